@@ -1,0 +1,8 @@
+export default {
+  roots: ['<rootDir>/test'],
+  testMatch: ['**/*.test.ts'],
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2024' } }] },
+  // A lab is five servers; two labs at once starve each other on a small machine.
+  maxWorkers: 1,
+};

@@ -1,0 +1,51 @@
+import type { DaemonSet, Node, NodeConstraints, Taint, Toleration } from './model.ts';
+import { labelValue, matchesTerm } from './selectors.ts';
+import { untolerated } from './taints.ts';
+
+export type Mismatch =
+  { kind: 'node-name'; wanted: string } | { kind: 'node-selector'; key: string; wanted: string } | { kind: 'affinity' };
+
+export type Eligibility =
+  | { kind: 'eligible' }
+  | { kind: 'unselected'; mismatch: Mismatch }
+  /** `evicts`: a pod that is already there must go. Otherwise it may stay, but will not be replaced. */
+  | { kind: 'tainted'; taints: readonly Taint[]; evicts: boolean };
+
+const automatic = (name: string, effect: string): Toleration => ({
+  key: `node.kubernetes.io/${name}`,
+  operator: 'Exists',
+  value: '',
+  effect,
+});
+
+// Not among them: not-ready and unreachable as NoSchedule. That is how a dead node drops out of a DaemonSet's status.
+const ADDED_TO_EVERY_POD = [
+  automatic('not-ready', 'NoExecute'),
+  automatic('unreachable', 'NoExecute'),
+  automatic('disk-pressure', 'NoSchedule'),
+  automatic('memory-pressure', 'NoSchedule'),
+  automatic('pid-pressure', 'NoSchedule'),
+  automatic('unschedulable', 'NoSchedule'),
+];
+const ADDED_ON_HOST_NETWORK = [...ADDED_TO_EVERY_POD, automatic('network-unavailable', 'NoSchedule')];
+
+export function mismatchOf({ nodeName, nodeSelector, affinity }: NodeConstraints, node: Node): Mismatch | undefined {
+  if (nodeName !== undefined && nodeName !== node.name) return { kind: 'node-name', wanted: nodeName };
+  for (const [key, wanted] of Object.entries(nodeSelector)) {
+    if (labelValue(node.labels, key) !== wanted) return { kind: 'node-selector', key, wanted };
+  }
+  return affinity && !affinity.some((term) => matchesTerm(node, term)) ? { kind: 'affinity' } : undefined;
+}
+
+const ELIGIBLE: Eligibility = { kind: 'eligible' };
+
+/** The DaemonSet controller's own decision. Conditions, capacity and ports play no part in it. */
+export function eligibilityOf({ constraints }: DaemonSet, node: Node): Eligibility {
+  const mismatch = mismatchOf(constraints, node);
+  if (mismatch) return { kind: 'unselected', mismatch };
+
+  const added = constraints.hostNetwork ? ADDED_ON_HOST_NETWORK : ADDED_TO_EVERY_POD;
+  const taints = untolerated(untolerated(node.taints, constraints.tolerations), added);
+  if (taints.length === 0) return ELIGIBLE;
+  return { kind: 'tainted', taints, evicts: taints.some(({ effect }) => effect === 'NoExecute') };
+}

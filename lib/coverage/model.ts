@@ -1,0 +1,128 @@
+// What judging needs of a cluster, and no more: a sweep holds every pod at once. Times are epoch milliseconds.
+
+export type Labels = Readonly<Record<string, string>>;
+
+export interface Taint {
+  key: string;
+  value: string;
+  effect: string;
+  addedAt?: number;
+}
+
+/** An empty key or effect matches any. */
+export interface Toleration {
+  key: string;
+  operator: string;
+  value: string;
+  effect: string;
+}
+
+export interface Requirement {
+  key: string;
+  operator: string;
+  values: readonly string[];
+}
+
+export interface AffinityTerm {
+  labels: readonly Requirement[];
+  fields: readonly Requirement[];
+}
+
+/** The part of a pod's spec that says which nodes it may run on. */
+export interface NodeConstraints {
+  nodeName?: string;
+  nodeSelector: Labels;
+  /** Required node affinity. Absent, it admits every node; empty, none. */
+  affinity?: readonly AffinityTerm[];
+  tolerations: readonly Toleration[];
+  hostNetwork: boolean;
+}
+
+export interface Condition {
+  status: 'True' | 'False' | 'Unknown';
+  since?: number;
+  reason?: string;
+  message?: string;
+}
+
+/** What our annotations on a Node or DaemonSet ask for. */
+export interface Wishes {
+  ignored: boolean;
+  handsOff: boolean;
+}
+
+export interface Node extends Wishes {
+  name: string;
+  uid: string;
+  createdAt: number;
+  deletedAt?: number;
+  labels: Labels;
+  taints: readonly Taint[];
+  cordoned: boolean;
+  ready?: Condition;
+  providerId?: string;
+  bootId?: string;
+}
+
+export interface DaemonSetStatus {
+  observedGeneration: number;
+  desired: number;
+  current: number;
+  ready: number;
+  updated: number;
+  misscheduled: number;
+}
+
+export interface DaemonSet extends Wishes {
+  /** `namespace/name` */
+  id: string;
+  namespace: string;
+  name: string;
+  uid: string;
+  generation: number;
+  createdAt: number;
+  deletedAt?: number;
+  constraints: NodeConstraints;
+  priorityClass?: string;
+  status: DaemonSetStatus;
+}
+
+export interface Owner {
+  kind: string;
+  name: string;
+  uid: string;
+}
+
+export interface Pod {
+  namespace: string;
+  name: string;
+  uid: string;
+  createdAt: number;
+  /** When its grace period ends. Set from the moment it is deleted. */
+  deleteBy?: number;
+  /** Its controller. */
+  owner?: Owner;
+  /** The node it is bound to or, until then, the one its DaemonSet aimed it at. */
+  node?: string;
+  bound: boolean;
+  phase: string;
+  ready?: Condition;
+}
+
+/** An Event in which the DaemonSet controller reports on creating a pod. */
+export interface CreateEvent {
+  daemonSetUid: string;
+  succeeded: boolean;
+  at: number;
+  message: string;
+}
+
+export interface ClusterView {
+  /** The nodes that were looked for, found or not. Absent when the view holds the whole fleet. */
+  onlyNodes?: readonly string[];
+  nodes: readonly Node[];
+  daemonSets: readonly DaemonSet[];
+  pods: readonly Pod[];
+  /** Absent when Events could not be read, which is not the same as there being none. */
+  createEvents?: readonly CreateEvent[];
+}

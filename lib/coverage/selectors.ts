@@ -1,0 +1,47 @@
+import type { AffinityTerm, Labels, Node, Requirement } from './model.ts';
+
+const INT64_LIMIT = 2n ** 63n;
+
+function parseInt64(text: string | undefined): bigint | undefined {
+  if (text === undefined || !/^[+-]?\d+$/.test(text)) return undefined;
+  const value = BigInt(text);
+  return value >= -INT64_LIMIT && value < INT64_LIMIT ? value : undefined;
+}
+
+// A label may be called `constructor`, which every plain object inherits.
+export const labelValue = (labels: Labels, key: string): string | undefined =>
+  Object.hasOwn(labels, key) ? labels[key] : undefined;
+
+export function meets(labels: Labels, { key, operator, values }: Requirement): boolean {
+  const value = labelValue(labels, key);
+  switch (operator) {
+    case 'In':
+      return value !== undefined && values.includes(value);
+    case 'NotIn':
+      return value === undefined || !values.includes(value);
+    case 'Exists':
+      return value !== undefined;
+    case 'DoesNotExist':
+      return value === undefined;
+    case 'Gt':
+    case 'Lt': {
+      const [actual, bound] = [parseInt64(value), parseInt64(values[0])];
+      if (actual === undefined || bound === undefined) return false;
+      return operator === 'Gt' ? actual > bound : actual < bound;
+    }
+    default:
+      return false;
+  }
+}
+
+const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
+
+// Kubernetes drops a term that it cannot parse without a word, even `NotIn` a value that no label could have.
+const isParsable = ({ labels }: AffinityTerm) =>
+  labels.every(({ values }) => values.every((value) => LABEL_VALUE.test(value)));
+
+export const matchesTerm = (node: Node, term: AffinityTerm): boolean =>
+  term.labels.length + term.fields.length > 0 &&
+  term.labels.every((requirement) => meets(node.labels, requirement)) &&
+  term.fields.every((requirement) => meets({ 'metadata.name': node.name }, requirement)) &&
+  isParsable(term);

@@ -1,0 +1,15 @@
+import type { Taint, Toleration } from './model.ts';
+
+export function tolerates({ key, operator, value, effect }: Toleration, taint: Taint): boolean {
+  if (effect !== '' && effect !== taint.effect) return false;
+  if (key !== '' && key !== taint.key) return false;
+  return operator === 'Exists' || (operator === 'Equal' && value === taint.value);
+}
+
+/** The taints that keep a pod with these tolerations from being scheduled. */
+export const untolerated = (taints: readonly Taint[], tolerations: readonly Toleration[]): Taint[] =>
+  taints.filter(
+    (taint) => taint.effect !== 'PreferNoSchedule' && !tolerations.some((toleration) => tolerates(toleration, taint)),
+  );
+
+export const describeTaint = ({ key, value, effect }: Taint): string => `${key}${value && `=${value}`}:${effect}`;

@@ -1,0 +1,148 @@
+import { request as httpRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND_MS } from '../coverage/time.ts';
+import type { Connection } from './connection.ts';
+import { ClusterError, hasStatus, UnreachableError } from './errors.ts';
+import type { RawList, RawStatus } from './raw.ts';
+
+export type Query = Readonly<Record<string, string | undefined>>;
+
+export interface ApiRequest {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Query;
+  body?: unknown;
+  /** A PATCH is a JSON merge patch unless this says otherwise. */
+  contentType?: string;
+  signal?: AbortSignal;
+}
+
+const REQUEST_DEADLINE_MS = 30 * SECOND_MS;
+const PAGE_SIZE = 500;
+const READ_ATTEMPTS = 3;
+const FIRST_RETRY_MS = 200;
+const LONGEST_RETRY_MS = 5 * SECOND_MS;
+
+const isPassing = (error: unknown) => error instanceof UnreachableError || hasStatus(error, 429, 500, 502, 503, 504);
+
+function explanationIn(body: string): string {
+  try {
+    const { message, details } = JSON.parse(body) as RawStatus;
+    // Why an eviction was refused is told only in the causes.
+    const causes = details?.causes?.flatMap((cause) => cause.message ?? []) ?? [];
+    return [message, ...causes.filter((cause) => !message?.includes(cause))].join(' ');
+  } catch {
+    return body.slice(0, 200).trim();
+  }
+}
+
+/** Raw JSON over HTTP. The stock client's typed calls drop unknown fields and have no deadline. */
+export class KubernetesApi {
+  readonly connection: Connection;
+
+  constructor(connection: Connection) {
+    this.connection = connection;
+  }
+
+  /** Resolves once a successful response starts. The caller owns the stream, and its deadline. */
+  async open(request: ApiRequest): Promise<IncomingMessage> {
+    const response = await this.#exchange(request);
+    const status = response.statusCode ?? 0;
+    if (status >= 200 && status < 300) return response;
+
+    const explanation = explanationIn(await this.#bodyOf(response, request));
+    const retryAfterMs = Number(response.headers['retry-after']) * SECOND_MS || undefined;
+    throw new ClusterError(`${request.method} ${request.path}`, status, explanation, retryAfterMs);
+  }
+
+  /** One attempt, because a write that timed out may have taken effect. */
+  async send<Result = unknown>(request: ApiRequest): Promise<Result> {
+    const deadline = AbortSignal.timeout(REQUEST_DEADLINE_MS);
+    const bounded = { ...request, signal: request.signal ? AbortSignal.any([request.signal, deadline]) : deadline };
+    const body = await this.#bodyOf(await this.open(bounded), request);
+    try {
+      return JSON.parse(body) as Result;
+    } catch (error) {
+      throw this.#unreachable(request, new Error('the answer is not JSON', { cause: error }));
+    }
+  }
+
+  async get<Result>(path: string, query?: Query, signal?: AbortSignal): Promise<Result> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.send<Result>({ method: 'GET', path, query, signal });
+      } catch (error) {
+        if (attempt === READ_ATTEMPTS || signal?.aborted || !isPassing(error)) throw error;
+        const asked = error instanceof ClusterError ? error.retryAfterMs : undefined;
+        await sleep(Math.min(asked ?? FIRST_RETRY_MS * attempt, LONGEST_RETRY_MS), undefined, { signal });
+      }
+    }
+  }
+
+  async find<Result>(path: string): Promise<Result | undefined> {
+    try {
+      return await this.get<Result>(path);
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Every page is of one snapshot. If that expires midway, this throws the 410 rather than mix two. */
+  async *pages<Item>(path: string, query?: Query, signal?: AbortSignal): AsyncGenerator<RawList<Item>> {
+    let next: string | undefined;
+    do {
+      const page = await this.get<RawList<Item>>(path, { limit: `${PAGE_SIZE}`, ...query, continue: next }, signal);
+      yield page;
+      next = page.metadata?.continue;
+    } while (next);
+  }
+
+  /** Keeps only what `compact` returns, so that whole objects never pile up. */
+  async list<Item, Kept>(path: string, query: Query, compact: (item: Item) => Kept | undefined): Promise<Kept[]> {
+    const kept: Kept[] = [];
+    for await (const { items } of this.pages<Item>(path, query)) {
+      kept.push(...(items ?? []).flatMap((item) => compact(item) ?? []));
+    }
+    return kept;
+  }
+
+  async #exchange(request: ApiRequest): Promise<IncomingMessage> {
+    const { method, path, query = {}, body, contentType, signal } = request;
+    const url = new URL(this.connection.server.replace(/\/+$/, '') + path);
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
+
+    const options = await this.connection.authenticate();
+    const payload = body === undefined ? undefined : JSON.stringify(body);
+    const headers: OutgoingHttpHeaders = {
+      ...(options.headers as OutgoingHttpHeaders | undefined),
+      Accept: 'application/json',
+      'User-Agent': 'everynode',
+      ...(payload !== undefined && {
+        'Content-Type': contentType ?? (method === 'PATCH' ? 'application/merge-patch+json' : 'application/json'),
+        'Content-Length': Buffer.byteLength(payload),
+      }),
+    };
+    const start = url.protocol === 'http:' ? httpRequest : httpsRequest;
+    return new Promise((resolve, reject) => {
+      start(url, { ...options, method, headers, signal }, resolve)
+        .on('error', (error) => reject(this.#unreachable(request, error)))
+        .end(payload);
+    });
+  }
+
+  async #bodyOf(response: IncomingMessage, request: ApiRequest): Promise<string> {
+    try {
+      return (await buffer(response)).toString();
+    } catch (error) {
+      throw this.#unreachable(request, error as Error);
+    }
+  }
+
+  #unreachable({ method, path }: ApiRequest, cause: NodeJS.ErrnoException): UnreachableError {
+    const why = cause.name === 'AbortError' ? 'no answer in time' : cause.message || (cause.code ?? cause.name);
+    return new UnreachableError(`${method} ${path} on ${this.connection.server}: ${why}`, { cause });
+  }
+}

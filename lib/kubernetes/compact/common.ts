@@ -1,0 +1,61 @@
+import { marks } from '../../coverage/marks.ts';
+import type { Condition, NodeConstraints, Requirement, Wishes } from '../../coverage/model.ts';
+import type { RawMetadata, RawPodSpec } from '../raw.ts';
+
+export function timeOf(text: string | undefined): number | undefined {
+  const time = Date.parse(text ?? '');
+  return Number.isNaN(time) ? undefined : time;
+}
+
+export const identityOf = (metadata: RawMetadata = {}): { name: string; uid: string; createdAt: number } => ({
+  name: metadata.name ?? '',
+  uid: metadata.uid ?? '',
+  createdAt: timeOf(metadata.creationTimestamp) ?? 0,
+});
+
+export const wishesOf = (metadata: RawMetadata | undefined): Wishes => ({
+  ignored: metadata?.annotations?.[marks.ignore] === 'true',
+  handsOff: metadata?.annotations?.[marks.handsOff] === 'true',
+});
+
+interface RawCondition {
+  type: string;
+  status: string;
+  lastTransitionTime?: string;
+  reason?: string;
+  message?: string;
+}
+
+export function conditionOf(conditions: RawCondition[] | undefined, type: string): Condition | undefined {
+  const condition = conditions?.find((candidate) => candidate.type === type);
+  if (!condition) return undefined;
+  const { status, lastTransitionTime, reason, message } = condition;
+  return {
+    status: status === 'True' || status === 'False' ? status : 'Unknown',
+    since: timeOf(lastTransitionTime),
+    reason,
+    message,
+  };
+}
+
+const requirementsOf = (raw: { key: string; operator: string; values?: string[] }[] | undefined): Requirement[] =>
+  raw?.map(({ key, operator, values }) => ({ key, operator, values: values ?? [] })) ?? [];
+
+export function constraintsOf(spec: RawPodSpec | undefined): NodeConstraints {
+  const required = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  return {
+    nodeName: spec?.nodeName,
+    nodeSelector: spec?.nodeSelector ?? {},
+    affinity: required?.nodeSelectorTerms.map((term) => ({
+      labels: requirementsOf(term.matchExpressions),
+      fields: requirementsOf(term.matchFields),
+    })),
+    tolerations: (spec?.tolerations ?? []).map(({ key, operator, value, effect }) => ({
+      key: key ?? '',
+      operator: operator ?? 'Equal',
+      value: value ?? '',
+      effect: effect ?? '',
+    })),
+    hostNetwork: spec?.hostNetwork ?? false,
+  };
+}

@@ -1,0 +1,26 @@
+import type { Pod } from '../../coverage/model.ts';
+import type { RawPod, RawPodSpec } from '../raw.ts';
+import { conditionOf, identityOf, timeOf } from './common.ts';
+
+/** The controller aims a pod by requiring one value of the field `metadata.name`, and reads only the first such. */
+function aimOf(spec: RawPodSpec | undefined): string | undefined {
+  const terms = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  const names = terms
+    ?.flatMap(({ matchFields }) => matchFields ?? [])
+    .find(({ key, operator }) => key === 'metadata.name' && operator === 'In')?.values;
+  return names?.length === 1 ? names[0] : undefined;
+}
+
+export function compactPod({ metadata, spec, status }: RawPod): Pod {
+  const controller = metadata?.ownerReferences?.find((reference) => reference.controller);
+  return {
+    ...identityOf(metadata),
+    namespace: metadata?.namespace ?? '',
+    deleteBy: timeOf(metadata?.deletionTimestamp),
+    owner: controller && { kind: controller.kind, name: controller.name, uid: controller.uid },
+    node: spec?.nodeName ?? aimOf(spec),
+    bound: spec?.nodeName !== undefined,
+    phase: status?.phase ?? 'Pending',
+    ready: conditionOf(status?.conditions, 'Ready'),
+  };
+}

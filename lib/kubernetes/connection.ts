@@ -1,0 +1,23 @@
+import { Agent, type RequestOptions } from 'node:https';
+
+/** Where an API server is, and how to prove who is asking. */
+export interface Connection {
+  server: string;
+  /** TLS settings, agent and headers. Asked for anew on each request, because credentials rotate. */
+  authenticate(): Promise<RequestOptions>;
+}
+
+export interface TokenCredentials {
+  server: string;
+  /** PEM */
+  certificateAuthority: string;
+  token(): Promise<string>;
+}
+
+export function tokenConnection(credentials: TokenCredentials): Connection {
+  const agent = new Agent({ ca: credentials.certificateAuthority, keepAlive: true });
+  return {
+    server: credentials.server,
+    authenticate: async () => ({ agent, headers: { Authorization: `Bearer ${await credentials.token()}` } }),
+  };
+}

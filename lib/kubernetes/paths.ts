@@ -1,0 +1,24 @@
+interface Namespaced {
+  namespace: string;
+  name: string;
+}
+
+const inNamespace = (group: string, resource: string, namespace: string | undefined) =>
+  namespace === undefined ? `${group}/${resource}` : `${group}/namespaces/${encodeURIComponent(namespace)}/${resource}`;
+
+const one = (group: string, resource: string, { namespace, name }: Namespaced) =>
+  `${inNamespace(group, resource, namespace)}/${encodeURIComponent(name)}`;
+
+const CORE = '/api/v1';
+const APPS = '/apis/apps/v1';
+
+export const paths = {
+  nodes: (): string => `${CORE}/nodes`,
+  node: (name: string): string => `${CORE}/nodes/${encodeURIComponent(name)}`,
+  daemonSets: (namespace?: string): string => inNamespace(APPS, 'daemonsets', namespace),
+  daemonSet: (daemonSet: Namespaced): string => one(APPS, 'daemonsets', daemonSet),
+  pods: (namespace?: string): string => inNamespace(CORE, 'pods', namespace),
+  pod: (pod: Namespaced): string => one(CORE, 'pods', pod),
+  events: (namespace?: string): string => inNamespace(CORE, 'events', namespace),
+  token: (account: Namespaced): string => `${one(CORE, 'serviceaccounts', account)}/token`,
+};

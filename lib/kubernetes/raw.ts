@@ -1,0 +1,25 @@
+import type {
+  CoreV1Event,
+  V1DaemonSet,
+  V1Node,
+  V1ObjectMeta,
+  V1Pod,
+  V1PodSpec,
+  V1Status,
+} from '@kubernetes/client-node';
+
+/** An object as it crosses the wire. The client's types describe it after deserialisation, with times as Dates. */
+export type Raw<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Raw<T[K]> } : T;
+
+export type RawMetadata = Raw<V1ObjectMeta>;
+export type RawNode = Raw<V1Node>;
+export type RawDaemonSet = Raw<V1DaemonSet>;
+export type RawPod = Raw<V1Pod>;
+export type RawPodSpec = Raw<V1PodSpec>;
+export type RawEvent = Raw<CoreV1Event>;
+export type RawStatus = Raw<V1Status>;
+
+export interface RawList<Item> {
+  metadata?: { resourceVersion?: string; continue?: string; remainingItemCount?: number };
+  items: Item[] | null;
+}

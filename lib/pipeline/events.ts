@@ -1,0 +1,25 @@
+/** IAM and the bus rules pin each program to its own source, so none can speak for another. */
+export const eventSources = {
+  forwarder: 'everynode.forwarder',
+  evaluate: 'everynode.evaluate',
+  remediate: 'everynode.remediate',
+} as const;
+
+/** The part of EventBridge's envelope that we write. */
+export interface BusEvent {
+  source: string;
+  'detail-type': string;
+  detail: { version: 1; cluster: string };
+}
+
+export interface Undelivered {
+  event: BusEvent;
+  reason: string;
+  /** False when the same event would be refused again. */
+  retryable: boolean;
+}
+
+export interface Bus {
+  /** Never rejects: whatever the bus did not accept comes back, and the rest was delivered. */
+  publish(events: readonly BusEvent[]): Promise<Undelivered[]>;
+}
