@@ -5,4 +5,6 @@ export default {
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2024' } }] },
   // A lab is five servers; two labs at once starve each other on a small machine.
   maxWorkers: 1,
+  // Longer than any one wait in the lab, whose own failure says what it was waiting for.
+  testTimeout: 240_000,
 };

@@ -1,0 +1,96 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { paths } from '../../../lib/kubernetes/paths.ts';
+import {
+  aDaemonSet,
+  controllerLosesNode,
+  controllerMissesDeletion,
+  eventually,
+  isReady,
+  schedulerLosesNode,
+  startCluster,
+} from '../index.ts';
+
+const agent = aDaemonSet('agent');
+let cluster;
+
+beforeAll(async () => {
+  cluster = await startCluster({ nodes: ['a', 'b'], nodeGraceSeconds: 8 });
+  await cluster.apply(agent);
+  await cluster.readyPods(agent, 'a', 'b');
+});
+afterAll(() => cluster?.stop());
+
+const touch = (node) => cluster.kubectl('annotate', 'node', node, 'touched=yes');
+
+// Events arrive in order, so a component that has served a later node would have served an earlier one by now.
+async function serveLaterNode(name) {
+  await cluster.nodes.add(name);
+  await cluster.readyPods(agent, name);
+}
+
+test('a node that the controller lost gets no pod until the Node is touched', async () => {
+  await controllerLosesNode(cluster, 'unseen');
+  await serveLaterNode('after-unseen');
+  expect(await cluster.podsOf(agent)).toHaveLength(3);
+
+  await touch('unseen');
+  await cluster.readyPods(agent, 'unseen');
+});
+
+test('the pod for a node that the scheduler lost stays unbound until the Node is touched', async () => {
+  await schedulerLosesNode(cluster, 'unbound');
+  await serveLaterNode('after-unbound');
+  expect((await cluster.podsOf(agent)).filter(({ spec }) => !spec.nodeName)).toHaveLength(1);
+
+  await touch('unbound');
+  await cluster.readyPods(agent, 'unbound');
+});
+
+test('a pod whose deletion the controller missed is replaced only after a restart', async () => {
+  const [pod] = await cluster.readyPods(agent, 'a');
+  await controllerMissesDeletion(cluster, pod);
+  await serveLaterNode('after-deletion');
+  expect(await cluster.podsOf(agent, 'a')).toEqual([]);
+
+  await cluster.controllerManager.restart();
+  await cluster.readyPods(agent, 'a');
+});
+
+test.each(['crash-loop', 'image-pull', 'config-error', 'not-ready'])(
+  'a pod shows %s until it is let go',
+  async (how) => {
+    const recover = cluster.nodes.misbehave(({ spec }) => spec.nodeName === 'b', how);
+    await eventually('the pod is unready', async () => !(await cluster.podsOf(agent, 'b')).some(isReady));
+
+    recover();
+    expect(await cluster.readyPods(agent, 'b')).toHaveLength(1);
+  },
+);
+
+test('a pod deleted on a lost node ends only when the node is back', async () => {
+  const [pod] = await cluster.readyPods(agent, 'b');
+  await cluster.nodes.lose('b');
+  await cluster.api.send({ method: 'DELETE', path: paths.pod(pod.metadata) });
+  await serveLaterNode('after-loss');
+  expect(await cluster.podsOf(agent, 'b')).toMatchObject([{ metadata: { uid: pod.metadata.uid } }]);
+
+  await cluster.nodes.reboot('b');
+  const [replacement] = await cluster.readyPods(agent, 'b');
+  expect(replacement.metadata.uid).not.toBe(pod.metadata.uid);
+});
+
+test("a ServiceAccount's identity has only its own rights", async () => {
+  const { api } = await cluster.identity('default', 'default');
+
+  await expect(api.get(paths.nodes())).rejects.toThrow(/403.*system:serviceaccount:default:default/);
+});
+
+test('the cluster carries on after a compaction and a restart of the API server', async () => {
+  const { metadata } = await cluster.api.get(paths.nodes(), { limit: '1' });
+  await cluster.nodes.add('before-restart');
+  await cluster.etcd.compact();
+  await cluster.apiServer.restart();
+
+  await expect(cluster.api.get(paths.nodes(), { continue: metadata.continue })).rejects.toThrow('410');
+  await serveLaterNode('after-restart');
+});

@@ -1,0 +1,6 @@
+export { aDaemonSet, aNamespace, aNode, aPod, aWorkload, type KubeObject } from './builders.ts';
+export { type Cluster, startCluster } from './cluster/cluster.ts';
+export { controllerLosesNode, controllerMissesDeletion, schedulerLosesNode } from './cluster/faults.ts';
+export { isReady } from './cluster/pod-status.ts';
+export { eventually } from './eventually.ts';
+export { freePort } from './ports.ts';
