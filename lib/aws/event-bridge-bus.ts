@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import {
   EventBridgeClient,
   PutEventsCommand,
@@ -63,6 +64,10 @@ const blamesTheEvents = (error: unknown) => {
   return name === 'ValidationException' || $metadata?.httpStatusCode === 413;
 };
 
+// The SDK heeds the signal only on the wire, not while it fetches credentials or waits to try again.
+const within = <Result>(deadline: AbortSignal, call: Promise<Result>) =>
+  Promise.race([call, once(deadline, 'abort').then(() => Promise.reject(deadline.reason as Error))]);
+
 export class EventBridgeBus implements Bus {
   readonly #busName: string;
   readonly #client: EventBridgeClient;
@@ -93,7 +98,7 @@ export class EventBridgeBus implements Bus {
     const abortSignal = AbortSignal.timeout(this.#deadlineMs);
     try {
       // A refused entry arrives inside an HTTP 200, and the SDK does not retry it.
-      const results = await this.#client.send(new PutEventsCommand({ Entries }), { abortSignal });
+      const results = await within(abortSignal, this.#client.send(new PutEventsCommand({ Entries }), { abortSignal }));
       return batch.flatMap(({ event }, index) => refusalOf(event, results.Entries?.[index]) ?? []);
     } catch (error) {
       const reason = `PutEvents on ${this.#busName}: ${abortSignal.aborted ? 'no answer in time' : messageOf(error)}`;

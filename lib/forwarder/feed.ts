@@ -1,0 +1,74 @@
+import { messageOf } from '../config/input-error.ts';
+import type { Observer, Trouble } from '../kubernetes/watch/follower.ts';
+import type { RawObject } from '../kubernetes/watch/stream.ts';
+import type { Log } from '../pipeline/log.ts';
+import { Fingerprints, type Change } from './fingerprints.ts';
+import type { Kind } from './kinds/kind.ts';
+import type { Metrics } from './metrics.ts';
+
+export interface FeedPorts {
+  log: Log;
+  metrics: Metrics;
+  onChange(change: Change): void;
+  onFirstList(): void;
+}
+
+/** Turns what is seen of one kind of object into changes. The first list only sets the baseline. */
+export class Feed<Item extends RawObject> implements Observer<Item> {
+  readonly resource: string;
+  readonly #fingerprints: Fingerprints<Item>;
+  readonly #ports: FeedPorts;
+  #hasBaseline = false;
+
+  constructor(kind: Kind<Item>, ports: FeedPorts) {
+    this.resource = kind.resource;
+    this.#fingerprints = new Fingerprints(kind);
+    this.#ports = ports;
+  }
+
+  get hasBaseline(): boolean {
+    return this.#hasBaseline;
+  }
+
+  get objects(): number {
+    return this.#fingerprints.size;
+  }
+
+  listBegan(): void {
+    this.#fingerprints.beginList();
+  }
+
+  listEnded(): void {
+    const { resource } = this;
+    this.#pass(this.#fingerprints.endList());
+    this.#ports.metrics.lists.inc({ resource });
+    this.#ports.log.info('listed', { resource, objects: this.objects });
+    if (this.#hasBaseline) return;
+    this.#hasBaseline = true;
+    this.#ports.onFirstList();
+  }
+
+  present(item: Item): void {
+    this.#observed(this.#fingerprints.see(item));
+  }
+
+  deleted(item: Item): void {
+    this.#observed(this.#fingerprints.forget(item));
+  }
+
+  interrupted(trouble: Trouble, error: unknown, retryInMs: number): void {
+    const { resource } = this;
+    this.#ports.metrics.interruptions.inc({ resource, trouble });
+    const fields = { resource, trouble, because: messageOf(error), retryInMs: Math.round(retryInMs) };
+    this.#ports.log[trouble === 'denied' ? 'error' : 'warn']('the watch was interrupted', fields);
+  }
+
+  #observed(changes: Change[]): void {
+    this.#ports.metrics.observations.inc({ resource: this.resource });
+    this.#pass(changes);
+  }
+
+  #pass(changes: Iterable<Change>): void {
+    for (const change of changes) if (this.#hasBaseline) this.#ports.onChange(change);
+  }
+}

@@ -1,0 +1,20 @@
+import { paths } from '../../kubernetes/paths.ts';
+import type { RawNode } from '../../kubernetes/raw.ts';
+import { conditionIn, deletionOf, ownAnnotationsOf, sortedEntries, type Kind } from './kind.ts';
+
+export const nodes: Kind<RawNode> = {
+  resource: 'nodes',
+  path: paths.nodes(),
+  fields: {
+    labels: ({ metadata }) => sortedEntries(metadata?.labels),
+    annotations: ownAnnotationsOf,
+    taints: ({ spec }) => (spec?.taints ?? []).map(({ key, value = '', effect }) => `${key}=${value}:${effect}`).sort(),
+    cordon: ({ spec }) => spec?.unschedulable ?? false,
+    readiness: ({ status }) => conditionIn(status, 'Ready')?.status,
+    allocatable: ({ status }) => sortedEntries(status?.allocatable),
+    machine: ({ spec, status }) => [spec?.providerID, status?.nodeInfo?.bootID],
+    deletion: deletionOf,
+  },
+  relativesOf: () => [],
+  subjectOf: (node) => ({ type: 'Node Changed', names: { node } }),
+};

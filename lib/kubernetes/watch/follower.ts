@@ -1,0 +1,122 @@
+import { MINUTE_MS, SECOND_MS } from '../../coverage/time.ts';
+import type { KubernetesApi } from '../api.ts';
+import { ClusterError, hasStatus, UnreachableError } from '../errors.ts';
+import { Backoff, pause, type BackoffLimits } from './backoff.ts';
+import { SilenceError, UnreadableEventError, watch, type Collection } from './stream.ts';
+
+export interface WatchTimings extends BackoffLimits {
+  silenceMs: number;
+}
+
+export type Trouble = 'expired' | 'throttled' | 'denied' | 'silent' | 'unreadable' | 'unreachable' | 'other';
+
+export interface Observer<Item> {
+  /** Each object that exists will be `present` before `listEnded`. A list that fails never ends; another begins. */
+  listBegan(): void;
+  listEnded(): void;
+  present(item: Item): void;
+  deleted(item: Item): void;
+  interrupted(trouble: Trouble, error: unknown, retryInMs: number): void;
+}
+
+const SHORTEST_USEFUL_WATCH_MS = SECOND_MS;
+const LONGEST_RETRY_AFTER_MS = MINUTE_MS;
+
+// The second is how a server says that it is behind us, as after a restore of etcd.
+const isExpiry = (error: unknown) =>
+  hasStatus(error, 410) || (hasStatus(error, 504) && error.explanation.includes('Too large resource version'));
+
+function troubleOf(error: unknown): Trouble {
+  if (isExpiry(error)) return 'expired';
+  if (hasStatus(error, 429)) return 'throttled';
+  if (hasStatus(error, 401, 403)) return 'denied';
+  if (error instanceof SilenceError) return 'silent';
+  if (error instanceof UnreadableEventError) return 'unreadable';
+  return error instanceof UnreachableError ? 'unreachable' : 'other';
+}
+
+const retryAfterOf = (error: unknown) =>
+  error instanceof ClusterError ? Math.min(error.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS) : 0;
+
+/** Lists a collection and then watches it, through any failure, without keeping its objects. */
+export class Follower<Item> {
+  readonly #api: KubernetesApi;
+  readonly #collection: Collection;
+  readonly #observer: Observer<Item>;
+  readonly #silenceMs: number;
+  readonly #backoff: Backoff;
+  #resumeFrom: string | undefined;
+  #watching = false;
+
+  constructor(api: KubernetesApi, collection: Collection, observer: Observer<Item>, timings: WatchTimings) {
+    this.#api = api;
+    this.#collection = collection;
+    this.#observer = observer;
+    this.#silenceMs = timings.silenceMs;
+    this.#backoff = new Backoff(timings);
+  }
+
+  /** Stays true from a watch that ended in good order to the next. */
+  get watching(): boolean {
+    return this.#watching;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    let waitMs = 0;
+    while (await pause(waitMs, signal)) {
+      try {
+        this.#resumeFrom ??= await this.#list(signal);
+        await this.#watch(this.#resumeFrom, signal);
+        waitMs = this.#backoff.next();
+      } catch (error) {
+        this.#watching = false;
+        if (!signal.aborted) waitMs = this.#recoverFrom(error);
+      }
+    }
+  }
+
+  async #list(signal: AbortSignal): Promise<string> {
+    const { path, query } = this.#collection;
+    let snapshot = '';
+    this.#observer.listBegan();
+    for await (const { metadata, items } of this.#api.pages<Item>(path, query, signal)) {
+      // Taken for an empty list, a proxy's stray answer would read as the deletion of everything.
+      if (!metadata?.resourceVersion) throw new UnreachableError(`listing ${path}: the answer is not a list`);
+      snapshot = metadata.resourceVersion;
+      for (const item of items ?? []) this.#observer.present(item);
+    }
+    this.#observer.listEnded();
+    return snapshot;
+  }
+
+  // Only a watch that was of use resets the backoff, or a server that lists and then refuses to watch would be hammered.
+  async #watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
+    const events = watch<Item>(this.#api, this.#collection, { resourceVersion, silenceMs: this.#silenceMs, signal });
+    let openedAt = Infinity;
+    const wasOfUse = () =>
+      this.#resumeFrom !== resourceVersion || performance.now() - openedAt >= SHORTEST_USEFUL_WATCH_MS;
+    try {
+      for await (const event of events) {
+        if (event.type === 'OPENED') {
+          openedAt = performance.now();
+          this.#watching = true;
+          continue;
+        }
+        if (event.type === 'DELETED') this.#observer.deleted(event.object);
+        else if (event.type !== 'BOOKMARK') this.#observer.present(event.object);
+        this.#resumeFrom = event.resourceVersion;
+      }
+      if (!wasOfUse()) throw new UnreachableError(`watching ${this.#collection.path}: the server hung up at once`);
+    } finally {
+      if (wasOfUse()) this.#backoff.reset();
+    }
+  }
+
+  #recoverFrom(error: unknown): number {
+    const trouble = troubleOf(error);
+    if (trouble === 'expired' || trouble === 'unreadable') this.#resumeFrom = undefined;
+    const waitMs = this.#backoff.next() + retryAfterOf(error);
+    this.#observer.interrupted(trouble, error, waitMs);
+    return waitMs;
+  }
+}
