@@ -88,6 +88,7 @@ export interface DaemonSet extends Wishes {
 }
 
 export interface Owner {
+  apiVersion: string;
   kind: string;
   name: string;
   uid: string;

@@ -22,7 +22,8 @@ export const hintSchema = z.discriminatedUnion('detail-type', [
   hintOf('Resync Needed', { reason: z.string() }),
   hintOf('Heartbeat', { forwarder: z.string() }),
   hintOf('Recheck Due', { node: nodeName }),
-  hintOf('Sweep Due', {}),
+  // Any sweep that began after `requestedAt` has answered the request.
+  hintOf('Sweep Due', { requestedAt: z.number().optional() }),
 ]);
 
 export type Hint = z.infer<typeof hintSchema>;
@@ -38,3 +39,6 @@ export const hint = <Type extends HintType>(
   type: Type,
   fields: HintFields<Type>,
 ): BusEvent => ({ source: eventSources[publisher], 'detail-type': type, detail: { version: 1, cluster, ...fields } });
+
+/** From this many nodes on, one read of the fleet asks less of the API server than a read of each. */
+export const NODES_WORTH_A_SWEEP = 20;

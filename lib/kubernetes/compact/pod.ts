@@ -17,7 +17,12 @@ export function compactPod({ metadata, spec, status }: RawPod): Pod {
     ...identityOf(metadata),
     namespace: metadata?.namespace ?? '',
     deleteBy: timeOf(metadata?.deletionTimestamp),
-    owner: controller && { kind: controller.kind, name: controller.name, uid: controller.uid },
+    owner: controller && {
+      apiVersion: controller.apiVersion,
+      kind: controller.kind,
+      name: controller.name,
+      uid: controller.uid,
+    },
     node: spec?.nodeName ?? aimOf(spec),
     bound: spec?.nodeName !== undefined,
     phase: status?.phase ?? 'Pending',

@@ -1,0 +1,18 @@
+import { clusterAccess } from '../../lib/aws/cluster-access.ts';
+import { LiveCluster } from '../../lib/kubernetes/reader.ts';
+import { evaluate } from '../../lib/pipeline/evaluate.ts';
+import { hintSchema } from '../../lib/pipeline/hints.ts';
+import { handleTogether, parseMessage } from '../../lib/pipeline/messages.ts';
+import { awsPorts } from '../pipeline.ts';
+import { queueHandler, settings } from '../runtime.ts';
+
+const ports = awsPorts('evaluate');
+const connect = clusterAccess(settings, 'evaluate');
+
+export const handler = queueHandler((records) =>
+  handleTogether(
+    records,
+    ({ body }) => parseMessage(hintSchema, body, settings.cluster),
+    async (hints) => evaluate(hints, { ...ports, cluster: new LiveCluster(await connect()) }),
+  ),
+);

@@ -1,0 +1,20 @@
+import { DynamoTable } from '../lib/aws/dynamo-table.ts';
+import { EventBridgeBus } from '../lib/aws/event-bridge-bus.ts';
+import { SqsQueue } from '../lib/aws/sqs-queue.ts';
+import { names, type ClusterIdentity } from '../lib/config/names.ts';
+import { eventSources } from '../lib/pipeline/events.ts';
+import { Announcer } from '../lib/pipeline/outbox.ts';
+import type { Pipeline } from '../lib/pipeline/ports.ts';
+import { log, settings } from './runtime.ts';
+
+const { cluster } = settings;
+
+export const awsPorts = (stage: ClusterIdentity): Omit<Pipeline, 'cluster'> => ({
+  settings,
+  table: new DynamoTable(names.table(cluster)),
+  announcer: new Announcer(new EventBridgeBus(names.bus(cluster)), eventSources[stage], cluster),
+  hints: new SqsQueue(names.queue(cluster, 'hints')),
+  jobs: new SqsQueue(names.queue(cluster, 'jobs')),
+  log,
+  now: Date.now,
+});

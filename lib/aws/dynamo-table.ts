@@ -1,0 +1,80 @@
+import {
+  ConditionalCheckFailedException,
+  DynamoDBClient,
+  GetItemCommand,
+  paginateQuery,
+  PutItemCommand,
+  type AttributeValue,
+} from '@aws-sdk/client-dynamodb';
+import { SECOND_MS } from '../coverage/time.ts';
+import type { Item, Table } from '../store/table.ts';
+import { clientOptions } from './client-options.ts';
+
+type Attributes = Record<string, AttributeValue>;
+
+const itemOf = ({ pk, sk, etag, json }: Attributes): Item => ({
+  partition: pk?.S ?? '',
+  key: sk?.S ?? '',
+  etag: etag?.S ?? '',
+  json: json?.S ?? 'null',
+});
+
+const attributesOf = ({ partition, key, etag, json, discardAfter }: Item): Attributes => ({
+  pk: { S: partition },
+  sk: { S: key },
+  etag: { S: etag },
+  json: { S: json },
+  ...(discardAfter !== undefined && { expires: { N: `${Math.ceil(discardAfter / SECOND_MS)}` } }),
+});
+
+export class DynamoTable implements Table {
+  readonly #client = new DynamoDBClient(clientOptions);
+  readonly #name: string;
+
+  constructor(name: string) {
+    this.#name = name;
+  }
+
+  async get(partition: string, key: string): Promise<Item | undefined> {
+    const { Item } = await this.#client.send(
+      new GetItemCommand({
+        TableName: this.#name,
+        Key: { pk: { S: partition }, sk: { S: key } },
+        ConsistentRead: true,
+      }),
+    );
+    return Item && itemOf(Item);
+  }
+
+  async list(partition: string, keyPrefix: string): Promise<Item[]> {
+    const pages = paginateQuery(
+      { client: this.#client },
+      {
+        TableName: this.#name,
+        ConsistentRead: true,
+        KeyConditionExpression: keyPrefix ? 'pk = :pk AND begins_with(sk, :prefix)' : 'pk = :pk',
+        ExpressionAttributeValues: { ':pk': { S: partition }, ...(keyPrefix && { ':prefix': { S: keyPrefix } }) },
+      },
+    );
+    return (await Array.fromAsync(pages, ({ Items = [] }) => Items.map(itemOf))).flat();
+  }
+
+  async put(item: Item, replacing: string | undefined): Promise<boolean> {
+    // The SDK repeats a write whose answer was lost. Finding its own etag there must not read as losing a race.
+    const expected = replacing === undefined ? 'attribute_not_exists(pk)' : 'etag = :replacing';
+    try {
+      await this.#client.send(
+        new PutItemCommand({
+          TableName: this.#name,
+          Item: attributesOf(item),
+          ConditionExpression: `${expected} OR etag = :own`,
+          ExpressionAttributeValues: { ':own': { S: item.etag }, ...(replacing && { ':replacing': { S: replacing } }) },
+        }),
+      );
+      return true;
+    } catch (error) {
+      if (error instanceof ConditionalCheckFailedException) return false;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,26 @@
+import { Command, CommanderError } from 'commander';
+import { scanCommand } from './commands/scan.ts';
+import { exit } from './exit.ts';
+import { explainFailure } from './failures.ts';
+import type { Register } from './register.ts';
+import { printableLines } from './text.ts';
+
+const commands: Register[] = [scanCommand];
+
+export async function run(args: readonly string[]): Promise<number> {
+  let status: number = exit.clean;
+  const program = new Command('everynode')
+    .description('Finds the nodes that a DaemonSet has quietly failed.')
+    .showHelpAfterError('Add --help for usage.')
+    .exitOverride();
+  for (const register of commands) register(program, (result) => (status = result));
+
+  try {
+    await program.parseAsync(args, { from: 'user' });
+    return status;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? exit.clean : exit.unusable;
+    console.error(printableLines(`everynode: ${explainFailure(error)}`));
+    return exit.unusable;
+  }
+}

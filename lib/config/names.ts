@@ -1,0 +1,16 @@
+export const NAMESPACE = 'everynode';
+
+export type QueueName = 'hints' | 'jobs';
+export type ClusterIdentity = 'evaluate' | 'remediate';
+
+/** Names follow from the cluster's alone, so the CLI finds a stack without asking CloudFormation. */
+export const names = {
+  stack: (cluster: string): string => `everynode-${cluster}`,
+  bus: (cluster: string): string => `everynode-${cluster}`,
+  table: (cluster: string): string => `everynode-${cluster}`,
+  // A cluster's name has no underscore, so no two clusters can arrive at the same queue name.
+  queue: (cluster: string, queue: QueueName): string => `everynode-${cluster}_${queue}`,
+  deadLetterQueue: (cluster: string, queue: QueueName): string => `everynode-${cluster}_${queue}_dead`,
+  credentialsSecret: (cluster: string, identity: ClusterIdentity): string => `everynode/${cluster}/${identity}`,
+  remedyAccount: (remedy: string): string => `remedy-${remedy}`,
+};

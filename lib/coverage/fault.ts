@@ -1,0 +1,27 @@
+import type { DaemonSet, Node } from './model.ts';
+import type { Diagnosis } from './rule.ts';
+
+export type Severity = 'critical' | 'warning' | 'info';
+
+/** A diagnosis and its subject. It becomes a finding once it has outlasted its grace period. */
+export interface Fault extends Diagnosis {
+  id: string;
+  rule: string;
+  severity: Severity;
+  graceMs: number;
+  daemonSetId?: string;
+  nodeName?: string;
+  daemonSet?: DaemonSet;
+  node?: Node;
+}
+
+export const placementId = (daemonSetId: string, nodeName: string): string => `${daemonSetId}@${nodeName}`;
+
+/** Kubernetes allows no `@` in a name, so the node of a finding can be read from its ID. */
+export const nodeInId = (id: string): string | undefined => id.split('@')[1];
+
+export const isSettling = ({ since, graceMs }: Fault, now: number): boolean => now < since + graceMs;
+
+/** Changes when a name passes to another DaemonSet or machine, or the machine boots again. */
+export const incarnationOf = ({ daemonSet, node }: Fault): string =>
+  [daemonSet?.uid, node?.uid, node?.providerId, node?.bootId].join(' ');

@@ -1,0 +1,85 @@
+import { eligibilityOf, type Eligibility } from './eligibility.ts';
+import type { ClusterView, CreateEvent, DaemonSet, Node, Pod } from './model.ts';
+import { daemonSetIdOf } from './predicates.ts';
+
+/** One DaemonSet, by name, on one node. Either of the two may be gone while pods remain. */
+export interface Placement {
+  daemonSetId: string;
+  nodeName: string;
+  daemonSet?: DaemonSet;
+  node?: Node;
+  eligibility?: Eligibility;
+  /** The pods that this DaemonSet owns. */
+  pods: readonly Pod[];
+  /** The pods of an earlier DaemonSet of the same name. */
+  leftovers: readonly Pod[];
+}
+
+/** A view of a cluster, indexed for judging. */
+export class Fleet {
+  readonly view: ClusterView;
+  readonly #nodes: Map<string, Node>;
+  readonly #daemonSets: Map<string, DaemonSet>;
+  readonly #podsByNode: Map<string | undefined, Pod[]>;
+  readonly #daemonPods = new Map<string, Map<string | undefined, Pod[]>>();
+  readonly #createEvents: Map<string, CreateEvent[]>;
+
+  constructor(view: ClusterView) {
+    this.view = view;
+    this.#nodes = new Map(view.nodes.map((node) => [node.name, node]));
+    this.#daemonSets = new Map(view.daemonSets.map((daemonSet) => [daemonSet.id, daemonSet]));
+    this.#podsByNode = Map.groupBy(view.pods, (pod) => pod.node);
+    this.#createEvents = Map.groupBy(view.createEvents ?? [], (event) => event.daemonSetUid);
+    for (const [id, pods] of Map.groupBy(view.pods, daemonSetIdOf)) {
+      if (id !== undefined)
+        this.#daemonPods.set(
+          id,
+          Map.groupBy(pods, (pod) => pod.node),
+        );
+    }
+  }
+
+  node(name: string): Node | undefined {
+    return this.#nodes.get(name);
+  }
+
+  daemonSet(id: string): DaemonSet | undefined {
+    return this.#daemonSets.get(id);
+  }
+
+  /** Bound to the node, or aimed at it. */
+  podsOn(nodeName: string): readonly Pod[] {
+    return this.#podsByNode.get(nodeName) ?? [];
+  }
+
+  createEventsOf({ uid }: DaemonSet): readonly CreateEvent[] {
+    return this.#createEvents.get(uid) ?? [];
+  }
+
+  /** Deleted DaemonSets count while their pods remain. */
+  daemonSetIds(): string[] {
+    return [...new Set([...this.#daemonSets.keys(), ...this.#daemonPods.keys()])].sort();
+  }
+
+  placement(daemonSetId: string, nodeName: string): Placement {
+    const daemonSet = this.daemonSet(daemonSetId);
+    const node = this.node(nodeName);
+    const pods = this.#daemonPods.get(daemonSetId)?.get(nodeName) ?? [];
+    return {
+      daemonSetId,
+      nodeName,
+      daemonSet,
+      node,
+      eligibility: daemonSet && node && eligibilityOf(daemonSet, node),
+      pods: pods.filter(({ owner }) => owner?.uid === daemonSet?.uid),
+      leftovers: pods.filter(({ owner }) => owner?.uid !== daemonSet?.uid),
+    };
+  }
+
+  /** One for each node in view, and one for each deleted node that still has a pod. */
+  placementsOf(daemonSetId: string): Placement[] {
+    const withPods = [...(this.#daemonPods.get(daemonSetId)?.keys() ?? [])].filter((name) => name !== undefined);
+    const names = this.view.onlyNodes ?? new Set([...this.#nodes.keys(), ...withPods]);
+    return Array.from(names, (name) => this.placement(daemonSetId, name));
+  }
+}

@@ -1,0 +1,31 @@
+import type { Fleet, Placement } from './fleet.ts';
+import type { Pod } from './model.ts';
+
+export interface JudgingSettings {
+  /** Grace periods in milliseconds, by the name of the rule, where they differ from the rule's own. */
+  grace: Readonly<Partial<Record<string, number>>>;
+  criticalDaemonSets: readonly string[];
+}
+
+export interface Context {
+  fleet: Fleet;
+  settings: JudgingSettings;
+  now: number;
+}
+
+export interface Diagnosis<Cause extends string = string> {
+  cause: Cause;
+  /** The latest time on the objects at which the fault can have begun. */
+  since: number;
+  summary: string;
+  evidence: string[];
+  pod?: Pod;
+}
+
+export interface Rule<Cause extends string = string> {
+  name: string;
+  summary: string;
+  causes: Readonly<Record<Cause, string>>;
+  graceMs: number;
+  judge(placement: Placement, context: Context): Diagnosis<Cause> | undefined;
+}

@@ -1,0 +1,49 @@
+import { MINUTE_MS, SECOND_MS } from '../coverage/time.ts';
+import { Leases } from '../store/leases.ts';
+import { hint, NODES_WORTH_A_SWEEP, type Hint } from './hints.ts';
+import type { Pipeline } from './ports.ts';
+import { Pulses } from './pulse.ts';
+import { reconcile } from './reconcile.ts';
+
+export const EVALUATE_TIME_LIMIT_MS = 3 * MINUTE_MS;
+const BUSY_SWEEP_RETRY_MS = 5 * SECOND_MS;
+
+async function sweep(requestedAt: number, pipeline: Pipeline): Promise<void> {
+  const { table, now, settings } = pipeline;
+  const pulses = new Pulses(table);
+  if (((await pulses.last('sweep')) ?? -Infinity) > requestedAt) return;
+
+  // A sweep that outlasts its lease may overlap the next, which costs reads but no correctness.
+  const outcome = await new Leases(table, now).holding('sweep', settings.pipeline.leaseFor, async () => {
+    const startedAt = now();
+    const view = await pipeline.cluster.readFleet();
+    await reconcile(view, startedAt, pipeline);
+    await pulses.record('sweep', startedAt);
+    pipeline.log.info('sweep finished', { nodes: view.nodes.length, pods: view.pods.length, ms: now() - startedAt });
+  });
+
+  // The sweep that is running may have read the cluster before whatever prompted this one.
+  if (outcome.kind === 'busy') {
+    const message = hint('evaluate', settings.cluster, 'Sweep Due', { requestedAt });
+    await pipeline.hints.send([{ message, delayMs: BUSY_SWEEP_RETRY_MS }]);
+  }
+}
+
+/** Looks wherever a batch of hints points, with one set of reads for all of them. */
+export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Promise<void> {
+  const receivedAt = pipeline.now();
+  const nodes = new Set<string>();
+  const sweepRequests: number[] = [];
+
+  for (const each of hints) {
+    if (each['detail-type'] === 'Heartbeat') await new Pulses(pipeline.table).record('forwarder', receivedAt);
+    else if (each['detail-type'] === 'Sweep Due') sweepRequests.push(each.detail.requestedAt ?? receivedAt);
+    else if ('node' in each.detail) nodes.add(each.detail.node);
+    else sweepRequests.push(receivedAt);
+  }
+
+  if (nodes.size >= NODES_WORTH_A_SWEEP) sweepRequests.push(receivedAt);
+  else if (nodes.size > 0) await reconcile(await pipeline.cluster.readNodes([...nodes]), receivedAt, pipeline);
+
+  if (sweepRequests.length > 0) await sweep(Math.max(...sweepRequests), pipeline);
+}

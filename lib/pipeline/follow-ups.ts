@@ -1,0 +1,49 @@
+import { nodeInId } from '../coverage/fault.ts';
+import type { Update } from '../store/collection.ts';
+import type { BusEvent } from './events.ts';
+import type { FindingRecord } from './finding-record.ts';
+import { hint, NODES_WORTH_A_SWEEP } from './hints.ts';
+import { remediationJob, type Job } from './jobs.ts';
+import type { Pipeline } from './ports.ts';
+import { LONGEST_DELAY_MS, type Delayed } from './queue.ts';
+
+// Only the writer who changed a due time queues for it, so repeated hints start no second chain of messages.
+
+export type Reconciled = Update<FindingRecord>;
+
+function rechecks(reconciled: readonly Reconciled[], { settings, now }: Pipeline): Delayed<BusEvent>[] {
+  const due = reconciled.flatMap(({ before, after: { id, settlesAt } }) => {
+    const node = nodeInId(id);
+    if (node === undefined || settlesAt === undefined || settlesAt === before?.settlesAt) return [];
+    return settlesAt - now() > LONGEST_DELAY_MS ? [] : { node, settlesAt };
+  });
+
+  return [...Map.groupBy(due, ({ settlesAt }) => settlesAt)].flatMap(([settlesAt, group]) => {
+    const nodes = [...new Set(group.map(({ node }) => node))];
+    const messages =
+      nodes.length >= NODES_WORTH_A_SWEEP
+        ? [hint('evaluate', settings.cluster, 'Sweep Due', { requestedAt: settlesAt })]
+        : nodes.map((node) => hint('evaluate', settings.cluster, 'Recheck Due', { node }));
+    return messages.map((message) => ({ message, delayMs: settlesAt - now() }));
+  });
+}
+
+function jobs(reconciled: readonly Reconciled[], isSweep: boolean, { settings, now }: Pipeline): Delayed<Job>[] {
+  return reconciled.flatMap(({ before, after: { id, jobDueAt } }) => {
+    if (jobDueAt === undefined) return [];
+    // An overdue job was lost, or was left for the sweep on purpose. If it is merely late, the copy is dropped.
+    const isOwed = jobDueAt !== before?.jobDueAt || (isSweep && jobDueAt <= now());
+    return isOwed ? { message: remediationJob(settings.cluster, id, jobDueAt), delayMs: 0 } : [];
+  });
+}
+
+export async function queueFollowUps(
+  reconciled: readonly Reconciled[],
+  isSweep: boolean,
+  pipeline: Pipeline,
+): Promise<void> {
+  await Promise.all([
+    pipeline.hints.send(rechecks(reconciled, pipeline)),
+    pipeline.jobs.send(jobs(reconciled, isSweep, pipeline)),
+  ]);
+}

@@ -1,0 +1,101 @@
+import { timestamp } from '../coverage/time.ts';
+import { isActive, type FindingRecord } from './finding-record.ts';
+import type { Finding } from './finding.ts';
+import { withNews } from './outbox.ts';
+
+// The life of a finding, as pure steps from one record to the next:
+//
+//   settling ──▶ open ──▶ escalated
+//       └─────────┴───────────┴──▶ resolved
+
+export interface Sighting {
+  finding: Finding;
+  incarnation: string;
+  graceMs: number;
+}
+
+type FindingEventType = 'Finding Opened' | 'Finding Changed' | 'Finding Escalated' | 'Finding Resolved';
+
+const announce = (record: FindingRecord, type: FindingEventType, at: number) =>
+  withNews(record, type, at, { state: record.state, finding: record.finding, escalation: record.escalation });
+
+function resolve(stored: FindingRecord, at: number): FindingRecord {
+  const resolved: FindingRecord = {
+    ...stored,
+    state: 'resolved',
+    observedAt: at,
+    resolvedAt: at,
+    sightings: {},
+    settlesAt: undefined,
+    escalation: undefined,
+  };
+  // One last job closes the attempt that is waiting to be verified.
+  return isActive(stored) ? announce({ ...resolved, jobDueAt: at }, 'Finding Resolved', at) : resolved;
+}
+
+const begin = (
+  tombstone: FindingRecord | undefined,
+  { finding, incarnation }: Sighting,
+  at: number,
+): FindingRecord => ({
+  version: 1,
+  id: finding.id,
+  state: 'settling',
+  finding,
+  incarnation,
+  observedAt: at,
+  sightings: {},
+  jobDueAt: tombstone?.jobDueAt,
+  revision: tombstone?.revision ?? 0,
+  unannounced: tombstone?.unannounced ?? [],
+});
+
+// A pod that fails and is replaced passes through other rules for moments at a time. If each of them restarted the
+// clock of `unready`, a node that is never served would be settling for ever.
+const OUTLASTS_ITS_POD = 'unready';
+
+function sightingsAfter(stored: FindingRecord, { finding, incarnation }: Sighting, at: number): Record<string, number> {
+  const earlier = stored.incarnation === incarnation ? Object.entries(stored.sightings) : [];
+  const kept = earlier.filter(([rule]) => rule === finding.rule || rule === OUTLASTS_ITS_POD);
+  return { [finding.rule]: at, ...Object.fromEntries(kept) };
+}
+
+const headlineOf = ({ rule, cause, severity }: Finding) => `${rule} ${cause} ${severity}`;
+const ladderOf = ({ rule, remedies }: Finding) => `${rule} ${remedies.join()}`;
+
+function confirm(stored: FindingRecord, seen: FindingRecord, at: number): FindingRecord {
+  if (!isActive(stored)) return announce({ ...seen, state: 'open', openedAt: at, jobDueAt: at }, 'Finding Opened', at);
+
+  if (ladderOf(stored.finding) !== ladderOf(seen.finding)) {
+    return announce({ ...seen, state: 'open', escalation: undefined, jobDueAt: at }, 'Finding Changed', at);
+  }
+  const resumed = stored.state === 'open' && stored.settlesAt !== undefined ? { ...seen, jobDueAt: at } : seen;
+  return headlineOf(stored.finding) === headlineOf(seen.finding) ? resumed : announce(resumed, 'Finding Changed', at);
+}
+
+function notice(stored: FindingRecord, sighting: Sighting, at: number): FindingRecord {
+  const sightings = sightingsAfter(stored, sighting, at);
+  const firstSeenAt = sightings[sighting.finding.rule] ?? at;
+  const finding = { ...sighting.finding, since: timestamp(firstSeenAt) };
+  const seen = { ...stored, incarnation: sighting.incarnation, observedAt: at, sightings, settlesAt: undefined };
+
+  const settlesAt = firstSeenAt + sighting.graceMs;
+  if (at >= settlesAt) return confirm(stored, { ...seen, finding }, at);
+  // A pod that has been created but does not serve yet has cured nothing, so what was open stays open.
+  return { ...seen, settlesAt, finding: isActive(stored) ? stored.finding : finding };
+}
+
+/** The record after an observation that began at `at`, or nothing if it stays as it is. */
+export function afterObserving(
+  stored: FindingRecord | undefined,
+  sighting: Sighting | undefined,
+  at: number,
+): FindingRecord | undefined {
+  if (stored && stored.observedAt > at) return undefined;
+  const ongoing = stored?.state === 'resolved' ? undefined : stored;
+  if (!sighting) return ongoing && resolve(ongoing, at);
+  return notice(ongoing ?? begin(stored, sighting, at), sighting, at);
+}
+
+export const escalate = (stored: FindingRecord, because: string, at: number): FindingRecord =>
+  announce({ ...stored, state: 'escalated', escalation: because }, 'Finding Escalated', at);

@@ -1,0 +1,63 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import type { Collection } from '../store/collection.ts';
+import type { Bus } from './events.ts';
+
+// A change and the news of it are stored in one write, and the news is removed once the bus has it. A crash between
+// the two repeats an event, under the same ID, but never loses one.
+
+const announcementSchema = z.object({
+  type: z.string(),
+  detail: z.looseObject({ eventId: z.string() }),
+});
+
+export const outboxShape = { revision: z.int(), unannounced: z.array(announcementSchema) };
+
+export type Announcement = z.infer<typeof announcementSchema>;
+
+export interface Announcing {
+  id: string;
+  revision: number;
+  unannounced: Announcement[];
+}
+
+/** Keeps a record that flaps during an outage of the bus within the size of an item. */
+const MOST_UNANNOUNCED = 16;
+
+export function withNews<Value extends Announcing>(record: Value, type: string, at: number, detail: object): Value {
+  const revision = record.revision + 1;
+  const eventId = createHash('sha256').update(`${record.id} ${revision} ${at}`).digest('hex').slice(0, 32);
+  const news = { type, detail: { eventId, revision, at: new Date(at).toISOString(), ...detail } };
+  return { ...record, revision, unannounced: [...record.unannounced, news].slice(-MOST_UNANNOUNCED) };
+}
+
+export class Announcer {
+  readonly #bus: Bus;
+  readonly #source: string;
+  readonly #cluster: string;
+
+  constructor(bus: Bus, source: string, cluster: string) {
+    this.#bus = bus;
+    this.#source = source;
+    this.#cluster = cluster;
+  }
+
+  async flush<Value extends Announcing>(collection: Collection<Value>, key: string, record: Value): Promise<void> {
+    if (record.unannounced.length === 0) return;
+    const [undelivered] = await this.#bus.publish(
+      record.unannounced.map(({ type, detail }) => ({
+        source: this.#source,
+        'detail-type': type,
+        detail: { version: 1, cluster: this.#cluster, ...detail },
+      })),
+    );
+    if (undelivered) throw new Error(`could not announce a change of ${record.id}: ${undelivered.reason}`);
+
+    const sent = new Set(record.unannounced.map(({ detail }) => detail.eventId));
+    await collection.update(
+      key,
+      (current) =>
+        current && { ...current, unannounced: current.unannounced.filter(({ detail }) => !sent.has(detail.eventId)) },
+    );
+  }
+}

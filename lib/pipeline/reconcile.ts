@@ -1,0 +1,66 @@
+import pLimit from 'p-limit';
+import { incarnationOf, type Fault } from '../coverage/fault.ts';
+import { judge } from '../coverage/judge.ts';
+import type { ClusterView } from '../coverage/model.ts';
+import { remedyNamesFor } from '../remedies/index.ts';
+import { Collection, type Seen, type Update } from '../store/collection.ts';
+import { findingFormat, findingKey, nodePrefix, type FindingRecord } from './finding-record.ts';
+import { findingOf } from './finding.ts';
+import { queueFollowUps, type Reconciled } from './follow-ups.ts';
+import { afterObserving, type Sighting } from './life.ts';
+import type { Pipeline } from './ports.ts';
+
+const CONCURRENT_WRITES = 25;
+
+const sightingOf = (fault: Fault): Sighting => ({
+  finding: findingOf(fault, remedyNamesFor(fault)),
+  incarnation: incarnationOf(fault),
+  graceMs: fault.graceMs,
+});
+
+async function storedFor(view: ClusterView, findings: Collection<FindingRecord>) {
+  const prefixes = view.onlyNodes?.map(nodePrefix) ?? [''];
+  const snapshots = await Promise.all(prefixes.map((prefix) => findings.snapshot(prefix)));
+  return new Map<string, Seen<FindingRecord>>(snapshots.flat().map((seen) => [seen.value.id, seen]));
+}
+
+function logChange({ before, after }: Update<FindingRecord>, { log }: Pipeline): void {
+  if (before?.state === after.state && before.revision === after.revision) return;
+  const { id, rule, cause, severity, summary } = after.finding;
+  const change = after.state === 'resolved' && after.openedAt === undefined ? 'settled' : after.state;
+  log.info(`finding ${change}`, { finding: id, rule, cause, severity, summary });
+}
+
+/** Brings the stored findings into line with a view whose first read began at `observedAt`. */
+export async function reconcile(view: ClusterView, observedAt: number, pipeline: Pipeline): Promise<void> {
+  const { faults, unjudged } = judge(view, pipeline.settings, observedAt);
+  const findings = new Collection(pipeline.table, findingFormat);
+  const stored = await storedFor(view, findings);
+  const sightings = new Map(faults.map((fault) => [fault.id, sightingOf(fault)]));
+
+  const ids = new Set([...sightings.keys(), ...stored.keys()]);
+  for (const { id, error } of unjudged) {
+    ids.delete(id);
+    pipeline.log.error('a rule failed, so this finding is left as it was', { finding: id, error });
+  }
+
+  const reconciled: Reconciled[] = [];
+  const reconcileOne = async (id: string) => {
+    const seen = stored.get(id) ?? {};
+    const step = (record: FindingRecord | undefined) => afterObserving(record, sightings.get(id), observedAt);
+    const update = await findings.update(findingKey(id), step, seen);
+    if (update) logChange(update, pipeline);
+
+    const record = update?.after ?? seen.value;
+    if (!record) return;
+    reconciled.push(update ?? { before: record, after: record });
+    await pipeline.announcer.flush(findings, findingKey(id), record);
+  };
+
+  const limit = pLimit(CONCURRENT_WRITES);
+  const results = await Promise.allSettled([...ids].map((id) => limit(reconcileOne, id)));
+  // What was stored is followed up even if something else failed: a retry would find it unchanged, and queue nothing.
+  await queueFollowUps(reconciled, view.onlyNodes === undefined, pipeline);
+  const failure = results.find((result) => result.status === 'rejected');
+  if (failure) throw failure.reason;
+}
