@@ -4,3 +4,4 @@ export { controllerLosesNode, controllerMissesDeletion, schedulerLosesNode } fro
 export { isReady } from './cluster/pod-status.ts';
 export { eventually } from './eventually.ts';
 export { freePort } from './ports.ts';
+export { type Lab, startLab } from './lab.ts';

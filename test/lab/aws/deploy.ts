@@ -1,0 +1,68 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CloudFormationClient, DescribeStackResourcesCommand } from '@aws-sdk/client-cloudformation';
+import { EventBridgeClient, ListTargetsByRuleCommand } from '@aws-sdk/client-eventbridge';
+import { PROJECT_ROOT, type Workspace } from '../workspace.ts';
+import { ACCOUNT, type Moto, REGION } from './moto.ts';
+import { MAPPING, resourcesOf, type Template, type Wiring, wiringOf } from './template.ts';
+
+// moto skips kinds that it does not know, and the lab does without those.
+const NEEDED = /^AWS::(SQS::Queue|DynamoDB::(Global)?Table|Events::(EventBus|Rule)|Lambda::Function)$/;
+
+function cdk(workspace: Workspace, moto: Moto, args: string[], cwd = workspace.folder): Promise<string> {
+  const env = {
+    ...moto.env,
+    CDK_S3_FORCE_PATH_STYLE: 'true',
+    CDK_DISABLE_CLI_TELEMETRY: 'true',
+    CDK_DISABLE_VERSION_CHECK: 'true',
+    NODE_COMPILE_CACHE: join(PROJECT_ROOT, 'node_modules/.cache/node'),
+  };
+  return workspace.output({ command: ['cdk', ...args, '--no-notices'], env, cwd });
+}
+
+/** Takes the mappings out of the assembly, or moto would try to invoke the functions through Docker. */
+function detachMappings(file: string): Template {
+  const template = JSON.parse(readFileSync(file, 'utf8')) as Template;
+  const others = Object.entries(template.Resources).filter(([, { Type }]) => Type !== MAPPING);
+  writeFileSync(file, JSON.stringify({ ...template, Resources: Object.fromEntries(others) }));
+  return template;
+}
+
+/** moto can report success although a resource crashed. Returns each resource's physical ID. */
+async function checkDeployed(moto: Moto, stack: string, template: Template): Promise<Map<string, string>> {
+  const { StackResources = [] } = await new CloudFormationClient(moto.clientConfig).send(
+    new DescribeStackResourcesCommand({ StackName: stack }),
+  );
+  const ids = new Map(StackResources.map((made) => [made.LogicalResourceId!, made.PhysicalResourceId!]));
+  const lacking = Object.entries(template.Resources).filter(([id, { Type }]) => NEEDED.test(Type) && !ids.has(id));
+  if (lacking.length > 0) throw new Error(`moto did not create ${lacking.map(([id]) => id).join(', ')}`);
+
+  const events = new EventBridgeClient(moto.clientConfig);
+  for (const [id, { EventBusName, Targets }] of resourcesOf(template, 'AWS::Events::Rule')) {
+    const found = await events.send(new ListTargetsByRuleCommand({ Rule: ids.get(id), EventBusName }));
+    if (found.Targets?.length !== Targets.length) throw new Error(`moto did not create the targets of ${id}`);
+  }
+  return ids;
+}
+
+/** Starts moto, and puts the stack on it with the real CDK. */
+export async function deploy(workspace: Workspace, moto: Moto, stack: string, settingsFile: string): Promise<Wiring> {
+  const assembly = workspace.path('cdk.out');
+  await moto.start();
+  await Promise.all([
+    cdk(workspace, moto, ['bootstrap', `aws://${ACCOUNT}/${REGION}`]),
+    cdk(workspace, moto, ['synth', '--quiet', '-c', `settings=${settingsFile}`, '--output', assembly], PROJECT_ROOT),
+  ]);
+  const template = detachMappings(join(assembly, `${stack}.template.json`));
+  await cdk(workspace, moto, ['deploy', '--app', assembly, '--method=direct', '--require-approval=never']);
+
+  const ids = await checkDeployed(moto, stack, template);
+  const pseudo = { 'AWS::Region': REGION, 'AWS::AccountId': ACCOUNT, 'AWS::Partition': 'aws' };
+  const values = new Map([...ids, ...Object.entries(pseudo)]);
+  return wiringOf(template, assembly, (ref) => {
+    const value = values.get(ref);
+    if (value === undefined) throw new Error(`the lab has no value for ${ref}`);
+    // moto puts AWS's host in a queue's URL, and the SDK would send to that host whatever its endpoint.
+    return value.replace(/^https:\/\/sqs\.[^/]+/, moto.endpoint);
+  });
+}

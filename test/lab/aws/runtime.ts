@@ -1,0 +1,26 @@
+// The program of one worker: what Lambda's own Node runtime does for a bundle, over IPC.
+import { randomUUID } from 'node:crypto';
+import { pathToFileURL } from 'node:url';
+
+const { env } = process;
+const [file, name] = env._HANDLER!.split('.') as [string, string];
+const loading = import(pathToFileURL(`${env.LAMBDA_TASK_ROOT}/${file}.mjs`).href);
+
+const contextUntil = (deadline: number) => ({
+  awsRequestId: randomUUID(),
+  functionName: env.AWS_LAMBDA_FUNCTION_NAME,
+  functionVersion: env.AWS_LAMBDA_FUNCTION_VERSION,
+  memoryLimitInMB: env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE,
+  invokedFunctionArn: env.LAB_FUNCTION_ARN,
+  logGroupName: `/aws/lambda/${env.AWS_LAMBDA_FUNCTION_NAME}`,
+  logStreamName: `[$LATEST]${process.pid}`,
+  getRemainingTimeInMillis: () => Math.max(0, deadline - Date.now()),
+});
+
+process.on('message', async ({ event, deadline }: { event: unknown; deadline: number }) => {
+  try {
+    process.send!({ result: await (await loading)[name](event, contextUntil(deadline)) });
+  } catch (error) {
+    process.send!({ error: (error as Error).stack ?? String(error) });
+  }
+});

@@ -1,0 +1,24 @@
+import { EventBridge } from '@aws-sdk/client-eventbridge';
+import pLimit from 'p-limit';
+import type { KubeObject as Json } from '../builders.ts';
+import type { Moto } from './moto.ts';
+import { Queue, queueArn } from './queues.ts';
+
+const TAP = 'lab-tap';
+
+/** Returns a function that gives every event put on the bus since, oldest first. */
+export async function tapBus(moto: Moto, EventBusName: string): Promise<() => Promise<Json[]>> {
+  const queue = new Queue(moto, TAP);
+  await queue.create();
+  const bridge = new EventBridge(moto.clientConfig);
+  await bridge.putRule({ EventBusName, Name: TAP, EventPattern: JSON.stringify({ source: [{ prefix: '' }] }) });
+  await bridge.putTargets({ EventBusName, Rule: TAP, Targets: [{ Id: TAP, Arn: queueArn(TAP) }] });
+
+  const events: Json[] = [];
+  const inTurn = pLimit(1);
+  return () =>
+    inTurn(async () => {
+      events.push(...(await queue.take()).map((body) => JSON.parse(body)));
+      return [...events];
+    });
+}

@@ -1,0 +1,93 @@
+import { join } from 'node:path';
+import { SecretsManager } from '@aws-sdk/client-secrets-manager';
+import { type ClusterIdentity, NAMESPACE, names, type QueueName } from '../../lib/config/names.ts';
+import { parseSettings } from '../../lib/config/settings.ts';
+import { manifestsFor } from '../../lib/manifests/index.ts';
+import { deploy } from './aws/deploy.ts';
+import { type Moto, prepareMoto } from './aws/moto.ts';
+import { Queue } from './aws/queues.ts';
+import { createRunner } from './aws/runner.ts';
+import { tapBus } from './aws/tap.ts';
+import { type Cluster, type ClusterOptions, startClusterIn } from './cluster/cluster.ts';
+import { prepareForwarder } from './forwarder.ts';
+import type { Environment } from './process.ts';
+import { PROJECT_ROOT, Workspace } from './workspace.ts';
+
+export interface LabOptions extends ClusterOptions {
+  /** As in a settings file. `version` and `cluster` may be left out. */
+  settings?: Record<string, unknown>;
+  /** `false` leaves it for the test to start. */
+  forwarder?: boolean;
+  /** Without this, schedules fire only through `fireSchedules`. */
+  scheduleEveryMs?: number;
+  /** Extra variables, by function. */
+  environment?: Record<string, Environment>;
+  /** Secrets Manager entries, by name, in place before any function runs. */
+  secrets?: Record<string, string>;
+}
+
+export type Lab = Awaited<ReturnType<typeof startLabIn>>;
+
+const IDENTITIES: ClusterIdentity[] = ['evaluate', 'remediate'];
+
+async function storeSecrets(moto: Moto, cluster: Cluster, name: string, others: Record<string, string> = {}) {
+  const secrets = { ...others };
+  for (const identity of IDENTITIES) {
+    const { credentials } = await cluster.identity(NAMESPACE, identity);
+    secrets[names.credentialsSecret(name, identity)] ??= JSON.stringify(credentials);
+  }
+  const manager = new SecretsManager(moto.clientConfig);
+  for (const [Name, SecretString] of Object.entries(secrets)) await manager.createSecret({ Name, SecretString });
+}
+
+async function startLabIn(workspace: Workspace, options: LabOptions) {
+  const written = { version: 1, cluster: 'lab', ...options.settings };
+  const settings = parseSettings(written);
+  const settingsFile = workspace.write('settings.json', JSON.stringify(written));
+  const name = settings.cluster;
+  const moto = await prepareMoto(workspace);
+
+  async function equipCluster() {
+    const cluster = await startClusterIn(workspace, options);
+    await cluster.apply(manifestsFor(settings));
+    const { kubeconfig } = await cluster.identity(NAMESPACE, 'forwarder');
+    const env = { ...moto.env, KUBECONFIG: kubeconfig, EVERYNODE_CLUSTER: name, EVERYNODE_BUS: names.bus(name) };
+    return { cluster, forwarder: await prepareForwarder(workspace, env) };
+  }
+  const [{ cluster, forwarder }, wiring] = await Promise.all([
+    equipCluster(),
+    deploy(workspace, moto, names.stack(name), settingsFile),
+  ]);
+  const [events] = await Promise.all([
+    tapBus(moto, names.bus(name)),
+    storeSecrets(moto, cluster, name, options.secrets),
+  ]);
+
+  const { start, ...runner } = createRunner(workspace, moto, wiring);
+  for (const [which, env] of Object.entries(options.environment ?? {})) await runner.lambda(which).setEnvironment(env);
+  start(options.scheduleEveryMs);
+  if (options.forwarder ?? true) await forwarder.start();
+
+  const env = { ...moto.env, KUBECONFIG: cluster.kubeconfig };
+  return {
+    ...runner,
+    cluster,
+    moto,
+    forwarder,
+    settings,
+    settingsFile,
+    /** Points kubectl, the AWS CLI or ours at this lab, as its administrator. */
+    env,
+    events,
+    queue: (queue: QueueName) => new Queue(moto, names.queue(name, queue)),
+    deadLetters: (queue: QueueName) => new Queue(moto, names.deadLetterQueue(name, queue)),
+    /** Runs the CLI against this lab. */
+    everynode: (...args: string[]) =>
+      workspace.run({ command: [process.execPath, join(PROJECT_ROOT, 'bin/everynode.ts'), ...args], env }),
+    stop: () => workspace.close(),
+  };
+}
+
+/** A cluster, the stack deployed on moto with its functions running, and the forwarder between them. */
+export const startLab = (options: LabOptions = {}): Promise<Lab> =>
+  Workspace.build((workspace) => startLabIn(workspace, options));
