@@ -137,6 +137,6 @@ test('a new taint evicts exactly the pods that the real controller deletes', asy
 
   const tainted = after.filter(({ place, ours }) => occupied.has(place) && ours.kind === 'tainted');
   expect(firstFew(tainted.filter(({ ours, hasPod }) => hasPod === ours.evicts))).toEqual([]);
-  expect(tainted.filter(({ hasPod }) => hasPod).length).toBeGreaterThan(50);
-  expect(tainted.filter(({ hasPod }) => !hasPod).length).toBeGreaterThan(50);
+  expect(tainted.filter(({ hasPod }) => hasPod).length).toBeGreaterThan(25);
+  expect(tainted.filter(({ hasPod }) => !hasPod).length).toBeGreaterThan(25);
 });

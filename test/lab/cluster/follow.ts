@@ -30,7 +30,7 @@ export function follow(
 
   void (async () => {
     // Tests stop the API server on purpose.
-    while (!signal.aborted) await watch().catch(() => signal.aborted || sleep(RECONNECT_MS));
+    while (!signal.aborted) await watch().catch(() => sleep(RECONNECT_MS));
   })();
   return objects;
 }
