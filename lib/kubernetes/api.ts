@@ -28,13 +28,14 @@ const LONGEST_RETRY_MS = 5 * SECOND_MS;
 const isPassing = (error: unknown) => error instanceof UnreachableError || hasStatus(error, 429, 500, 502, 503, 504);
 
 function explanationIn(body: string): string {
+  const excerpt = body.slice(0, 200).trim();
   try {
-    const { message, details } = JSON.parse(body) as RawStatus;
+    const { message = excerpt, details } = JSON.parse(body) as RawStatus;
     // Why an eviction was refused is told only in the causes.
     const causes = details?.causes?.flatMap((cause) => cause.message ?? []) ?? [];
-    return [message, ...causes.filter((cause) => !message?.includes(cause))].join(' ');
+    return [message, ...causes.filter((cause) => !message.includes(cause))].join(' ');
   } catch {
-    return body.slice(0, 200).trim();
+    return excerpt;
   }
 }
 
@@ -61,7 +62,7 @@ export class KubernetesApi {
   async send<Result = unknown>(request: ApiRequest): Promise<Result> {
     const deadline = AbortSignal.timeout(REQUEST_DEADLINE_MS);
     const bounded = { ...request, signal: request.signal ? AbortSignal.any([request.signal, deadline]) : deadline };
-    const body = await this.#bodyOf(await this.open(bounded), request);
+    const body = await this.#bodyOf(await this.open(bounded), bounded);
     try {
       return JSON.parse(body) as Result;
     } catch (error) {
@@ -95,6 +96,10 @@ export class KubernetesApi {
     let next: string | undefined;
     do {
       const page = await this.get<RawList<Item>>(path, { limit: `${PAGE_SIZE}`, ...query, continue: next }, signal);
+      // Taken for an empty list, a proxy's stray answer would read as the deletion of everything.
+      if (!Object.hasOwn(page, 'items')) {
+        throw this.#unreachable({ method: 'GET', path }, new Error('the answer is not a list'));
+      }
       yield page;
       next = page.metadata?.continue;
     } while (next);
@@ -141,8 +146,8 @@ export class KubernetesApi {
     }
   }
 
-  #unreachable({ method, path }: ApiRequest, cause: NodeJS.ErrnoException): UnreachableError {
-    const why = cause.name === 'AbortError' ? 'no answer in time' : cause.message || (cause.code ?? cause.name);
+  #unreachable({ method, path, signal }: ApiRequest, cause: NodeJS.ErrnoException): UnreachableError {
+    const why = signal?.aborted ? 'no answer in time' : cause.message || (cause.code ?? cause.name);
     return new UnreachableError(`${method} ${path} on ${this.connection.server}: ${why}`, { cause });
   }
 }

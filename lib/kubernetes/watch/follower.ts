@@ -19,6 +19,8 @@ export interface Observer<Item> {
   interrupted(trouble: Trouble, error: unknown, retryInMs: number): void;
 }
 
+// A page is in memory three times over while it is parsed, and so sets the peak.
+const PAGE_SIZE = 100;
 const SHORTEST_USEFUL_WATCH_MS = SECOND_MS;
 const LONGEST_RETRY_AFTER_MS = MINUTE_MS;
 
@@ -79,10 +81,8 @@ export class Follower<Item> {
     const { path, query } = this.#collection;
     let snapshot = '';
     this.#observer.listBegan();
-    for await (const { metadata, items } of this.#api.pages<Item>(path, query, signal)) {
-      // Taken for an empty list, a proxy's stray answer would read as the deletion of everything.
-      if (!metadata?.resourceVersion) throw new UnreachableError(`listing ${path}: the answer is not a list`);
-      snapshot = metadata.resourceVersion;
+    for await (const { metadata, items } of this.#api.pages<Item>(path, { ...query, limit: `${PAGE_SIZE}` }, signal)) {
+      snapshot = metadata?.resourceVersion ?? '';
       for (const item of items ?? []) this.#observer.present(item);
     }
     this.#observer.listEnded();

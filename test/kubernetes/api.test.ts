@@ -1,0 +1,134 @@
+import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
+import { KubernetesApi } from '../../lib/kubernetes/api.ts';
+import { aStatus, ScriptedServer } from '../support/scripted-server.ts';
+
+jest.setTimeout(60_000);
+
+let server: ScriptedServer;
+let api: KubernetesApi;
+
+beforeEach(async () => {
+  server = await ScriptedServer.start();
+  api = server.api({ Authorization: 'Bearer secret' });
+});
+afterEach(() => server.close());
+
+const failureOf = (call: Promise<unknown>) => call.then(() => 'no failure').catch((error) => error);
+
+test('sends credentials and the defined part of the query, and keeps fields that it does not know', async () => {
+  const answer = api.get('/things', { labelSelector: 'a in (b,c)', fieldSelector: undefined });
+  const request = await server.next('GET /things');
+  request.answer({ novel: true });
+
+  expect(await answer).toEqual({ novel: true });
+  expect(request.query).toEqual({ labelSelector: 'a in (b,c)' });
+  expect(request.headers.authorization).toBe('Bearer secret');
+});
+
+test('keeps the path of a server behind a proxy', async () => {
+  const proxied = new KubernetesApi({ ...api.connection, server: `${server.url}/clusters/one/` });
+  const answer = proxied.get('/things');
+  (await server.next('GET /clusters/one/things')).answer({});
+
+  expect(await answer).toEqual({});
+});
+
+test('sends a patch as a merge patch, nulls and non-ASCII text included', async () => {
+  const answer = api.send({ method: 'PATCH', path: '/thing', body: { gone: null, note: 'größer' } });
+  const request = await server.next('PATCH /thing');
+  request.answer({});
+  await answer;
+
+  expect(request.headers['content-type']).toBe('application/merge-patch+json');
+  expect(JSON.parse(request.body)).toEqual({ gone: null, note: 'größer' });
+});
+
+test('never repeats a write', async () => {
+  const failure = failureOf(api.send({ method: 'DELETE', path: '/thing' }));
+  (await server.next('DELETE /thing')).refuse(503);
+
+  expect(await failure).toMatchObject({ name: 'ClusterError', status: 503 });
+  expect(server.routes).toHaveLength(1);
+});
+
+test('repeats a read after a reset and after a 429', async () => {
+  const answer = api.get('/thing');
+  (await server.next('GET /thing')).reset();
+  (await server.next('GET /thing')).refuse(429);
+  (await server.next('GET /thing')).answer({ found: true });
+
+  expect(await answer).toEqual({ found: true });
+});
+
+test('gives a read up after three attempts', async () => {
+  const failure = failureOf(api.get('/thing'));
+  for (const status of [500, 502, 503]) (await server.next('GET /thing')).refuse(status);
+
+  expect(await failure).toMatchObject({ status: 503 });
+});
+
+test.each([
+  { story: "quotes the server's message", body: aStatus(403, 'nodes is forbidden'), explanation: 'nodes is forbidden' },
+  {
+    story: 'adds the causes that the message leaves out',
+    body: aStatus(403, 'Cannot evict.', { causes: [{ message: 'The budget needs 2 pods.' }, { message: 'evict' }] }),
+    explanation: 'Cannot evict. The budget needs 2 pods.',
+  },
+  { story: "quotes a proxy's plain text", body: 'no entry\n', explanation: 'no entry' },
+  { story: "quotes a proxy's JSON", body: { error: 'no entry' }, explanation: '{"error":"no entry"}' },
+])('on a refusal, $story', async ({ body, explanation }) => {
+  const failure = failureOf(api.get('/thing'));
+  (await server.next('GET /thing')).answer(body, 403);
+
+  expect(await failure).toMatchObject({ status: 403, explanation });
+});
+
+test('finds nothing where the server answers 404', async () => {
+  const found = api.find('/thing');
+  (await server.next('GET /thing')).refuse(404);
+
+  expect(await found).toBeUndefined();
+});
+
+test('does not take a login page for an answer', async () => {
+  const failure = failureOf(api.send({ method: 'GET', path: '/thing' }));
+  (await server.next('GET /thing')).answer('<html>');
+
+  expect(await failure).toMatchObject({ name: 'UnreachableError', message: expect.stringContaining('not JSON') });
+});
+
+test('says that time ran out when the deadline falls inside the body', async () => {
+  const deadline = new AbortController();
+  const open = api.open.bind(api);
+  api.open = (request) => open(request).finally(() => setImmediate(() => deadline.abort()));
+  const failure = failureOf(api.send({ method: 'GET', path: '/thing', signal: deadline.signal }));
+  (await server.next('GET /thing')).write('{"half":');
+
+  expect(await failure).toMatchObject({ message: expect.stringContaining('no answer in time') });
+});
+
+test('lists page by page, and keeps only what the caller wants', async () => {
+  const kept = api.list('/things', {}, ({ n }) => (n === 2 ? undefined : n));
+  const first = await server.next('GET /things');
+  first.list([{ n: 1 }, { n: 2 }], '7', 'more');
+  const second = await server.next('GET /things');
+  second.list([{ n: 3 }], '7');
+
+  expect(await kept).toEqual([1, 3]);
+  expect([first.query, second.query]).toEqual([{ limit: '500' }, { limit: '500', continue: 'more' }]);
+});
+
+test('fails a list whose snapshot expires, rather than return half of it', async () => {
+  const failure = failureOf(api.list('/things', {}, (item) => item));
+  (await server.next('GET /things')).list([{}], '7', 'more');
+  (await server.next('GET /things')).refuse(410);
+
+  expect(await failure).toMatchObject({ status: 410 });
+});
+
+test('does not take other JSON for an empty list', async () => {
+  const failure = failureOf(api.list('/things', {}, (item) => item));
+  (await server.next('GET /things')).answer({ status: 'ok' });
+
+  expect(await failure).toMatchObject({ name: 'UnreachableError', message: expect.stringContaining('not a list') });
+});
