@@ -1,0 +1,207 @@
+import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
+import { Follower } from '../../../lib/kubernetes/watch/follower.ts';
+import { eventually } from '../../lab/eventually.ts';
+import { aStatus, ScriptedServer, type Exchange } from '../../support/scripted-server.ts';
+
+jest.setTimeout(60_000);
+
+let server: ScriptedServer;
+let stop: AbortController;
+let running: Promise<void>;
+
+beforeEach(async () => {
+  server = await ScriptedServer.start();
+  stop = new AbortController();
+});
+afterEach(async () => {
+  stop.abort();
+  await running;
+  await server.close();
+});
+
+const thing = (name: string, resourceVersion = '1') => ({ metadata: { name, resourceVersion } });
+const nextList = () => server.next('GET /things');
+const nextWatch = () => server.next('WATCH /things');
+
+function follow(timings = {}) {
+  const told: string[] = [];
+  const waits: number[] = [];
+  const errors: unknown[] = [];
+  const follower = new Follower(
+    server.api(),
+    { path: '/things', query: { labelSelector: 'chosen' } },
+    {
+      listBegan: () => told.push('['),
+      listEnded: () => told.push(']'),
+      present: ({ metadata }) => told.push(metadata.name),
+      deleted: ({ metadata }) => told.push(`-${metadata.name}`),
+      interrupted: (trouble, error, retryInMs) => [told.push(trouble), errors.push(error), waits.push(retryInMs)],
+    },
+    { silenceMs: 120_000, firstRetryMs: 2, longestRetryMs: 16, ...timings },
+  );
+  running = follower.run(stop.signal);
+  const heard = (word: string) => eventually(`the observer hears "${word}"`, () => told.includes(word));
+  return { follower, told, waits, errors, heard };
+}
+
+async function followEmptyList(timings = {}) {
+  const following = follow(timings);
+  (await nextList()).list([], '10');
+  const watch = await nextWatch();
+  following.told.length = 0;
+  return { ...following, watch };
+}
+
+test('reads every page, and then watches from that snapshot', async () => {
+  const { told, heard } = follow();
+  (await nextList()).list([thing('a')], '10', 'more');
+  (await nextList()).list([thing('b')], '10');
+  const watch = await nextWatch();
+  watch.event('ADDED', thing('c', '11')).event('MODIFIED', thing('a', '12')).event('DELETED', thing('b', '13'));
+  await heard('-b');
+
+  expect(told).toEqual(['[', 'a', 'b', ']', 'c', 'a', '-b']);
+  expect(watch.query).toMatchObject({ resourceVersion: '10', allowWatchBookmarks: 'true', labelSelector: 'chosen' });
+  expect(Number(watch.query.timeoutSeconds)).toBeLessThan(120);
+});
+
+test('resumes from a bookmark when the server ends a watch, and calls that no trouble', async () => {
+  const { told, watch, follower } = await followEmptyList();
+  watch.event('BOOKMARK', { metadata: { resourceVersion: '99' } }).end();
+
+  expect((await nextWatch()).query.resourceVersion).toBe('99');
+  expect(told).toEqual([]);
+  expect(follower.watching).toBe(true);
+});
+
+test('puts together an event that is split inside a character', async () => {
+  const { told, watch, heard } = await followEmptyList();
+  const line = Buffer.from(`${JSON.stringify({ type: 'ADDED', object: thing('größer', '12') })}\n`);
+  const cut = line.indexOf('ö') + 1;
+  watch.event('ADDED', thing('a', '11')).write(line.subarray(0, cut));
+  await heard('a');
+  watch.write(line.subarray(cut));
+  await heard('größer');
+
+  expect(told).toEqual(['a', 'größer']);
+});
+
+test.each([
+  { story: 'a 410 as the status', fail: (watch: Exchange) => watch.refuse(410), trouble: 'expired' },
+  {
+    story: 'a 410 in a stream that the server leaves open',
+    fail: (watch: Exchange) => watch.event('ERROR', aStatus(410, 'too old resource version')),
+    trouble: 'expired',
+  },
+  {
+    story: 'word that the server is behind us',
+    fail: (watch: Exchange) => watch.refuse(504, 'Timeout: Too large resource version: 10, current: 4'),
+    trouble: 'expired',
+  },
+  { story: 'a line that is not JSON', fail: (watch: Exchange) => watch.write('<html>\n'), trouble: 'unreadable' },
+  { story: 'an event without a version', fail: (watch: Exchange) => watch.event('ADDED', {}), trouble: 'unreadable' },
+])('lists again after $story', async ({ fail, trouble }) => {
+  const { told, watch } = await followEmptyList();
+  fail(watch);
+  await watch.closed;
+  (await nextList()).list([thing('a')], '50');
+
+  expect((await nextWatch()).query.resourceVersion).toBe('50');
+  expect(told).toEqual([trouble, '[', 'a', ']']);
+});
+
+test.each([
+  { story: 'a reset', fail: (watch: Exchange) => watch.reset(), trouble: 'unreachable' },
+  { story: 'an end inside an event', fail: (watch: Exchange) => watch.write('{"type":').end(), trouble: 'unreachable' },
+  { story: 'a 500 in the stream', fail: (watch: Exchange) => watch.event('ERROR', aStatus(500, '')), trouble: 'other' },
+])('resumes from the last event, without a list, after $story', async ({ fail, trouble }) => {
+  const { told, watch, heard, follower } = await followEmptyList();
+  watch.event('ADDED', thing('a', '11'));
+  await heard('a');
+  fail(watch);
+
+  expect((await nextWatch()).query.resourceVersion).toBe('11');
+  expect(told).toEqual(['a', trouble]);
+  expect(follower.watching).toBe(false);
+});
+
+test.each([
+  { story: 'never answers', start: (watch: Exchange) => watch },
+  { story: 'answers and then falls silent', start: (watch: Exchange) => watch.open() },
+])('hangs up on a server that $story', async ({ start }) => {
+  const { told } = follow({ silenceMs: 500 });
+  (await nextList()).list([], '10');
+  await start(await nextWatch()).closed;
+
+  expect((await nextWatch()).query.resourceVersion).toBe('10');
+  expect(told.slice(0, 3)).toEqual(['[', ']', 'silent']);
+});
+
+test.each([
+  { story: 'a header', refuse: (watch: Exchange) => watch.refuse(429, 'busy', { 'Retry-After': '40' }) },
+  {
+    story: 'the stream',
+    refuse: (watch: Exchange) => watch.event('ERROR', aStatus(429, 'busy', { retryAfterSeconds: 40 })),
+  },
+])('waits as long as a 429 asks in $story', async ({ refuse }) => {
+  const { watch, heard, waits } = await followEmptyList();
+  refuse(watch);
+  await heard('throttled');
+
+  expect(waits[0]).toBeGreaterThan(40_000);
+  expect(server.routes).toEqual(['GET /things', 'WATCH /things']);
+});
+
+test('starts over when the snapshot expires between two pages, and never ends the broken list', async () => {
+  const { told } = follow();
+  (await nextList()).list([thing('a')], '10', 'more');
+  (await nextList()).refuse(410);
+  const again = await nextList();
+  again.list([thing('b')], '20');
+  await nextWatch();
+
+  expect(again.query.continue).toBeUndefined();
+  expect(told).toEqual(['[', 'a', 'expired', '[', 'b', ']']);
+});
+
+test('keeps asking while access is denied', async () => {
+  const { told } = follow();
+  (await nextList()).refuse(403);
+  (await nextList()).refuse(401);
+  (await nextList()).list([]);
+  await nextWatch();
+
+  expect(told).toEqual(['[', 'denied', '[', 'denied', '[', ']']);
+});
+
+test('backs off from a server that lists but will not watch, until a watch delivers', async () => {
+  const { waits } = follow();
+  for (let round = 0; round < 5; round++) {
+    (await nextList()).list([], '10');
+    (await nextWatch()).refuse(410);
+  }
+  (await nextList()).list([], '10');
+  (await nextWatch()).event('ADDED', thing('a', '11')).event('ERROR', aStatus(500, ''));
+  await nextWatch();
+
+  expect(waits.map((wait) => 2 ** Math.ceil(Math.log2(wait)))).toEqual([2, 4, 8, 16, 16, 2]);
+  expect(waits[3]).not.toBe(waits[4]);
+});
+
+test('never quotes a line that it cannot read', async () => {
+  const { watch, heard, errors } = await followEmptyList();
+  watch.write('{"env":"hunter2",}\n');
+  await heard('unreadable');
+
+  expect(String(errors[0])).not.toContain('hunter2');
+});
+
+test('closes its connection when stopped, and calls that no trouble', async () => {
+  const { told, watch, follower } = await followEmptyList();
+  watch.open();
+  await eventually('it watches', () => follower.watching);
+  stop.abort();
+  await Promise.all([running, watch.closed]);
+
+  expect(told).toEqual([]);
+});
