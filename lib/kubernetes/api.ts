@@ -106,6 +106,7 @@ export class KubernetesApi {
   }
 
   /** Keeps only what `compact` returns, so that whole objects never pile up. */
+  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- only the caller knows what a path holds
   async list<Item, Kept>(path: string, query: Query, compact: (item: Item) => Kept | undefined): Promise<Kept[]> {
     const kept: Kept[] = [];
     for await (const { items } of this.pages<Item>(path, query)) {
