@@ -5,6 +5,7 @@ import {
   paginateQuery,
   PutItemCommand,
   type AttributeValue,
+  type DynamoDBClientConfig,
 } from '@aws-sdk/client-dynamodb';
 import { SECOND_MS } from '../coverage/time.ts';
 import type { Item, Table } from '../store/table.ts';
@@ -28,10 +29,11 @@ const attributesOf = ({ partition, key, etag, json, discardAfter }: Item): Attri
 });
 
 export class DynamoTable implements Table {
-  readonly #client = new DynamoDBClient(clientOptions);
+  readonly #client: DynamoDBClient;
   readonly #name: string;
 
-  constructor(name: string) {
+  constructor(name: string, config: DynamoDBClientConfig = {}) {
+    this.#client = new DynamoDBClient({ ...clientOptions, ...config });
     this.#name = name;
   }
 

@@ -1,0 +1,44 @@
+import { parseArgs } from 'node:util';
+import { startLab, type Lab } from '../lab/index.ts';
+import { heading, Narrator, say } from './narrator.ts';
+import { lostNode } from './scenes/lost-node.ts';
+import { cni, NODES, settings } from './stage.ts';
+
+const scenes = [lostNode];
+const SWEEP_EVERY_MS = 20_000;
+
+function wantsToKeep(): boolean {
+  try {
+    return parseArgs({ options: { keep: { type: 'boolean', default: false } } }).values.keep;
+  } catch (error) {
+    console.error(`${(error as Error).message}\nusage: npm start [-- --keep]`);
+    process.exit(2);
+  }
+}
+
+async function stayUp({ cluster, env, settingsFile }: Lab): Promise<void> {
+  const quoted = (value = '') => `'${value.replaceAll("'", `'\\''`)}'`;
+  const exports = Object.entries(env).map(([name, value]) => `export ${name}=${quoted(value)}\n`);
+  const file = cluster.workspace.write('env.sh', `${exports.join('')}export PATH=${quoted(process.env.PATH)}\n`);
+
+  heading('The lab stays up until Ctrl-C. In another shell:');
+  say(`source ${file}`);
+  say('kubectl get pods -A -o wide');
+  say(`npm run -s everynode -- scan --config ${settingsFile}`);
+  await new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
+}
+
+const keep = wantsToKeep();
+heading('Starting the lab');
+say('A real etcd, API server, controller manager and scheduler, and our stack deployed by the CDK onto moto.');
+const lab = await startLab({ settings, nodes: NODES, scheduleEveryMs: SWEEP_EVERY_MS });
+try {
+  await lab.cluster.apply(cni);
+  await lab.cluster.readyPods(cni, ...NODES);
+  const narrator = new Narrator(lab);
+  for (const scene of scenes) await scene(lab, narrator);
+  if (keep) await stayUp(lab);
+} finally {
+  await lab.stop();
+}
+heading('The lab has stopped.');

@@ -1,0 +1,45 @@
+import { styleText } from 'node:util';
+import { printable } from '../../lib/cli/text.ts';
+import { eventually, type KubeObject, type Lab } from '../lab/index.ts';
+
+export const heading = (text: string) => console.log(`\n${styleText('bold', text)}`);
+export const say = (text: string) => console.log(`  ${text}`);
+
+export function showCommand(command: string, output: string): void {
+  console.log(`\n  ${styleText('dim', '$')} ${command}\n${output.trimEnd().replace(/^(?=.)/gm, '  ')}\n`);
+}
+
+function gistOf(type: string, { finding, attempt, escalation }: KubeObject): string | undefined {
+  if (type === 'Finding Opened') return `${finding.rule}/${finding.cause}: ${finding.summary}`;
+  if (type === 'Finding Escalated') return escalation;
+  if (type === 'Finding Resolved') return finding.id;
+  if (type === 'Attempt Applied') return attempt.changes.join('; ');
+  return attempt?.result;
+}
+
+/** Retells the pipeline's own events. */
+export class Narrator {
+  readonly #lab: Lab;
+  readonly #told = new Set<string>();
+
+  constructor(lab: Lab) {
+    this.#lab = lab;
+  }
+
+  /** Tells what happens to a finding, until each of these events has. */
+  async follow(id: string, ...until: string[]): Promise<void> {
+    await eventually(`${until.join(' and ')} for ${id}`, async () => {
+      const events = (await this.#lab.events()).filter(({ detail }) => detail.finding?.id === id);
+      for (const event of events) this.#tell(event);
+      return until.every((type) => events.some((event) => event['detail-type'] === type));
+    });
+  }
+
+  #tell({ 'detail-type': type, detail }: KubeObject): void {
+    const gist = gistOf(type, detail);
+    if (gist === undefined || this.#told.has(detail.eventId)) return;
+    this.#told.add(detail.eventId);
+    const colour = /Resolved|Verified/.test(type) ? 'green' : type.startsWith('Finding') ? 'red' : 'yellow';
+    say(`${styleText('dim', detail.at.slice(11, 19))} ${styleText(colour, type.padEnd(20))} ${printable(gist)}`);
+  }
+}

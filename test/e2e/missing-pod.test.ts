@@ -1,0 +1,88 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { hint } from '../../lib/pipeline/hints.ts';
+import { aDaemonSet, controllerLosesNode, eventually, startLab } from '../lab/index.ts';
+import { recordsOf } from './records.ts';
+
+const cni = aDaemonSet('cni', { namespace: 'kube-system' });
+let lab, records;
+
+beforeAll(async () => {
+  const settings = { mode: 'enforce', grace: { missing: '2s' }, remedies: { verifyEvery: '1s' } };
+  lab = await startLab({ settings, nodes: ['worker-1', 'worker-2'] });
+  records = recordsOf(lab);
+  await lab.cluster.apply(cni);
+  await lab.cluster.readyPods(cni, 'worker-1', 'worker-2');
+  await lab.idle({ timers: true });
+});
+afterAll(() => lab?.stop());
+
+async function expectCured(node) {
+  const id = `kube-system/cni@${node}`;
+  await records.announced(id, 'Finding Resolved');
+  await records.announced(id, 'Attempt Verified');
+
+  expect(await lab.cluster.podsOf(cni, node)).toHaveLength(1);
+  expect(await records.finding(id)).toMatchObject({
+    state: 'resolved',
+    finding: { rule: 'missing', cause: 'controller-stale' },
+  });
+  expect(await records.attempts(id)).toMatchObject([
+    { state: 'verified', remedies: ['nudge-daemonset', 'nudge-node'] },
+  ]);
+}
+
+test('a node that the controller lost is noticed through the forwarder, fixed and verified', async () => {
+  const before = await lab.cluster.podsOf(cni);
+  await lab.lambda('remediate').pause();
+  await controllerLosesNode(lab.cluster, 'worker-3');
+
+  await records.announced('kube-system/cni@worker-3', 'Finding Opened');
+  expect((await lab.cluster.get(cni)).status).toMatchObject({ desiredNumberScheduled: 2, numberReady: 2 });
+  const scan = await lab.everynode('scan', '--config', lab.settingsFile, '-o', 'json');
+  expect(JSON.parse(scan.stdout).findings).toContainEqual(
+    expect.objectContaining({ rule: 'missing', node: 'worker-3' }),
+  );
+  expect(scan.status).toBe(1);
+
+  lab.lambda('remediate').resume();
+  await expectCured('worker-3');
+  expect(await lab.events()).toContainEqual(
+    expect.objectContaining({ source: 'everynode.forwarder', detail: expect.objectContaining({ node: 'worker-3' }) }),
+  );
+  expect((await lab.cluster.podsOf(cni)).map(({ metadata }) => metadata.uid)).toEqual(
+    expect.arrayContaining(before.map(({ metadata }) => metadata.uid)),
+  );
+  expect((await lab.cluster.get(cni)).metadata.generation).toBe(1);
+});
+
+test('with the forwarder stopped, the sweep alone does the same', async () => {
+  await lab.forwarder.stop();
+  await lab.idle({ timers: true });
+  await controllerLosesNode(lab.cluster, 'worker-4');
+  await lab.idle({ timers: true });
+  expect(await records.finding('kube-system/cni@worker-4')).toBeUndefined();
+
+  await lab.fireSchedules();
+
+  await expectCured('worker-4');
+});
+
+test('a malformed event goes to the dead-letter queue without holding up its batch', async () => {
+  await lab.forwarder.stop();
+  await lab.idle({ timers: true });
+  await controllerLosesNode(lab.cluster, 'worker-5');
+  const good = hint('forwarder', 'lab', 'Node Changed', { node: 'worker-5', changed: [] });
+  const bad = [
+    'not JSON',
+    JSON.stringify({ ...good, detail: { version: 1, cluster: 'lab' } }),
+    JSON.stringify({ ...good, detail: { ...good.detail, cluster: 'another' } }),
+  ];
+
+  await lab.lambda('evaluate').pause();
+  for (const body of [bad[0], good, bad[1], bad[2]]) await lab.queue('hints').send(body);
+  lab.lambda('evaluate').resume();
+
+  await expectCured('worker-5');
+  await eventually('all three are dead letters', async () => (await lab.deadLetters('hints').depth()).visible >= 3);
+  expect((await lab.deadLetters('hints').take()).sort()).toEqual(bad.sort());
+});
