@@ -2,5 +2,9 @@
 export const marks = {
   ignore: 'everynode/ignore',
   handsOff: 'everynode/hands-off',
+  requiredOn: 'everynode/required-on',
+  drain: 'everynode/drain',
+  /** A label, and a NoSchedule taint whose `timeAdded` says since when. */
+  held: 'everynode/held',
   nudged: 'everynode/nudged',
 } as const;

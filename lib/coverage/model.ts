@@ -1,5 +1,7 @@
 // What judging needs of a cluster, and no more: a sweep holds every pod at once. Times are epoch milliseconds.
 
+import type { Demand, Resources } from './fit/demand.ts';
+
 export type Labels = Readonly<Record<string, string>>;
 
 export interface Taint {
@@ -59,6 +61,9 @@ export interface Node extends Wishes {
   labels: Labels;
   taints: readonly Taint[];
   cordoned: boolean;
+  /** Held empty by our drain. */
+  held: boolean;
+  allocatable: Resources;
   ready?: Condition;
   providerId?: string;
   bootId?: string;
@@ -82,6 +87,7 @@ export interface DaemonSet extends Wishes {
   generation: number;
   createdAt: number;
   deletedAt?: number;
+  labels: Labels;
   constraints: NodeConstraints;
   priorityClass?: string;
   status: DaemonSetStatus;
@@ -106,7 +112,18 @@ export interface Pod {
   /** The node it is bound to or, until then, the one its DaemonSet aimed it at. */
   node?: string;
   bound: boolean;
+  /** The kubelet's own, which only its manifest file can remove. */
+  static: boolean;
+  priority: number;
+  /** As admitted, which can differ from its template. */
+  constraints: NodeConstraints;
+  demand: Demand;
+  finalizers: readonly string[];
   phase: string;
+  /** The condition PodScheduled, while it is unbound. Absent if no scheduler has tried. */
+  scheduled?: Condition;
+  /** The node on which the scheduler is making room for it. */
+  nominatedNode?: string;
   ready?: Condition;
 }
 
@@ -118,12 +135,24 @@ export interface CreateEvent {
   message: string;
 }
 
+/** One template that a DaemonSet has had. The highest number is the current one. */
+export interface Revision {
+  daemonSetUid: string;
+  number: number;
+  hash: string;
+  createdAt: number;
+}
+
 export interface ClusterView {
   /** The nodes that were looked for, found or not. Absent when the view holds the whole fleet. */
   onlyNodes?: readonly string[];
+  /** Set when pods of other namespaces are not in view, so that what they use of a node is unknown. */
+  onlyNamespaces?: readonly string[];
   nodes: readonly Node[];
   daemonSets: readonly DaemonSet[];
   pods: readonly Pod[];
   /** Absent when Events could not be read, which is not the same as there being none. */
   createEvents?: readonly CreateEvent[];
+  /** Absent when they could not be read, and in a view of only some nodes. */
+  revisions?: readonly Revision[];
 }

@@ -13,16 +13,25 @@ export interface Context {
   now: number;
 }
 
+/** What a person should do about a fault. */
+export interface NextStep {
+  advice: string;
+  /** The words of a command, unquoted. Whoever shows it quotes them, since some come from the cluster. */
+  command?: string[];
+}
+
 export interface Diagnosis<Cause extends string = string> {
   cause: Cause;
   /** The latest time on the objects at which the fault can have begun. */
   since: number;
   summary: string;
   evidence: string[];
+  nextStep?: NextStep;
   pod?: Pod;
 }
 
 export interface Rule<Cause extends string = string> {
+  scope: 'placement';
   name: string;
   summary: string;
   causes: Readonly<Record<Cause, string>>;

@@ -17,6 +17,7 @@ export const paths = {
   node: (name: string): string => `${CORE}/nodes/${encodeURIComponent(name)}`,
   daemonSets: (namespace?: string): string => inNamespace(APPS, 'daemonsets', namespace),
   daemonSet: (daemonSet: Namespaced): string => one(APPS, 'daemonsets', daemonSet),
+  revisions: (namespace?: string): string => inNamespace(APPS, 'controllerrevisions', namespace),
   pods: (namespace?: string): string => inNamespace(CORE, 'pods', namespace),
   pod: (pod: Namespaced): string => one(CORE, 'pods', pod),
   events: (namespace?: string): string => inNamespace(CORE, 'events', namespace),

@@ -1,5 +1,6 @@
 import type {
   CoreV1Event,
+  V1ControllerRevision,
   V1DaemonSet,
   V1Node,
   V1ObjectMeta,
@@ -16,6 +17,7 @@ export type RawNode = Raw<V1Node>;
 export type RawDaemonSet = Raw<V1DaemonSet>;
 export type RawPod = Raw<V1Pod>;
 export type RawPodSpec = Raw<V1PodSpec>;
+export type RawRevision = Raw<V1ControllerRevision>;
 export type RawEvent = Raw<CoreV1Event>;
 export type RawStatus = Raw<V1Status>;
 

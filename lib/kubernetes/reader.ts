@@ -1,10 +1,11 @@
 import { Fleet } from '../coverage/fleet.ts';
-import type { ClusterView, CreateEvent, DaemonSet, Pod } from '../coverage/model.ts';
+import type { ClusterView, CreateEvent, DaemonSet, Pod, Revision } from '../coverage/model.ts';
 import type { KubernetesApi } from './api.ts';
 import { compactDaemonSet } from './compact/daemonset.ts';
 import { compactCreateEvent } from './compact/event.ts';
 import { compactNode } from './compact/node.ts';
 import { compactPod } from './compact/pod.ts';
+import { compactRevision, REVISION_LABEL } from './compact/revision.ts';
 import { hasStatus } from './errors.ts';
 import { paths } from './paths.ts';
 import type { RawNode } from './raw.ts';
@@ -22,6 +23,15 @@ function hasEmptyPlacement(view: ClusterView): boolean {
   );
 }
 
+async function ifAllowed<Result>(read: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await read;
+  } catch (error) {
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  }
+}
+
 export class LiveCluster implements ClusterReader {
   readonly #api: KubernetesApi;
 
@@ -32,8 +42,8 @@ export class LiveCluster implements ClusterReader {
   async readFleet(): Promise<ClusterView> {
     // Pods come last, so that a node or DaemonSet that appears meanwhile is not seen without them.
     const [nodes, daemonSets] = await Promise.all([this.#api.list(paths.nodes(), {}, compactNode), this.#daemonSets()]);
-    const [pods, createEvents] = await Promise.all([this.#pods(), this.#createEvents()]);
-    return { nodes, daemonSets, pods, createEvents };
+    const [pods, createEvents, revisions] = await Promise.all([this.#pods(), this.#createEvents(), this.#revisions()]);
+    return { nodes, daemonSets, pods, createEvents, revisions };
   }
 
   async readNodes(names: readonly string[]): Promise<ClusterView> {
@@ -60,16 +70,12 @@ export class LiveCluster implements ClusterReader {
     return this.#api.list(paths.pods(), { fieldSelector }, compactPod);
   }
 
-  async #createEvents(): Promise<CreateEvent[] | undefined> {
-    try {
-      return await this.#api.list(
-        paths.events(),
-        { fieldSelector: 'involvedObject.kind=DaemonSet' },
-        compactCreateEvent,
-      );
-    } catch (error) {
-      if (hasStatus(error, 403)) return undefined;
-      throw error;
-    }
+  #createEvents(): Promise<CreateEvent[] | undefined> {
+    const query = { fieldSelector: 'involvedObject.kind=DaemonSet' };
+    return ifAllowed(this.#api.list(paths.events(), query, compactCreateEvent));
+  }
+
+  #revisions(): Promise<Revision[] | undefined> {
+    return ifAllowed(this.#api.list(paths.revisions(), { labelSelector: REVISION_LABEL }, compactRevision));
   }
 }

@@ -11,7 +11,7 @@ const WATCHING: Permission[] = [
 
 const READING: Permission[] = [
   { apiGroups: [''], resources: ['nodes', 'pods', 'events'], verbs: ['get', 'list'] },
-  { apiGroups: ['apps'], resources: ['daemonsets'], verbs: ['get', 'list'] },
+  { apiGroups: ['apps'], resources: ['daemonsets', 'controllerrevisions'], verbs: ['get', 'list'] },
 ];
 
 const identity = (account: string, rules: readonly Permission[]) => [serviceAccount(account), ...grant(account, rules)];

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Fault } from '../coverage/fault.ts';
 import { podId } from '../coverage/predicates.ts';
+import { shellCommand } from '../coverage/shell.ts';
 import { timestamp } from '../coverage/time.ts';
 
 /** A finding as people and programs meet it: in `scan -o json`, in the table and on the bus. */
@@ -16,6 +17,8 @@ export const findingSchema = z.object({
   summary: z.string(),
   evidence: z.array(z.string()),
   remedies: z.array(z.string()),
+  /** `command` is quoted for a POSIX shell. */
+  nextStep: z.object({ advice: z.string(), command: z.string().optional() }).optional(),
 });
 
 export type Finding = z.infer<typeof findingSchema>;
@@ -37,4 +40,8 @@ export const findingOf = (fault: Fault, remedies: readonly string[]): Finding =>
   summary: clip(fault.summary),
   evidence: fault.evidence.slice(0, MOST_LINES).map(clip),
   remedies: [...remedies],
+  nextStep: fault.nextStep && {
+    advice: clip(fault.nextStep.advice),
+    command: fault.nextStep.command && shellCommand(fault.nextStep.command),
+  },
 });

@@ -15,6 +15,7 @@ const eligibleSince = (daemonSet: DaemonSet, node: Node) =>
   latest(daemonSet.createdAt, node.createdAt, node.ready?.since, ...node.taints.map(({ addedAt }) => addedAt));
 
 export const missing: Rule<'create-refused' | 'controller-stale'> = {
+  scope: 'placement',
   name: 'missing',
   summary: 'The node is eligible, and has no pod.',
   causes: {

@@ -12,6 +12,7 @@ export function compactDaemonSet({ metadata, spec, status }: RawDaemonSet): Daem
     namespace,
     generation: metadata?.generation ?? 0,
     deletedAt: timeOf(metadata?.deletionTimestamp),
+    labels: metadata?.labels ?? {},
     constraints: constraintsOf(spec?.template.spec),
     priorityClass: spec?.template.spec?.priorityClassName,
     status: {

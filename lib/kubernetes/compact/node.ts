@@ -1,6 +1,8 @@
+import { marks } from '../../coverage/marks.ts';
 import type { Node } from '../../coverage/model.ts';
 import type { RawNode } from '../raw.ts';
 import { conditionOf, identityOf, timeOf, wishesOf } from './common.ts';
+import { resourcesOf } from './demand.ts';
 
 export const compactNode = ({ metadata, spec, status }: RawNode): Node => ({
   ...identityOf(metadata),
@@ -14,6 +16,8 @@ export const compactNode = ({ metadata, spec, status }: RawNode): Node => ({
     addedAt: timeOf(timeAdded),
   })),
   cordoned: spec?.unschedulable ?? false,
+  held: metadata?.labels?.[marks.held] !== undefined,
+  allocatable: resourcesOf(status?.allocatable),
   ready: conditionOf(status?.conditions, 'Ready'),
   providerId: spec?.providerID,
   bootId: status?.nodeInfo?.bootID,

@@ -1,6 +1,7 @@
 import type { Pod } from '../../coverage/model.ts';
 import type { RawPod, RawPodSpec } from '../raw.ts';
-import { conditionOf, identityOf, timeOf } from './common.ts';
+import { conditionOf, constraintsOf, identityOf, timeOf } from './common.ts';
+import { demandOf } from './demand.ts';
 
 /** The controller aims a pod by requiring one value of the field `metadata.name`, and reads only the first such. */
 function aimOf(spec: RawPodSpec | undefined): string | undefined {
@@ -11,7 +12,9 @@ function aimOf(spec: RawPodSpec | undefined): string | undefined {
   return names?.length === 1 ? names[0] : undefined;
 }
 
-export function compactPod({ metadata, spec, status }: RawPod): Pod {
+export function compactPod(pod: RawPod): Pod {
+  const { metadata, spec, status } = pod;
+  const bound = spec?.nodeName !== undefined;
   const controller = metadata?.ownerReferences?.find((reference) => reference.controller);
   return {
     ...identityOf(metadata),
@@ -24,7 +27,14 @@ export function compactPod({ metadata, spec, status }: RawPod): Pod {
       uid: controller.uid,
     },
     node: spec?.nodeName ?? aimOf(spec),
-    bound: spec?.nodeName !== undefined,
+    bound,
+    static: metadata?.annotations?.['kubernetes.io/config.mirror'] !== undefined,
+    priority: spec?.priority ?? 0,
+    constraints: constraintsOf(spec),
+    demand: demandOf(pod),
+    finalizers: metadata?.finalizers ?? [],
+    scheduled: bound ? undefined : conditionOf(status?.conditions, 'PodScheduled'),
+    nominatedNode: status?.nominatedNodeName,
     phase: status?.phase ?? 'Pending',
     ready: conditionOf(status?.conditions, 'Ready'),
   };
