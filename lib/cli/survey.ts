@@ -20,6 +20,11 @@ export interface SurveyOptions extends KubeconfigChoice {
 /** A judgement of a live cluster or a dump, without history. */
 export interface Survey extends Judgement {
   now: number;
+  settings: Settings;
+  /** The context, or the files. */
+  source: string;
+  /** Plain sentences on what the input left out. */
+  omissions: string[];
 }
 
 const SECOND_LOOK_AFTER_MS = 2 * SECOND_MS;
@@ -59,9 +64,10 @@ const gapsIn = ({ faults, now }: Survey) =>
 
 async function surveyLive(options: SurveyOptions, settings: Settings): Promise<Survey> {
   const cluster = new LiveCluster(await connect(options));
+  const source = options.context ?? 'the current context';
   const look = async () => {
     const now = options.now ?? Date.now();
-    return { ...judge(await cluster.readFleet(), settings, now), now };
+    return { ...judge(await cluster.readFleet(), settings, now), now, settings, source, omissions: [] };
   };
 
   const first = await look();
@@ -83,5 +89,11 @@ export async function survey(options: SurveyOptions): Promise<Survey> {
   const settings = settingsFrom(options.config);
   if (options.filename === undefined) return surveyLive(options, settings);
   const now = options.now ?? Date.now();
-  return { ...judge(await readDump(options.filename), settings, now), now };
+  return {
+    ...judge(await readDump(options.filename), settings, now),
+    now,
+    settings,
+    source: options.filename,
+    omissions: [],
+  };
 }
