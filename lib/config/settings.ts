@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { rules } from '../coverage/rules/index.ts';
 import { MINUTE_MS } from '../coverage/time.ts';
-import { daemonSetId, duration, positiveDuration, section } from './fields.ts';
+import { positiveDuration, section } from './fields.ts';
 import { InputError } from './input-error.ts';
+import { judgingSettings } from './judging-settings.ts';
 import { remedySettings } from './remedy-settings.ts';
 
 const EXPECTED_CLUSTER = 'expected 1 to 40 lower-case letters, digits and hyphens, starting with a letter';
@@ -11,8 +11,7 @@ export const settingsSchema = section({
   version: z.literal(1),
   cluster: z.string(EXPECTED_CLUSTER).regex(/^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$/, EXPECTED_CLUSTER),
   mode: z.enum(['observe', 'enforce']).default('observe'),
-  grace: section(Object.fromEntries(rules.map(({ name }) => [name, duration.optional()]))).prefault({}),
-  criticalDaemonSets: z.array(daemonSetId).default([]),
+  ...judgingSettings,
   remedies: remedySettings.prefault({}),
   pipeline: section({
     sweepEvery: positiveDuration

@@ -25,6 +25,8 @@ export interface Judgement {
   faults: Fault[];
   coverage: Coverage[];
   unjudged: Unjudged[];
+  /** What was asked of everynode and could not be done, such as an annotation that cannot be read. */
+  warnings: string[];
 }
 
 const isCritical = ({ daemonSet, daemonSetId }: Placement, settings: JudgingSettings) =>
@@ -58,7 +60,7 @@ function firstFault(placement: Placement, context: Context): Fault | undefined {
 
 export function judge(view: ClusterView, settings: JudgingSettings, now: number): Judgement {
   const fleet = new Fleet(view);
-  const judgement: Judgement = { fleet, faults: [], coverage: [], unjudged: [] };
+  const judgement: Judgement = { fleet, faults: [], coverage: [], unjudged: [], warnings: [] };
 
   for (const name of fleet.daemonSetIds()) {
     const coverage = { name, eligible: 0, covered: 0, settling: 0 };

@@ -5,6 +5,8 @@ export interface JudgingSettings {
   /** Grace periods in milliseconds, by the name of the rule, where they differ from the rule's own. */
   grace: Readonly<Partial<Record<string, number>>>;
   criticalDaemonSets: readonly string[];
+  /** Keys of taints, besides the well-known ones. A final `*` stands for any ending. */
+  passingTaints: { joining: readonly string[]; leaving: readonly string[] };
 }
 
 export interface Context {
@@ -36,5 +38,7 @@ export interface Rule<Cause extends string = string> {
   summary: string;
   causes: Readonly<Record<Cause, string>>;
   graceMs: number;
+  /** Periods that replace the rule's own in some cases, by their name in the settings. */
+  otherGraces?: Readonly<Record<string, { ms: number; when: string }>>;
   judge(placement: Placement, context: Context): Diagnosis<Cause> | undefined;
 }

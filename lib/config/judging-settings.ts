@@ -1,0 +1,16 @@
+import { z } from 'zod';
+import { rules } from '../coverage/rules/index.ts';
+import { daemonSetId, duration, section } from './fields.ts';
+
+const graceNames = rules.flatMap(({ name, otherGraces = {} }) => [name, ...Object.keys(otherGraces)]);
+
+const taintKeys = z
+  .array(z.string().regex(/^[A-Za-z0-9][-\w./]*\*?$/, 'expected the key of a taint, or the start of one followed by *'))
+  .default([]);
+
+/** The settings that decide what counts as a finding, in the CLI and the pipeline alike. */
+export const judgingSettings = {
+  grace: section(Object.fromEntries(graceNames.map((name) => [name, duration.optional()]))).prefault({}),
+  criticalDaemonSets: z.array(daemonSetId).default([]),
+  passingTaints: section({ joining: taintKeys, leaving: taintKeys }).prefault({}),
+};
