@@ -1,11 +1,12 @@
 import { Command, CommanderError } from 'commander';
+import { explainCommand } from './commands/explain.ts';
 import { scanCommand } from './commands/scan.ts';
 import { exit } from './exit.ts';
 import { explainFailure } from './failures.ts';
 import type { Register } from './register.ts';
 import { printableLines } from './text.ts';
 
-const commands: Register[] = [scanCommand];
+const commands: Register[] = [scanCommand, explainCommand];
 
 export async function run(args: readonly string[]): Promise<number> {
   let status: number = exit.clean;
