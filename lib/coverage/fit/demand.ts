@@ -1,7 +1,44 @@
 /** Exact amounts by the name of the resource: millicores of cpu, and whole units of everything else. */
 export type Resources = Readonly<Partial<Record<string, bigint>>>;
 
-/** What a pod takes of a node. */
+export const ANY_ADDRESS = '0.0.0.0';
+
+export interface HostPort {
+  address: string;
+  port: number;
+  protocol: string;
+}
+
+/** A constraint of a pod's own that Nodes and Pods alone cannot settle. */
+export type OpaqueConstraint =
+  | 'volumes'
+  | 'pod-affinity'
+  | 'pod-anti-affinity'
+  | 'topology-spread'
+  | 'resource-claims'
+  | 'scheduling-gates'
+  | 'other-scheduler'
+  | 'unreadable-quantity';
+
+/** A required anti-affinity term: it keeps matching pods off every node with the same value of a label. */
+export interface Aversion {
+  topologyKey: string;
+  selector: readonly { key: string; operator: string; values: readonly string[] }[];
+  /** Absent when they are chosen by their labels, which we do not read. */
+  namespaces?: readonly string[];
+}
+
+/** What a pod takes of a node, and asks of it. */
 export interface Demand {
   requests: Resources;
+  hostPorts: readonly HostPort[];
+  opaque: readonly OpaqueConstraint[];
+  aversions: readonly Aversion[];
+  /** What the aversions of other pods are matched against. */
+  labels: Readonly<Record<string, string>>;
+  /** Why it should stay where it is, although a controller would replace it. */
+  anchor?: 'local-data' | 'do-not-disrupt';
 }
+
+export const amountOf = (resources: Resources, name: string): bigint =>
+  (Object.hasOwn(resources, name) ? resources[name] : undefined) ?? 0n;

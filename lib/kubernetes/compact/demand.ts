@@ -1,18 +1,82 @@
-import type { Demand, Resources } from '../../coverage/fit/demand.ts';
+import {
+  ANY_ADDRESS,
+  type Aversion,
+  type Demand,
+  type HostPort,
+  type OpaqueConstraint,
+  type Resources,
+} from '../../coverage/fit/demand.ts';
 import { parseQuantity } from '../../coverage/fit/quantity.ts';
-import type { RawPod } from '../raw.ts';
+import type { RawPod, RawPodSpec } from '../raw.ts';
+import { isSidecar, requestsOf } from './requests.ts';
 
 export const resourcesOf = (quantities: Record<string, string> = {}): Resources =>
   Object.fromEntries(
     Object.entries(quantities).map(([name, text]) => [name, parseQuantity(text, name === 'cpu' ? 3 : 0)]),
   );
 
-export function demandOf({ spec }: RawPod): Demand {
-  const requests: Partial<Record<string, bigint>> = {};
-  for (const { resources } of spec?.containers ?? []) {
-    for (const [name, amount = 0n] of Object.entries(resourcesOf(resources?.requests))) {
-      requests[name] = (requests[name] ?? 0n) + amount;
-    }
-  }
-  return { requests };
+// Nearly every list here is empty, and a sweep holds three for each pod.
+const NONE: readonly never[] = [];
+const shared = <Item>(items: readonly Item[]) => (items.length > 0 ? items : NONE);
+
+const hostPortsOf = (spec: RawPodSpec | undefined): HostPort[] =>
+  [...(spec?.initContainers?.filter(isSidecar) ?? []), ...(spec?.containers ?? [])]
+    .flatMap(({ ports }) => ports ?? [])
+    .flatMap(({ hostIP, hostPort, protocol }) =>
+      hostPort ? { address: hostIP ?? ANY_ADDRESS, port: hostPort, protocol: protocol ?? 'TCP' } : [],
+    );
+
+const antiAffinityOf = (spec: RawPodSpec | undefined) =>
+  spec?.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
+
+const aversionsOf = ({ metadata, spec }: RawPod): Aversion[] =>
+  antiAffinityOf(spec).flatMap(({ topologyKey, labelSelector, namespaces, namespaceSelector }) => {
+    if (!labelSelector) return [];
+    const selector = [
+      ...Object.entries(labelSelector.matchLabels ?? {}).map(([key, value]) => ({
+        key,
+        operator: 'In',
+        values: [value],
+      })),
+      ...(labelSelector.matchExpressions ?? []).map(({ key, operator, values = [] }) => ({ key, operator, values })),
+    ];
+    const named = namespaces?.length ? namespaces : [metadata?.namespace ?? ''];
+    return { topologyKey, selector, namespaces: namespaceSelector ? undefined : named };
+  });
+
+// The kinds that the scheduler disregards. Naming these rather than the others leaves a future kind unchecked.
+const FREE_VOLUMES = ['configMap', 'csi', 'downwardAPI', 'emptyDir', 'hostPath', 'image', 'nfs', 'projected', 'secret'];
+
+const OPAQUE: readonly [OpaqueConstraint, (spec: RawPodSpec) => unknown][] = [
+  ['volumes', ({ volumes }) => volumes?.some((volume) => !FREE_VOLUMES.some((kind) => kind in volume))],
+  ['pod-affinity', ({ affinity }) => affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length],
+  ['pod-anti-affinity', (spec) => antiAffinityOf(spec).length],
+  [
+    'topology-spread',
+    (spec) => spec.topologySpreadConstraints?.some(({ whenUnsatisfiable }) => whenUnsatisfiable !== 'ScheduleAnyway'),
+  ],
+  ['resource-claims', ({ resourceClaims }) => resourceClaims?.length],
+  ['scheduling-gates', ({ schedulingGates }) => schedulingGates?.length],
+  ['other-scheduler', ({ schedulerName }) => schedulerName && schedulerName !== 'default-scheduler'],
+];
+
+function anchorOf({ metadata, spec }: RawPod): Demand['anchor'] {
+  const annotations = metadata?.annotations ?? {};
+  const safeToEvict = annotations['cluster-autoscaler.kubernetes.io/safe-to-evict'];
+  if (safeToEvict === 'false' || annotations['karpenter.sh/do-not-disrupt'] === 'true') return 'do-not-disrupt';
+  return spec?.volumes?.some(({ emptyDir }) => emptyDir && emptyDir.medium !== 'Memory') ? 'local-data' : undefined;
+}
+
+export function demandOf(pod: RawPod): Demand {
+  const { metadata, spec } = pod;
+  const { requests, readable } = requestsOf(pod);
+  const opaque = OPAQUE.filter(([, isSet]) => spec && isSet(spec)).map(([constraint]) => constraint);
+  return {
+    requests,
+    hostPorts: shared(hostPortsOf(spec)),
+    opaque: shared(readable ? opaque : [...opaque, 'unreadable-quantity']),
+    aversions: shared(aversionsOf(pod)),
+    labels: metadata?.labels ?? {},
+    anchor: anchorOf(pod),
+  };
 }

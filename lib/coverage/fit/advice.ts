@@ -1,0 +1,73 @@
+import type { Node, Pod } from '../model.ts';
+import { isTerminating, podId } from '../predicates.ts';
+import type { NextStep } from '../rule.ts';
+import { SLOTS, type PortConflict, type Shortage } from './fit.ts';
+
+const describing = ({ namespace, name }: Pod) => ['kubectl', 'describe', 'pod', '--namespace', namespace, name];
+
+const listingPodsOn = ({ name }: Node) => [
+  ...['kubectl', 'get', 'pods', '--all-namespaces'],
+  ...['--field-selector', `spec.nodeName=${name}`],
+];
+
+export const inspect = (pod: Pod, advice: string): NextStep => ({ advice, command: describing(pod) });
+
+export const KEEP_OFF_FARGATE: NextStep = {
+  advice:
+    'Add "eks.amazonaws.com/compute-type NotIn [fargate]" to every term of the required node affinity in the ' +
+    "DaemonSet's template. Evict nothing: the node's only pod is the workload that it was made for.",
+};
+
+export const alignTemplate = (pod: Pod): NextStep =>
+  inspect(
+    pod,
+    "The DaemonSet's template admits this node and the pod does not, so admission changed the pod or the template is " +
+      'newer. Give the template any constraint that admission adds. Leave the webhook or namespace selector that adds ' +
+      'it in place: it may be an isolation boundary.',
+  );
+
+export const isPredecessor = ({ holder }: PortConflict, pod: Pod): boolean => holder.owner?.uid === pod.owner?.uid;
+
+export function freePort(conflict: PortConflict, pod: Pod): NextStep {
+  const { holder } = conflict;
+  if (isTerminating(holder)) return inspect(holder, `The port is free once ${podId(holder)} has ended.`);
+  if (!isPredecessor(conflict, pod)) {
+    const advice = `Give the DaemonSet or ${podId(holder)} another host port, or keep them on different nodes.`;
+    return inspect(holder, `${advice} Do not raise the DaemonSet's priority: that would preempt the holder.`);
+  }
+  const patch = { spec: { updateStrategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } } } };
+  return {
+    advice:
+      'A rollout with surge cannot hand over a host port, as the old pod stays until the new one is available. ' +
+      "Turn surge off, in the DaemonSet's source too.",
+    command: [
+      ...['kubectl', 'patch', 'daemonset', '--namespace', pod.namespace, pod.owner?.name ?? ''],
+      ...['--type', 'merge', '--patch', JSON.stringify(patch)],
+    ],
+  };
+}
+
+export function findRoom(shortages: readonly Shortage[], node: Node): NextStep {
+  const oversized = shortages.find(({ needed, allocatable }) => needed > allocatable);
+  if (oversized) {
+    return {
+      advice:
+        `Even empty, the node has too little of the resource "${oversized.resource}". Check what the node should ` +
+        'offer, or keep the DaemonSet off nodes of this kind.',
+      command: ['kubectl', 'describe', 'node', node.name],
+    };
+  }
+  const leaving = shortages.flatMap(({ users }) => users).find(isTerminating);
+  if (leaving) {
+    const advice = `Evict nothing more until ${podId(leaving)} has ended.`;
+    return inspect(leaving, `${advice} If it never does, check whether its teardown needs this very daemon.`);
+  }
+  const lacksSlot = shortages.some(({ resource }) => resource === SLOTS);
+  return {
+    advice:
+      `Move ${lacksSlot ? 'an ordinary pod' : 'ordinary pods'} off the node. For a lasting fix, give the DaemonSet a ` +
+      `higher priority than its neighbours${lacksSlot ? '' : ', or lower its requests'}. ` +
+      'Deleting the pending pod or adding nodes changes nothing, as the pod is tied to this node.',
+    command: listingPodsOn(node),
+  };
+}

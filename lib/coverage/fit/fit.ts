@@ -1,0 +1,119 @@
+import { mismatchOf, type Mismatch } from '../eligibility.ts';
+import { matchesSelector } from '../label-selector.ts';
+import type { Node, Pod, Taint } from '../model.ts';
+import { labelValue } from '../selectors.ts';
+import { untolerated } from '../taints.ts';
+import { amountOf, ANY_ADDRESS, type Aversion, type HostPort, type OpaqueConstraint } from './demand.ts';
+import type { Neighbours } from './neighbours.ts';
+
+/** The resource that stands for a node's pod slots. */
+export const SLOTS = 'pods';
+
+export interface PortConflict {
+  kind: 'port';
+  port: HostPort;
+  holder: Pod;
+}
+
+export interface Shortage {
+  kind: 'shortage';
+  resource: string;
+  needed: bigint;
+  /** Below zero on a node that is overcommitted. */
+  free: bigint;
+  allocatable: bigint;
+  users: readonly Pod[];
+}
+
+export type Obstacle =
+  | { kind: 'fargate' }
+  | { kind: 'unselected'; mismatch: Mismatch }
+  | { kind: 'taint'; taint: Taint }
+  | PortConflict
+  | Shortage;
+
+export type Unchecked = { kind: OpaqueConstraint } | { kind: 'unseen-pods' } | { kind: 'repelled'; by: Pod };
+
+export interface Fit {
+  /** Each of these alone keeps the pod off the node. */
+  obstacles: Obstacle[];
+  /** Each of these may, for all we can tell. */
+  unchecked: Unchecked[];
+}
+
+export const surelyFits = ({ obstacles, unchecked }: Fit): boolean => obstacles.length + unchecked.length === 0;
+
+export const shareOf = ({ demand }: Pod, resource: string): bigint =>
+  resource === SLOTS ? 1n : amountOf(demand.requests, resource);
+
+export const totalShareOf = (pods: readonly Pod[], resource: string): bigint =>
+  pods.reduce((total, pod) => total + shareOf(pod, resource), 0n);
+
+const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', value: '', effect: 'NoSchedule' };
+
+// The scheduler honours a cordon before the node controller has turned it into a taint.
+const taintsOf = ({ taints, cordoned }: Node) =>
+  cordoned && !taints.some(({ key, effect }) => key === CORDON.key && effect === CORDON.effect)
+    ? [...taints, CORDON]
+    : taints;
+
+function exclusions({ constraints }: Pod, node: Node): Obstacle[] {
+  const mismatch = mismatchOf(constraints, node);
+  const isFargate = labelValue(node.labels, 'eks.amazonaws.com/compute-type') === 'fargate';
+  return [
+    ...(isFargate ? [{ kind: 'fargate' } as const] : []),
+    ...(mismatch ? [{ kind: 'unselected', mismatch } as const] : []),
+    ...untolerated(taintsOf(node), constraints.tolerations).map((taint) => ({ kind: 'taint', taint }) as const),
+  ];
+}
+
+const collide = (a: HostPort, b: HostPort) =>
+  a.port === b.port &&
+  a.protocol === b.protocol &&
+  (a.address === b.address || a.address === ANY_ADDRESS || b.address === ANY_ADDRESS);
+
+const portConflicts = ({ demand }: Pod, rivals: readonly Pod[]) =>
+  demand.hostPorts.flatMap((port) =>
+    rivals
+      .filter((rival) => rival.demand.hostPorts.some((held) => collide(port, held)))
+      .map((holder): PortConflict => ({ kind: 'port', port, holder })),
+  );
+
+const shortages = (pod: Pod, node: Node, rivals: readonly Pod[]) =>
+  [...new Set([SLOTS, ...Object.keys(pod.demand.requests)])].flatMap((resource): Shortage[] => {
+    const needed = shareOf(pod, resource);
+    const allocatable = amountOf(node.allocatable, resource);
+    const free = allocatable - totalShareOf(rivals, resource);
+    if (needed <= 0n || needed <= free) return [];
+    const users = rivals.filter((rival) => shareOf(rival, resource) > 0n);
+    return [{ kind: 'shortage', resource, needed, free, allocatable, users }];
+  });
+
+const mayRepel = ({ namespaces, selector }: Aversion, { namespace, demand }: Pod) =>
+  (namespaces?.includes(namespace) ?? true) && matchesSelector(demand.labels, selector);
+
+function uncheckedFor(pod: Pod, { pods, averse, complete }: Neighbours): Unchecked[] {
+  const opaque = new Set(pod.demand.opaque);
+  if (pods.some(({ demand }) => demand.opaque.includes('unreadable-quantity'))) opaque.add('unreadable-quantity');
+  const repelling = averse.filter((other) => other.pod.uid !== pod.uid && mayRepel(other.aversion, pod));
+  return [
+    ...Array.from(opaque, (kind) => ({ kind })),
+    ...Array.from(new Set(repelling.map((other) => other.pod)), (by) => ({ kind: 'repelled', by }) as const),
+    ...(complete ? [] : [{ kind: 'unseen-pods' } as const]),
+  ];
+}
+
+/**
+ * What the scheduler's filters would say of this pod on this node, without preemption. The pod is never its own rival,
+ * so for a bound pod this tells whether its like could take its place.
+ */
+export function fitOf(pod: Pod, node: Node, neighbours: Neighbours): Fit {
+  // A nomination reserves room only against pods of no higher priority.
+  const rivals = neighbours.pods.filter(
+    (other) => other.uid !== pod.uid && (other.bound || other.priority >= pod.priority),
+  );
+  return {
+    obstacles: [...exclusions(pod, node), ...portConflicts(pod, rivals), ...shortages(pod, node, rivals)],
+    unchecked: uncheckedFor(pod, neighbours),
+  };
+}

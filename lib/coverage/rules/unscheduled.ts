@@ -1,0 +1,143 @@
+import { alignTemplate, findRoom, freePort, inspect, isPredecessor, KEEP_OFF_FARGATE } from '../fit/advice.ts';
+import { describeFit, describeObstacle, describePort } from '../fit/describe.ts';
+import { fitOf, SLOTS, surelyFits, type Fit } from '../fit/fit.ts';
+import { neighboursOn } from '../fit/neighbours.ts';
+import { overlooksTarget } from '../fit/scheduler-message.ts';
+import { marks } from '../marks.ts';
+import type { Node, Pod } from '../model.ts';
+import { isLive, isServing, podId } from '../predicates.ts';
+import type { Diagnosis, Rule } from '../rule.ts';
+import { latest, SECOND_MS, timestamp } from '../time.ts';
+
+type Cause = 'impossible' | 'port-conflict' | 'no-room' | 'scheduler-silent' | 'scheduler-blind' | 'other';
+type Explanation = Pick<Diagnosis<Cause>, 'cause' | 'summary' | 'evidence' | 'nextStep'>;
+
+interface Waiting {
+  /** `The pod of kube-system/cni`, or `The new pod of` while an older one serves. */
+  subject: string;
+  pod: Pod;
+  node: Node;
+  fit: Fit;
+  now: number;
+}
+
+function impossible({ subject, pod, node, fit }: Waiting): Explanation | undefined {
+  // What else stands in the way is left out, lest someone make room on a node that the pod can never have.
+  const exclusions = fit.obstacles.filter(({ kind }) => kind !== 'port' && kind !== 'shortage');
+  if (exclusions.length === 0) return undefined;
+  return {
+    cause: 'impossible',
+    summary: `${subject} is aimed at ${node.name}, where it cannot run.`,
+    evidence: exclusions.map(describeObstacle),
+    nextStep: exclusions.some(({ kind }) => kind === 'fargate') ? KEEP_OFF_FARGATE : alignTemplate(pod),
+  };
+}
+
+function portConflict({ subject, pod, node, fit }: Waiting): Explanation | undefined {
+  const conflict = fit.obstacles.find((obstacle) => obstacle.kind === 'port');
+  if (!conflict) return undefined;
+  const holder = isPredecessor(conflict, pod) ? 'the pod that it is to replace' : podId(conflict.holder);
+  return {
+    cause: 'port-conflict',
+    summary: `${subject} needs host port ${describePort(conflict.port)} of ${node.name}, held by ${holder}.`,
+    evidence: describeFit(fit),
+    nextStep: freePort(conflict, pod),
+  };
+}
+
+function noRoom({ subject, pod, node, fit }: Waiting): Explanation | undefined {
+  const shortages = fit.obstacles.filter((obstacle) => obstacle.kind === 'shortage');
+  if (shortages.length === 0) return undefined;
+  const lacking = shortages.map(({ resource }) => (resource === SLOTS ? 'pod slots' : resource));
+  const preempting = pod.nominatedNode === node.name ? ['The scheduler is preempting other pods for it.'] : [];
+  return {
+    cause: 'no-room',
+    summary: `${subject} does not fit on ${node.name}, which is short of ${lacking.join(' and ')}.`,
+    evidence: [...describeFit(fit), ...preempting],
+    nextStep: findRoom(shortages, node),
+  };
+}
+
+function schedulerSilent({ subject, pod, node, fit }: Waiting): Explanation | undefined {
+  if (pod.scheduled || pod.demand.opaque.includes('scheduling-gates')) return undefined;
+  const scheduler = pod.demand.opaque.includes('other-scheduler')
+    ? 'the scheduler that the pod names'
+    : 'the scheduler';
+  return {
+    cause: 'scheduler-silent',
+    summary: `${subject} waits for ${node.name}, and no scheduler has tried to place it.`,
+    evidence: ['The pod has no PodScheduled condition.', ...describeFit(fit)],
+    nextStep: inspect(
+      pod,
+      `Check that ${scheduler} is running and keeps up with its queue. If many pods wait, that is one fault: ` +
+        'do not bind them by hand.',
+    ),
+  };
+}
+
+function schedulerBlind({ subject, pod, node, fit, now }: Waiting): Explanation | undefined {
+  if (!surelyFits(fit) || !overlooksTarget(pod.scheduled?.message ?? '')) return undefined;
+  return {
+    cause: 'scheduler-blind',
+    summary: `${subject} fits on ${node.name}, but the scheduler overlooks that node.`,
+    evidence: [
+      "The node meets the pod's selector, affinity and tolerations, and has the ports and the room.",
+      'No reason that the scheduler gives describes this node.',
+    ],
+    nextStep: {
+      advice:
+        "Any update of the Node puts it back in the scheduler's cache. If the pod still waits, bind it or restart " +
+        'the scheduler. Deleting the pod does not help.',
+      command: ['kubectl', 'annotate', 'node', node.name, '--overwrite', `${marks.nudged}=${timestamp(now)}`],
+    },
+  };
+}
+
+const unexplained = ({ subject, pod, node, fit }: Waiting): Explanation => ({
+  cause: 'other',
+  summary: `${subject} is not scheduled on ${node.name}.`,
+  evidence: ['Nothing that everynode can check stands in the way.', ...describeFit(fit)],
+  nextStep: inspect(
+    pod,
+    "Start from the scheduler's reason, which can be five minutes old, and from the pod's events.",
+  ),
+});
+
+const explain = (waiting: Waiting) =>
+  impossible(waiting) ??
+  portConflict(waiting) ??
+  noRoom(waiting) ??
+  schedulerSilent(waiting) ??
+  schedulerBlind(waiting) ??
+  unexplained(waiting);
+
+export const unscheduled: Rule<Cause> = {
+  scope: 'placement',
+  name: 'unscheduled',
+  summary: 'The pod exists, but is not bound to its node.',
+  causes: {
+    impossible: "The node is a Fargate node, or the pod's own constraints rule it out.",
+    'port-conflict': 'Another pod holds a host port that the pod needs.',
+    'no-room': 'The node has too little of a resource, or no pod slot.',
+    'scheduler-silent': 'No scheduler has tried to place the pod.',
+    'scheduler-blind': 'The pod fits, and no reason that the scheduler gives describes this node.',
+    other: 'The scheduler has another reason, or the pod has a constraint that everynode cannot check.',
+  },
+  graceMs: 60 * SECOND_MS,
+
+  judge({ daemonSetId, node, eligibility, pods }, { fleet, now }) {
+    const pod = pods.find((candidate) => !candidate.bound && isLive(candidate));
+    // A pod can be left waiting for a node that has since been tainted. Then the taint is the story, not the scheduler.
+    if (!pod || !node || eligibility?.kind !== 'eligible') return undefined;
+
+    const serving = pods.find(isServing);
+    const subject = `The ${serving ? 'new ' : ''}pod of ${daemonSetId}`;
+    const explanation = explain({ subject, pod, node, fit: fitOf(pod, node, neighboursOn(node, fleet)), now });
+    const evidence = [
+      ...explanation.evidence,
+      ...(serving ? [`${podId(serving)} still serves the node.`] : []),
+      ...(pod.scheduled?.message ? [`The scheduler says: ${pod.scheduled.message}`] : []),
+    ];
+    return { ...explanation, evidence, pod, since: latest(pod.createdAt, pod.scheduled?.since, node.createdAt) };
+  },
+};
