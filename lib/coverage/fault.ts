@@ -16,6 +16,8 @@ export interface Fault extends Diagnosis {
 }
 
 export const placementId = (daemonSetId: string, nodeName: string): string => `${daemonSetId}@${nodeName}`;
+export const daemonSetFaultId = (daemonSetId: string, rule: string): string => `${daemonSetId}:${rule}`;
+export const nodeFaultId = (rule: string, nodeName: string): string => `${rule}@${nodeName}`;
 
 /** Kubernetes allows no `@` in a name, so the node of a finding can be read from its ID. */
 export const nodeInId = (id: string): string | undefined => id.split('@')[1];

@@ -1,5 +1,5 @@
 import { eligibilityOf, type Eligibility } from './eligibility.ts';
-import type { ClusterView, CreateEvent, DaemonSet, Node, Pod } from './model.ts';
+import type { ClusterView, CreateEvent, DaemonSet, Node, Pod, Revision } from './model.ts';
 import { daemonSetIdOf } from './predicates.ts';
 
 /** One DaemonSet, by name, on one node. Either of the two may be gone while pods remain. */
@@ -23,6 +23,7 @@ export class Fleet {
   readonly #podsByNode: Map<string | undefined, Pod[]>;
   readonly #daemonPods = new Map<string, Map<string | undefined, Pod[]>>();
   readonly #createEvents: Map<string, CreateEvent[]>;
+  readonly #revisions: Map<string, Revision>;
 
   constructor(view: ClusterView) {
     this.view = view;
@@ -30,6 +31,8 @@ export class Fleet {
     this.#daemonSets = new Map(view.daemonSets.map((daemonSet) => [daemonSet.id, daemonSet]));
     this.#podsByNode = Map.groupBy(view.pods, (pod) => pod.node);
     this.#createEvents = Map.groupBy(view.createEvents ?? [], (event) => event.daemonSetUid);
+    const oldestFirst = (view.revisions ?? []).toSorted((a, b) => a.number - b.number);
+    this.#revisions = new Map(oldestFirst.map((revision) => [revision.daemonSetUid, revision]));
     for (const [id, pods] of Map.groupBy(view.pods, daemonSetIdOf)) {
       if (id !== undefined)
         this.#daemonPods.set(
@@ -54,6 +57,10 @@ export class Fleet {
 
   createEventsOf({ uid }: DaemonSet): readonly CreateEvent[] {
     return this.#createEvents.get(uid) ?? [];
+  }
+
+  currentRevisionOf({ uid }: DaemonSet): Revision | undefined {
+    return this.#revisions.get(uid);
   }
 
   /** Deleted DaemonSets count while their pods remain. */

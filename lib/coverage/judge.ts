@@ -1,9 +1,17 @@
-import { isSettling, placementId, type Fault } from './fault.ts';
+import { daemonSetFaultId, isSettling, nodeFaultId, placementId, type Fault } from './fault.ts';
 import { Fleet, type Placement } from './fleet.ts';
-import type { ClusterView } from './model.ts';
-import { isServing } from './predicates.ts';
-import type { Context, JudgingSettings, Rule } from './rule.ts';
+import { marks } from './marks.ts';
+import type { ClusterView, DaemonSet, Node } from './model.ts';
+import {
+  graceOf,
+  type Context,
+  type DaemonSetSubject,
+  type Diagnosis,
+  type JudgingSettings,
+  type Rule,
+} from './rule.ts';
 import { rules } from './rules/index.ts';
+import { isCovered, isCritical, lacksService } from './service.ts';
 
 export interface Coverage {
   name: string;
@@ -29,56 +37,103 @@ export interface Judgement {
   warnings: string[];
 }
 
-const isCritical = ({ daemonSet, daemonSetId }: Placement, settings: JudgingSettings) =>
-  daemonSet?.priorityClass === 'system-node-critical' || settings.criticalDaemonSets.includes(daemonSetId);
+type Verdict = Omit<Fault, 'id'> | undefined;
 
-function faultBy(rule: Rule, placement: Placement, context: Context): Fault | undefined {
-  const diagnosis = rule.judge(placement, context);
-  if (!diagnosis) return undefined;
-  const { daemonSetId, nodeName, daemonSet, node } = placement;
-  return {
+const placementRules = rules.filter((rule) => rule.scope === 'placement');
+const daemonSetRules = rules.filter((rule) => rule.scope === 'daemonset');
+const nodeRules = rules.filter((rule) => rule.scope === 'node');
+
+const verdictBy = (
+  rule: Rule,
+  diagnosis: Diagnosis | undefined,
+  { settings }: Context,
+  subject: Partial<Fault>,
+): Verdict =>
+  diagnosis && {
     ...diagnosis,
-    id: placementId(daemonSetId, nodeName),
     rule: rule.name,
-    severity: isCritical(placement, context.settings) ? 'critical' : 'warning',
-    graceMs: context.settings.grace[rule.name] ?? rule.graceMs,
-    daemonSetId,
-    nodeName,
-    daemonSet,
-    node,
+    severity: rule.severity ?? 'warning',
+    graceMs: diagnosis.graceMs ?? graceOf(rule, settings),
+    ...subject,
   };
-}
 
-function firstFault(placement: Placement, context: Context): Fault | undefined {
-  if (placement.node?.ignored || placement.daemonSet?.ignored) return undefined;
-  for (const rule of rules) {
-    const fault = faultBy(rule, placement, context);
-    if (fault) return fault;
+function firstVerdict(placement: Placement, context: Context): Verdict {
+  const { daemonSetId, nodeName, daemonSet, node } = placement;
+  if (daemonSet?.ignored || node?.ignored || node?.held) return undefined;
+  for (const rule of placementRules) {
+    const diagnosis = rule.judge(placement, context);
+    if (!diagnosis) continue;
+    const critical = daemonSet && isCritical(daemonSet, context.settings) && lacksService(placement, context.settings);
+    const severity = rule.severity ?? (critical ? 'critical' : 'warning');
+    return verdictBy(rule, diagnosis, context, { severity, daemonSetId, nodeName, daemonSet, node });
   }
   return undefined;
 }
 
+function record(judgement: Judgement, id: string, reach: () => Verdict): Fault | undefined {
+  try {
+    const verdict = reach();
+    const fault = verdict && { ...verdict, id };
+    if (fault) judgement.faults.push(fault);
+    return fault;
+  } catch (error) {
+    judgement.unjudged.push({ id, error });
+    return undefined;
+  }
+}
+
+function judgePlacements(name: string, placements: Placement[], context: Context, judgement: Judgement): Coverage {
+  const coverage = { name, eligible: 0, covered: 0, settling: 0 };
+  for (const placement of placements) {
+    if (placement.eligibility?.kind === 'eligible') {
+      coverage.eligible++;
+      if (isCovered(placement)) coverage.covered++;
+    }
+    const fault = record(judgement, placementId(name, placement.nodeName), () => firstVerdict(placement, context));
+    if (fault && isSettling(fault, context.now)) coverage.settling++;
+  }
+  return coverage;
+}
+
+function judgeDaemonSet(subject: DaemonSetSubject, context: Context, judgement: Judgement): void {
+  const { daemonSet } = subject;
+  // The controller does not sync a DaemonSet that is being deleted, so its rollout and status stand still.
+  if (context.fleet.view.onlyNodes || daemonSet.ignored || daemonSet.deletedAt !== undefined) return;
+  for (const rule of daemonSetRules) {
+    record(judgement, daemonSetFaultId(daemonSet.id, rule.name), () =>
+      verdictBy(rule, rule.judge(subject, context), context, { daemonSetId: daemonSet.id, daemonSet }),
+    );
+  }
+}
+
+function judgeNode(node: Node, context: Context, judgement: Judgement): void {
+  if (node.ignored) return;
+  for (const rule of nodeRules) {
+    record(judgement, nodeFaultId(rule.name, node.name), () =>
+      verdictBy(rule, rule.judge(node, context), context, { nodeName: node.name, node }),
+    );
+  }
+}
+
+const warningsAbout = ({ id, requiredOn }: DaemonSet) =>
+  requiredOn && !requiredOn.selector
+    ? `${id}: ${marks.requiredOn} is not a label selector, so it requires no node: ${JSON.stringify(requiredOn.text.slice(0, 200))}`
+    : [];
+
 export function judge(view: ClusterView, settings: JudgingSettings, now: number): Judgement {
   const fleet = new Fleet(view);
-  const judgement: Judgement = { fleet, faults: [], coverage: [], unjudged: [], warnings: [] };
+  const context = { fleet, settings, now };
+  const warnings = view.daemonSets.flatMap(warningsAbout);
+  const judgement: Judgement = { fleet, faults: [], coverage: [], unjudged: [], warnings };
 
   for (const name of fleet.daemonSetIds()) {
-    const coverage = { name, eligible: 0, covered: 0, settling: 0 };
-    if (fleet.daemonSet(name)) judgement.coverage.push(coverage);
-
-    for (const placement of fleet.placementsOf(name)) {
-      if (placement.eligibility?.kind === 'eligible') {
-        coverage.eligible++;
-        if (placement.pods.some(isServing)) coverage.covered++;
-      }
-      try {
-        const fault = firstFault(placement, { fleet, settings, now });
-        if (fault) judgement.faults.push(fault);
-        if (fault && isSettling(fault, now)) coverage.settling++;
-      } catch (error) {
-        judgement.unjudged.push({ id: placementId(name, placement.nodeName), error });
-      }
-    }
+    const placements = fleet.placementsOf(name);
+    const coverage = judgePlacements(name, placements, context, judgement);
+    const daemonSet = fleet.daemonSet(name);
+    if (!daemonSet) continue;
+    judgement.coverage.push(coverage);
+    judgeDaemonSet({ daemonSet, placements }, context, judgement);
   }
+  for (const node of view.nodes) judgeNode(node, context, judgement);
   return judgement;
 }

@@ -90,6 +90,12 @@ export interface DaemonSet extends Wishes {
   labels: Labels;
   constraints: NodeConstraints;
   priorityClass?: string;
+  /** The annotation as written, and what it selects if it can be read. */
+  requiredOn?: { text: string; selector?: readonly Requirement[] };
+  /** `surge`: a new pod starts beside the old one. */
+  updates: 'on-delete' | 'rolling' | 'surge';
+  minReadyMs: number;
+  templateGeneration?: string;
   status: DaemonSetStatus;
 }
 
@@ -100,6 +106,27 @@ export interface Owner {
   uid: string;
 }
 
+export interface ContainerTrouble {
+  name: string;
+  image: string;
+  /** Why it waits or has ended. Absent while it runs. */
+  reason?: string;
+  message?: string;
+  restarts: number;
+  lastExit?: { code: number; reason?: string };
+}
+
+/** What the kubelet says of a pod that is not Ready. */
+export interface Trouble {
+  boundAt?: number;
+  reason?: string;
+  message?: string;
+  /** Those that are not ready, init containers first. */
+  containers: readonly ContainerTrouble[];
+  containersReady: boolean;
+  unmetGates: readonly string[];
+}
+
 export interface Pod {
   namespace: string;
   name: string;
@@ -107,6 +134,7 @@ export interface Pod {
   createdAt: number;
   /** When its grace period ends. Set from the moment it is deleted. */
   deleteBy?: number;
+  deletedAt?: number;
   /** Its controller. */
   owner?: Owner;
   /** The node it is bound to or, until then, the one its DaemonSet aimed it at. */
@@ -125,6 +153,10 @@ export interface Pod {
   /** The node on which the scheduler is making room for it. */
   nominatedNode?: string;
   ready?: Condition;
+  trouble?: Trouble;
+  /** Which of its DaemonSet's templates it was made from, in the two ways that the controller records it. */
+  revision?: string;
+  templateGeneration?: string;
 }
 
 /** An Event in which the DaemonSet controller reports on creating a pod. */

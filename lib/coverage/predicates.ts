@@ -1,4 +1,4 @@
-import type { Pod } from './model.ts';
+import type { Node, Pod } from './model.ts';
 
 export const podId = ({ namespace, name }: Pod): string => `${namespace}/${name}`;
 
@@ -12,3 +12,15 @@ export const isTerminating = (pod: Pod): boolean => pod.deleteBy !== undefined;
 export const isFinished = (pod: Pod): boolean => pod.phase === 'Failed' || pod.phase === 'Succeeded';
 export const isLive = (pod: Pod): boolean => !isTerminating(pod) && !isFinished(pod);
 export const isServing = (pod: Pod): boolean => isLive(pod) && pod.ready?.status === 'True';
+
+/** Runs on its node, and would have to move if the node went. */
+export const isWorkload = (pod: Pod): boolean =>
+  pod.bound && !pod.static && pod.owner?.kind !== 'DaemonSet' && !isFinished(pod);
+
+export const isReady = (node: Node): boolean => node.ready?.status === 'True';
+/** It has stopped reporting, so nothing that its pods' status says can be believed. */
+export const isLost = (node: Node): boolean => node.ready?.status === 'Unknown';
+
+/** The order in which the controller keeps the pods of one node. Readiness plays no part in it. */
+export const bySurvival = (a: Pod, b: Pod): number =>
+  Number(b.bound) - Number(a.bound) || a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1);

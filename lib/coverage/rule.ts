@@ -1,5 +1,5 @@
 import type { Fleet, Placement } from './fleet.ts';
-import type { Pod } from './model.ts';
+import type { DaemonSet, Node, Pod } from './model.ts';
 
 export interface JudgingSettings {
   /** Grace periods in milliseconds, by the name of the rule, where they differ from the rule's own. */
@@ -29,16 +29,36 @@ export interface Diagnosis<Cause extends string = string> {
   summary: string;
   evidence: string[];
   nextStep?: NextStep;
+  /** The pod that a remedy would act on. */
   pod?: Pod;
+  /** Set where the rule's grace period does not suit this fault. */
+  graceMs?: number;
 }
 
-export interface Rule<Cause extends string = string> {
-  scope: 'placement';
+export interface DaemonSetSubject {
+  daemonSet: DaemonSet;
+  /** Across the whole fleet. */
+  placements: readonly Placement[];
+}
+
+interface RuleOver<Scope extends string, Subject, Cause extends string> {
+  scope: Scope;
   name: string;
   summary: string;
+  /** In order: a fault gets the first that applies. */
   causes: Readonly<Record<Cause, string>>;
   graceMs: number;
   /** Periods that replace the rule's own in some cases, by their name in the settings. */
   otherGraces?: Readonly<Record<string, { ms: number; when: string }>>;
-  judge(placement: Placement, context: Context): Diagnosis<Cause> | undefined;
+  /** Set where it is always the same. */
+  severity?: 'info';
+  judge(subject: Subject, context: Context): Diagnosis<Cause> | undefined;
 }
+
+/** Must give the same rule and cause in a view of one node as in the whole fleet. */
+export type PlacementRule<Cause extends string = string> = RuleOver<'placement', Placement, Cause>;
+export type DaemonSetRule<Cause extends string = string> = RuleOver<'daemonset', DaemonSetSubject, Cause>;
+export type NodeRule<Cause extends string = string> = RuleOver<'node', Node, Cause>;
+export type Rule<Cause extends string = string> = PlacementRule<Cause> | DaemonSetRule<Cause> | NodeRule<Cause>;
+
+export const graceOf = ({ name, graceMs }: Rule, { grace }: JudgingSettings): number => grace[name] ?? graceMs;

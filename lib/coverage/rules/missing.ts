@@ -1,50 +1,90 @@
+import { creationOf } from '../creation.ts';
+import { marks } from '../marks.ts';
 import type { CreateEvent, DaemonSet, Node } from '../model.ts';
+import { onDaemonSet } from '../next-steps.ts';
 import { isFinished, isTerminating } from '../predicates.ts';
-import type { Context, Rule } from '../rule.ts';
-import { HOUR_MS, latest, SECOND_MS } from '../time.ts';
+import { graceOf, type Context, type Diagnosis, type PlacementRule } from '../rule.ts';
+import { latest, MINUTE_MS, SECOND_MS, timestamp } from '../time.ts';
 
-const newest = (events: readonly CreateEvent[]) => events.toSorted((a, b) => b.at - a.at)[0];
+type Cause = 'create-refused' | 'controller-stale';
 
-function standingRefusal(daemonSet: DaemonSet, { fleet, now }: Context): CreateEvent | undefined {
-  const events = fleet.createEventsOf(daemonSet);
-  const refusal = newest(events.filter(({ succeeded, at }) => !succeeded && now - at <= HOUR_MS));
-  return refusal && !events.some(({ succeeded, at }) => succeeded && at > refusal.at) ? refusal : undefined;
+const BUSY_GRACE_MS = 5 * MINUTE_MS;
+
+const ADVICE_BY_REFUSAL: readonly (readonly [RegExp, string])[] = [
+  [/failed calling webhook/, "Bring the webhook's backend up, or have its owner exempt this namespace."],
+  [/quota/, 'Give the namespace a ResourceQuota with room for this pod and its priority class.'],
+  [/PodSecurity/, "Make the pod meet the namespace's Pod Security level, or run it in a namespace that allows it."],
+  [/time allotted|timeout/i, 'Look for a slow admission webhook. Create no pod by hand: the request may yet succeed.'],
+];
+
+const eligibleSince = (daemonSet: DaemonSet, node: Node, { fleet }: Context) =>
+  latest(
+    daemonSet.createdAt,
+    fleet.currentRevisionOf(daemonSet)?.createdAt,
+    node.createdAt,
+    node.ready?.since,
+    ...node.taints.map(({ addedAt }) => addedAt),
+  );
+
+function createRefused(daemonSet: DaemonSet, node: Node, { message }: CreateEvent, context: Context): Diagnosis<Cause> {
+  const advice = ADVICE_BY_REFUSAL.find(([pattern]) => pattern.test(message))?.[1] ?? 'Settle what the refusal names.';
+  return {
+    cause: 'create-refused',
+    since: eligibleSince(daemonSet, node, context),
+    summary: `The API server refuses the pod of ${daemonSet.id} for ${node.name}.`,
+    evidence: [`FailedCreate: ${message}`],
+    nextStep: {
+      advice: `${advice} Until then, delete none of this DaemonSet's pods: they would not be replaced.`,
+      command: onDaemonSet('describe', daemonSet),
+    },
+  };
 }
 
-const eligibleSince = (daemonSet: DaemonSet, node: Node) =>
-  latest(daemonSet.createdAt, node.createdAt, node.ready?.since, ...node.taints.map(({ addedAt }) => addedAt));
+function controllerStale(daemonSet: DaemonSet, node: Node, busy: boolean, context: Context): Diagnosis<Cause> {
+  const { fleet, settings, now } = context;
+  const { namespace, name, status } = daemonSet;
+  return {
+    cause: 'controller-stale',
+    since: eligibleSince(daemonSet, node, context),
+    graceMs: Math.max(graceOf(missing, settings), busy ? (settings.grace['busy-controller'] ?? BUSY_GRACE_MS) : 0),
+    summary: `${node.name} is eligible for ${daemonSet.id}, but the controller has created no pod for it.`,
+    evidence: [
+      `The DaemonSet's status reads ${status.ready} of ${status.desired} ready.`,
+      fleet.view.createEvents
+        ? 'No FailedCreate event explains the gap.'
+        : 'Events were not available, so a refused create cannot be ruled out.',
+      ...(busy ? ['The controller is still working through many pods of this DaemonSet.'] : []),
+    ],
+    nextStep: {
+      advice:
+        'Annotate the DaemonSet and the Node, once. That wakes the controller and puts the node back in its cache, and replaces no pod.',
+      command: [
+        ...['kubectl', '-n', namespace, 'annotate', `daemonset/${name}`, `node/${node.name}`],
+        ...['--overwrite', `${marks.nudged}=${timestamp(now)}`],
+      ],
+    },
+  };
+}
 
-export const missing: Rule<'create-refused' | 'controller-stale'> = {
+export const missing: PlacementRule<Cause> = {
   scope: 'placement',
   name: 'missing',
-  summary: 'The node is eligible, and has no pod.',
+  summary: 'The node is eligible, and has no pod. A DaemonSet that is being deleted misses none.',
   causes: {
     'create-refused': 'The API server refused the pod within the last hour, and none has been created since.',
-    'controller-stale': 'Nothing refuses the pod, yet the controller does not create it.',
+    'controller-stale': 'Nothing refuses the pod, or Events cannot be read, and the controller does not create it.',
   },
   graceMs: 30 * SECOND_MS,
+  otherGraces: {
+    'busy-controller': { ms: BUSY_GRACE_MS, when: 'while the controller is still working through a large DaemonSet' },
+  },
 
   judge({ daemonSet, node, eligibility, pods }, context) {
     if (!daemonSet || !node || eligibility?.kind !== 'eligible' || daemonSet.deletedAt !== undefined) return undefined;
     // The controller counts a node as taken by any pod but one that is both finished and deleted.
     if (pods.some((pod) => !(isFinished(pod) && isTerminating(pod)))) return undefined;
 
-    const since = eligibleSince(daemonSet, node);
-    const refusal = standingRefusal(daemonSet, context);
-    if (refusal) {
-      const summary = `The API server refuses the pod of ${daemonSet.id} for ${node.name}.`;
-      return { cause: 'create-refused', since, summary, evidence: [`FailedCreate: ${refusal.message}`] };
-    }
-    return {
-      cause: 'controller-stale',
-      since,
-      summary: `${node.name} is eligible for ${daemonSet.id}, but the controller has created no pod for it.`,
-      evidence: [
-        `The DaemonSet's status reads ${daemonSet.status.ready} of ${daemonSet.status.desired} ready.`,
-        context.fleet.view.createEvents
-          ? 'No FailedCreate event explains the gap.'
-          : 'Events were not available, so a refused create cannot be ruled out.',
-      ],
-    };
+    const { refusal, busy } = creationOf(daemonSet, context);
+    return refusal ? createRefused(daemonSet, node, refusal, context) : controllerStale(daemonSet, node, busy, context);
   },
 };

@@ -1,10 +1,20 @@
+import { parseLabelSelector } from '../../coverage/label-selector.ts';
+import { marks } from '../../coverage/marks.ts';
 import type { DaemonSet } from '../../coverage/model.ts';
+import { SECOND_MS } from '../../coverage/time.ts';
 import type { RawDaemonSet } from '../raw.ts';
 import { constraintsOf, identityOf, timeOf, wishesOf } from './common.ts';
+
+function updatesOf(spec: RawDaemonSet['spec']): DaemonSet['updates'] {
+  if (spec?.updateStrategy?.type === 'OnDelete') return 'on-delete';
+  // A number or a percentage, and any percentage above zero rounds up to one pod.
+  return Number.parseInt(String(spec?.updateStrategy?.rollingUpdate?.maxSurge)) > 0 ? 'surge' : 'rolling';
+}
 
 export function compactDaemonSet({ metadata, spec, status }: RawDaemonSet): DaemonSet {
   const identity = identityOf(metadata);
   const namespace = metadata?.namespace ?? '';
+  const requiredOn = metadata?.annotations?.[marks.requiredOn];
   return {
     ...identity,
     ...wishesOf(metadata),
@@ -15,6 +25,10 @@ export function compactDaemonSet({ metadata, spec, status }: RawDaemonSet): Daem
     labels: metadata?.labels ?? {},
     constraints: constraintsOf(spec?.template.spec),
     priorityClass: spec?.template.spec?.priorityClassName,
+    requiredOn: requiredOn === undefined ? undefined : { text: requiredOn, selector: parseLabelSelector(requiredOn) },
+    updates: updatesOf(spec),
+    minReadyMs: (spec?.minReadySeconds ?? 0) * SECOND_MS,
+    templateGeneration: metadata?.annotations?.['deprecated.daemonset.template.generation'],
     status: {
       observedGeneration: status?.observedGeneration ?? 0,
       desired: status?.desiredNumberScheduled ?? 0,

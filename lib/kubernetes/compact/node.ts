@@ -1,8 +1,13 @@
 import { marks } from '../../coverage/marks.ts';
 import type { Node } from '../../coverage/model.ts';
+import { SECOND_MS } from '../../coverage/time.ts';
 import type { RawNode } from '../raw.ts';
 import { conditionOf, identityOf, timeOf, wishesOf } from './common.ts';
 import { resourcesOf } from './demand.ts';
+
+// Kubernetes dates only NoExecute taints. Cluster Autoscaler dates its own, in seconds since the epoch.
+const timeInValue = (key: string, value = '') =>
+  key.endsWith('ClusterAutoscaler') && /^\d{10}$/.test(value) ? Number(value) * SECOND_MS : undefined;
 
 export const compactNode = ({ metadata, spec, status }: RawNode): Node => ({
   ...identityOf(metadata),
@@ -13,7 +18,7 @@ export const compactNode = ({ metadata, spec, status }: RawNode): Node => ({
     key,
     value: value ?? '',
     effect,
-    addedAt: timeOf(timeAdded),
+    addedAt: timeOf(timeAdded) ?? timeInValue(key, value),
   })),
   cordoned: spec?.unschedulable ?? false,
   held: metadata?.labels?.[marks.held] !== undefined,

@@ -1,7 +1,10 @@
 import type { Pod } from '../../coverage/model.ts';
+import { SECOND_MS } from '../../coverage/time.ts';
 import type { RawPod, RawPodSpec } from '../raw.ts';
 import { conditionOf, constraintsOf, identityOf, timeOf } from './common.ts';
 import { demandOf } from './demand.ts';
+import { REVISION_LABEL } from './revision.ts';
+import { troubleOf } from './trouble.ts';
 
 /** The controller aims a pod by requiring one value of the field `metadata.name`, and reads only the first such. */
 function aimOf(spec: RawPodSpec | undefined): string | undefined {
@@ -16,10 +19,13 @@ export function compactPod(pod: RawPod): Pod {
   const { metadata, spec, status } = pod;
   const bound = spec?.nodeName !== undefined;
   const controller = metadata?.ownerReferences?.find((reference) => reference.controller);
+  const deleteBy = timeOf(metadata?.deletionTimestamp);
+  const ready = conditionOf(status?.conditions, 'Ready');
   return {
     ...identityOf(metadata),
     namespace: metadata?.namespace ?? '',
-    deleteBy: timeOf(metadata?.deletionTimestamp),
+    deleteBy,
+    deletedAt: deleteBy && deleteBy - (metadata?.deletionGracePeriodSeconds ?? 0) * SECOND_MS,
     owner: controller && {
       apiVersion: controller.apiVersion,
       kind: controller.kind,
@@ -36,6 +42,9 @@ export function compactPod(pod: RawPod): Pod {
     scheduled: bound ? undefined : conditionOf(status?.conditions, 'PodScheduled'),
     nominatedNode: status?.nominatedNodeName,
     phase: status?.phase ?? 'Pending',
-    ready: conditionOf(status?.conditions, 'Ready'),
+    ready,
+    trouble: bound && controller?.kind === 'DaemonSet' && ready?.status !== 'True' ? troubleOf(pod) : undefined,
+    revision: metadata?.labels?.[REVISION_LABEL],
+    templateGeneration: metadata?.labels?.['pod-template-generation'],
   };
 }

@@ -1,0 +1,46 @@
+import { tolerationFor } from './evidence.ts';
+import { marks } from './marks.ts';
+import type { DaemonSet, Pod, Taint } from './model.ts';
+import type { NextStep } from './rule.ts';
+import { timestamp } from './time.ts';
+
+export const onPod = (verb: string, { namespace, name }: Pod, ...rest: string[]): string[] => [
+  ...['kubectl', '-n', namespace, verb, `pod/${name}`],
+  ...rest,
+];
+
+export const onDaemonSet = (verb: string, { namespace, name }: DaemonSet, ...rest: string[]): string[] => [
+  ...['kubectl', '-n', namespace, verb, `daemonset/${name}`],
+  ...rest,
+];
+
+export const describeNode = (name: string): string[] => ['kubectl', 'describe', `node/${name}`];
+
+export const listPodsOn = (name: string): string[] => [
+  ...['kubectl', 'get', 'pods', '-A'],
+  ...['--field-selector', `spec.nodeName=${name}`],
+];
+
+/** On the DaemonSet's own metadata, where it replaces no pod. */
+export const nudgeCommand = (daemonSet: DaemonSet, now: number): string[] =>
+  onDaemonSet('annotate', daemonSet, '--overwrite', `${marks.nudged}=${timestamp(now)}`);
+
+export function templateCaveat({ labels, updates }: DaemonSet): string {
+  const manager = labels['app.kubernetes.io/managed-by'] ?? 'Helm, an operator or an add-on';
+  const rollout = updates === 'on-delete' ? '' : 'A change to the template replaces the pod on every node. ';
+  return `${rollout}If ${manager} manages the DaemonSet, make the change there, or it may be reverted.`;
+}
+
+export function tolerate(daemonSet: DaemonSet, taints: readonly Taint[], advice: string): NextStep {
+  const path = '/spec/template/spec/tolerations';
+  const tolerations = taints.map(tolerationFor);
+  // A merge patch would replace the tolerations that are there.
+  const patch =
+    daemonSet.constraints.tolerations.length === 0
+      ? [{ op: 'add', path, value: tolerations }]
+      : tolerations.map((value) => ({ op: 'add', path: `${path}/-`, value }));
+  return {
+    advice: `${advice} ${templateCaveat(daemonSet)}`,
+    command: onDaemonSet('patch', daemonSet, '--type=json', '-p', JSON.stringify(patch)),
+  };
+}

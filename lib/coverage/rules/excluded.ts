@@ -1,0 +1,116 @@
+import { countOf, mismatchEvidence, someOf, taintEvidence } from '../evidence.ts';
+import { marks } from '../marks.ts';
+import type { DaemonSet, Node, Taint } from '../model.ts';
+import { describeNode, listPodsOn, tolerate } from '../next-steps.ts';
+import { lastingAmong, ownerOf, passageOf } from '../passing-taints.ts';
+import { isLive, isReady, isWorkload, podId } from '../predicates.ts';
+import type { Context, Diagnosis, NextStep, PlacementRule } from '../rule.ts';
+import { isRequiredOn } from '../service.ts';
+import { describeTaint } from '../taints.ts';
+import { latest, MINUTE_MS } from '../time.ts';
+
+type Cause = 'lingering-taint' | 'selector' | 'taint';
+
+const LINGERING_GRACE_MS = 15 * MINUTE_MS;
+const NARROW_IT = `If the daemon does not belong on this node, narrow ${marks.requiredOn}.`;
+
+const excludedSince = (daemonSet: DaemonSet, node: Node, taints: readonly Taint[] = []) =>
+  latest(daemonSet.createdAt, node.createdAt, ...taints.map(({ addedAt }) => addedAt));
+
+const stillJoining = (taint: Taint, node: Node) => ({
+  evidence: [`The node is Ready, yet still has ${describeTaint(taint)}, which ${ownerOf(taint)} should have removed.`],
+  nextStep: {
+    advice: `Check on ${ownerOf(taint)}. An agent that removes its taint only at start needs its pod on this node restarted. Do not remove the taint while its owner is not ready.`,
+    command: listPodsOn(node.name),
+  },
+});
+
+function stillLeaving(taint: Taint, node: Node, { fleet }: Context) {
+  const workloads = fleet.podsOn(node.name).filter(isWorkload).map(podId);
+  if (workloads.length === 0) return undefined;
+  return {
+    evidence: [
+      `${describeTaint(taint)}, from ${ownerOf(taint)}, marks the node as leaving.`,
+      `It still runs ${countOf(workloads.length, 'ordinary pod')}: ${someOf(workloads)}.`,
+    ],
+    nextStep: {
+      advice:
+        'Find out from their owners what keeps these pods on the node, such as a disruption budget or do-not-disrupt. Leave the taint in place.',
+      command: listPodsOn(node.name),
+    },
+  };
+}
+
+function lingering(
+  daemonSet: DaemonSet,
+  node: Node,
+  taints: readonly Taint[],
+  context: Context,
+): Diagnosis<Cause> | undefined {
+  const { settings } = context;
+  const taint = taints.find((each) => passageOf(each, settings) === 'joining') ?? taints[0];
+  if (!taint || !isReady(node)) return undefined;
+  const why = passageOf(taint, settings) === 'joining' ? stillJoining(taint, node) : stillLeaving(taint, node, context);
+  return (
+    why && {
+      ...why,
+      cause: 'lingering-taint',
+      since: latest(excludedSince(daemonSet, node, taints), node.ready?.since),
+      graceMs: settings.grace['lingering-taint'] ?? LINGERING_GRACE_MS,
+      summary: `${describeTaint(taint)} lingers on ${node.name}, and keeps ${daemonSet.id} off it.`,
+    }
+  );
+}
+
+const requirementOf = ({ requiredOn }: DaemonSet) =>
+  `${marks.requiredOn} asks for ${requiredOn?.text.trim() ? `the nodes that match ${requiredOn.text}` : 'every node'}.`;
+
+const stepPastTaints = (daemonSet: DaemonSet, node: Node, taints: readonly Taint[]): NextStep =>
+  node.labels['eks.amazonaws.com/compute-type'] === 'fargate'
+    ? { advice: `No daemon can run on Fargate. Add eks.amazonaws.com/compute-type!=fargate to ${marks.requiredOn}.` }
+    : tolerate(daemonSet, taints, `${NARROW_IT} If the taint was forgotten, remove it. Otherwise tolerate it.`);
+
+export const excluded: PlacementRule<Cause> = {
+  scope: 'placement',
+  name: 'excluded',
+  summary: 'The DaemonSet is wanted on the node, yet the node is not eligible.',
+  causes: {
+    'lingering-taint':
+      'Only passing taints keep the pod off a Ready node, and either one of them marks the node as joining, or the node still runs ordinary workloads. This applies to every DaemonSet.',
+    selector: 'The DaemonSet is required on the node, and does not select it.',
+    taint: 'The DaemonSet is required on the node, and does not tolerate its taint.',
+  },
+  graceMs: 5 * MINUTE_MS,
+  otherGraces: { 'lingering-taint': { ms: LINGERING_GRACE_MS, when: 'for that cause' } },
+
+  judge({ daemonSet, node, eligibility, pods }, context) {
+    if (!daemonSet || !node || !eligibility || eligibility.kind === 'eligible') return undefined;
+    if (daemonSet.deletedAt !== undefined || pods.some(isLive)) return undefined;
+
+    const taints = eligibility.kind === 'tainted' ? lastingAmong(eligibility.taints, context.settings) : [];
+    if (eligibility.kind === 'tainted' && taints.length === 0)
+      return lingering(daemonSet, node, eligibility.taints, context);
+    if (!isRequiredOn(daemonSet, node)) return undefined;
+
+    const since = excludedSince(daemonSet, node, taints);
+    if (eligibility.kind === 'tainted') {
+      return {
+        cause: 'taint',
+        since,
+        summary: `${daemonSet.id} is required on ${node.name}, but does not tolerate its taint.`,
+        evidence: [...taints.map(taintEvidence), requirementOf(daemonSet)],
+        nextStep: stepPastTaints(daemonSet, node, taints),
+      };
+    }
+    return {
+      cause: 'selector',
+      since,
+      summary: `${daemonSet.id} is required on ${node.name}, but does not select it.`,
+      evidence: [...mismatchEvidence(eligibility.mismatch, daemonSet, node), requirementOf(daemonSet)],
+      nextStep: {
+        advice: `The exclusion may be deliberate. ${NARROW_IT} Before changing a label, check which other DaemonSets select by it: they lose their pods at once.`,
+        command: describeNode(node.name),
+      },
+    };
+  },
+};

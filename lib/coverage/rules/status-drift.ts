@@ -1,0 +1,74 @@
+import type { Placement } from '../fleet.ts';
+import type { Pod } from '../model.ts';
+import { nudgeCommand } from '../next-steps.ts';
+import { bySurvival, isFinished, isTerminating } from '../predicates.ts';
+import { graceOf, type DaemonSetRule } from '../rule.ts';
+import { isKeptOffInPassing } from '../service.ts';
+import { latest, latestOf, MINUTE_MS } from '../time.ts';
+
+const COUNTERS = [
+  ['desired', 'desiredNumberScheduled'],
+  ['current', 'currentNumberScheduled'],
+  ['ready', 'numberReady'],
+  ['misscheduled', 'numberMisscheduled'],
+] as const;
+
+const LONGEST_LAG_MS = MINUTE_MS;
+
+const occupies = (pod: Pod) => !(isFinished(pod) && isTerminating(pod));
+
+/** As the controller counts, which is not how coverage is counted. */
+function recount(placements: readonly Placement[]) {
+  const counts = { desired: 0, current: 0, ready: 0, misscheduled: 0 };
+  for (const { eligibility, pods } of placements) {
+    const [pod] = pods.filter(occupies).sort(bySurvival);
+    if (eligibility?.kind === 'eligible') {
+      counts.desired++;
+      if (pod) counts.current++;
+      if (pod?.ready?.status === 'True') counts.ready++;
+    } else if (eligibility && pod) counts.misscheduled++;
+  }
+  return counts;
+}
+
+function changedAt({ node, pods }: Placement): number {
+  let time = latest(0, node?.createdAt, node?.ready?.since);
+  for (const { addedAt } of node?.taints ?? []) time = latest(time, addedAt);
+  for (const pod of pods) time = latest(time, pod.createdAt, pod.deletedAt, pod.ready?.since);
+  return time;
+}
+
+export const statusDrift: DaemonSetRule<'controller-stale'> = {
+  scope: 'daemonset',
+  name: 'status-drift',
+  summary:
+    "The DaemonSet's status differs from a count of its nodes and pods, by more than nodes that are changing, joining or leaving explain.",
+  causes: { 'controller-stale': 'The controller has not counted again, or counts from a stale cache.' },
+  graceMs: 5 * MINUTE_MS,
+  severity: 'info',
+
+  judge({ daemonSet, placements }, { fleet, settings, now }) {
+    const { status } = daemonSet;
+    // A status that was never written claims nothing.
+    if (status.observedGeneration === 0) return undefined;
+    const counts = recount(placements);
+    if (COUNTERS.every(([key]) => status[key] === counts[key])) return undefined;
+
+    // The status and the pods are read at different moments, so in a busy cluster they would never quite agree.
+    const lagMs = Math.min(LONGEST_LAG_MS, graceOf(statusDrift, settings));
+    const inFlux = placements.filter((each) => now - changedAt(each) < lagMs || isKeptOffInPassing(each, settings));
+    const drifted = COUNTERS.filter(([key]) => Math.abs(status[key] - counts[key]) > inFlux.length);
+    if (drifted.length === 0) return undefined;
+
+    return {
+      cause: 'controller-stale',
+      since: latestOf(fleet.currentRevisionOf(daemonSet)?.createdAt ?? daemonSet.createdAt, placements.map(changedAt)),
+      summary: `The status of ${daemonSet.id} does not match its nodes and pods.`,
+      evidence: drifted.map(([key, field]) => `${field} reads ${status[key]}, and should read ${counts[key]}.`),
+      nextStep: {
+        advice: 'Wake the controller, so that it counts again. Delete no pod on the word of these counters.',
+        command: nudgeCommand(daemonSet, now),
+      },
+    };
+  },
+};

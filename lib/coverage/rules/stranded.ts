@@ -1,0 +1,103 @@
+import { quoting } from '../evidence.ts';
+import type { Placement } from '../fleet.ts';
+import type { Node, Pod } from '../model.ts';
+import { describeNode, onPod } from '../next-steps.ts';
+import { isLost, isServing, isTerminating, podId } from '../predicates.ts';
+import { graceOf, type Context, type Diagnosis, type PlacementRule } from '../rule.ts';
+import { latest, MINUTE_MS, timestamp } from '../time.ts';
+
+type Cause = 'node-gone' | 'node-lost' | 'stuck-terminating';
+
+function podEvidence(pod: Pod, { daemonSetId, daemonSet, leftovers }: Placement): string[] {
+  const fate = daemonSet ? 'deleted and created again' : 'deleted';
+  return [
+    pod.deleteBy !== undefined && `${podId(pod)} was deleted, and was due to end by ${timestamp(pod.deleteBy)}.`,
+    pod.finalizers.length > 0 && `Its finalizers: ${pod.finalizers.join(', ')}.`,
+    leftovers.includes(pod) && `Its DaemonSet, ${daemonSetId}, has been ${fate}.`,
+  ].filter((line) => line !== false);
+}
+
+const finalizerStep = (pod: Pod) => ({
+  advice: `Find out why the controller behind ${pod.finalizers.join(', ')} has not let the pod go. A forced deletion does not get past a finalizer.`,
+  command: onPod('describe', pod),
+});
+
+const nodeGone = (pod: Pod, placement: Placement): Diagnosis<Cause> => ({
+  cause: 'node-gone',
+  since: latest(pod.createdAt, pod.deletedAt, pod.ready?.since),
+  summary: `${podId(pod)} is left over from ${placement.nodeName}, which no longer exists.`,
+  evidence: [
+    `The pod is ${pod.bound ? 'bound to' : 'aimed at'} ${placement.nodeName}, and there is no such Node.`,
+    ...podEvidence(pod, placement),
+  ],
+  nextStep:
+    pod.finalizers.length > 0
+      ? finalizerStep(pod)
+      : {
+          advice:
+            'Check that the Node is still gone, then remove the pod. If the machine is alive, restart its kubelet instead: it registers only once.',
+          command: onPod('delete', pod, '--force', '--grace-period=0'),
+        },
+  pod,
+});
+
+const nodeLost = (pod: Pod, node: Node, placement: Placement): Diagnosis<Cause> => ({
+  cause: 'node-lost',
+  since: latest(pod.createdAt, node.ready?.since),
+  summary: `${podId(pod)} is stranded on ${node.name}, which has stopped reporting.`,
+  evidence: [
+    `The node's Ready condition is Unknown${quoting(node.ready?.reason, node.ready?.message)}`,
+    ...(isServing(pod) ? ['The pod still reads Ready, but nothing is reporting on it.'] : []),
+    ...podEvidence(pod, placement),
+  ],
+  nextStep: {
+    advice: `Find out whether the machine${node.providerId ? ` (${node.providerId})` : ''} is alive. If it is, restore its kubelet or its network. Delete the Node only once the machine is known to be gone; its pods then follow.`,
+    command: describeNode(node.name),
+  },
+  pod,
+});
+
+function stuckTerminating(pod: Pod, placement: Placement, { settings }: Context): Diagnosis<Cause> {
+  const { deleteBy = 0, deletedAt = deleteBy } = pod;
+  return {
+    cause: 'stuck-terminating',
+    since: deletedAt,
+    graceMs: deleteBy - deletedAt + graceOf(stranded, settings),
+    summary: `${podId(pod)} was deleted, and has not left ${placement.nodeName}.`,
+    evidence: podEvidence(pod, placement),
+    nextStep:
+      pod.finalizers.length > 0
+        ? finalizerStep(pod)
+        : {
+            advice:
+              "The node is alive, so read the pod's events and the kubelet's log for what will not stop. A forced deletion would leave its containers running.",
+            command: onPod('describe', pod),
+          },
+    pod,
+  };
+}
+
+const longestOverdueFirst = (a: Pod, b: Pod) =>
+  (a.deleteBy ?? Number.MAX_VALUE) - (b.deleteBy ?? Number.MAX_VALUE) || a.createdAt - b.createdAt;
+
+export const stranded: PlacementRule<Cause> = {
+  scope: 'placement',
+  name: 'stranded',
+  summary: 'A pod cannot end. This covers the pods of a DaemonSet that was deleted, or deleted and created again.',
+  causes: {
+    'node-gone': 'Its Node no longer exists.',
+    'node-lost': 'Its node has stopped reporting. Every daemon pod there is stranded, terminating or not.',
+    'stuck-terminating':
+      "It was deleted on a live node, and remains. The pod's own grace period is added to the rule's.",
+  },
+  graceMs: 5 * MINUTE_MS,
+
+  judge(placement, context) {
+    const { node, pods, leftovers } = placement;
+    const [pod] = [...pods, ...leftovers].sort(longestOverdueFirst);
+    if (!pod) return undefined;
+    if (!node) return nodeGone(pod, placement);
+    if (isLost(node)) return nodeLost(pod, node, placement);
+    return isTerminating(pod) ? stuckTerminating(pod, placement, context) : undefined;
+  },
+};
