@@ -44,7 +44,8 @@ export class Everynode extends Construct {
       queue: 'hints',
       timeLimitMs: EVALUATE_TIME_LIMIT_MS,
       memoryMegabytes: 1024,
-      polling: { batchSize: 100, maxBatchingWindow: Duration.seconds(1), maxConcurrency: 4 },
+      // A larger batch needs a batching window, and any window can hold a lone message for 20 s.
+      polling: { batchSize: 10, maxConcurrency: 4 },
     });
     const remediate = new Stage(this, 'Remediate', {
       settings,
@@ -56,6 +57,9 @@ export class Everynode extends Construct {
     });
     this.#admit(evaluate, 'evaluate', [evaluate, remediate]);
     this.#admit(remediate, 'remediate', [evaluate, remediate]);
+
+    // EC2 cannot limit this action to particular instances.
+    remediate.allow(['ec2:DescribeInstances'], ['*']);
 
     this.#route('Hints', [eventSources.forwarder], evaluate);
     const sweep = RuleTargetInput.fromObject(hint('evaluate', cluster, 'Sweep Due', {}));

@@ -1,15 +1,21 @@
 import { clusterAccess } from '../../lib/aws/cluster-access.ts';
+import { Ec2Machines } from '../../lib/aws/ec2-machines.ts';
 import { names } from '../../lib/config/names.ts';
 import { LiveCluster } from '../../lib/kubernetes/reader.ts';
 import { actingAs } from '../../lib/kubernetes/scoped.ts';
 import { jobSchema } from '../../lib/pipeline/jobs.ts';
 import { parseMessage } from '../../lib/pipeline/messages.ts';
 import { remediate } from '../../lib/pipeline/remediate.ts';
+import { policyOf } from '../../lib/remedies/index.ts';
+import { sharedRead } from '../../lib/remedies/path/shared-read.ts';
 import { awsPorts } from '../pipeline.ts';
 import { queueHandler, settings } from '../runtime.ts';
 
 const ports = awsPorts('remediate');
 const connect = clusterAccess(settings, 'remediate');
+
+const recentFleet = sharedRead(async () => new LiveCluster(await connect()).readFleet(), Date.now);
+const machines = new Ec2Machines();
 
 async function run(body: string): Promise<void> {
   const job = parseMessage(jobSchema, body, settings.cluster);
@@ -17,7 +23,11 @@ async function run(body: string): Promise<void> {
   await remediate(job, {
     ...ports,
     cluster: new LiveCluster(api),
-    actAs: (remedy) => actingAs(api, names.remedyAccount(remedy)),
+    recentFleet,
+    api,
+    machines,
+    policyOf: (remedy, daemonSetId) => policyOf(remedy, settings, daemonSetId),
+    meansFor: async ({ name }) => ({ api: await actingAs(api, names.remedyAccount(name)) }),
     actor: 'everynode',
   });
 }

@@ -11,8 +11,10 @@ export interface Report {
   daemonSets: Coverage[];
 }
 
-export const reportOf = ({ faults, coverage, now }: Survey): Report => ({
+export const reportOf = ({ faults, coverage, settings, now }: Survey): Report => ({
   schemaVersion: 1,
-  findings: faults.filter((fault) => !isSettling(fault, now)).map((fault) => findingOf(fault, remedyNamesFor(fault))),
+  findings: faults
+    .filter((fault) => !isSettling(fault, now))
+    .map((fault) => findingOf(fault, remedyNamesFor(fault, settings))),
   daemonSets: coverage,
 });

@@ -3,7 +3,7 @@ import { KubernetesApi } from './api.ts';
 import { paths } from './paths.ts';
 
 /** The shortest that the API server grants. */
-const TOKEN_SECONDS = 600;
+export const TOKEN_SECONDS = 600;
 
 /** A client for the same server that holds a short-lived token of one of our ServiceAccounts, and nothing else. */
 export async function actingAs(api: KubernetesApi, account: string): Promise<KubernetesApi> {

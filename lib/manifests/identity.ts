@@ -1,5 +1,5 @@
 import { NAMESPACE } from '../config/names.ts';
-import type { Permission } from '../remedies/remedy.ts';
+import type { Permission } from '../remedies/access.ts';
 
 export interface Manifest {
   apiVersion: string;

@@ -1,7 +1,9 @@
 import { names, NAMESPACE } from '../config/names.ts';
 import type { Settings } from '../config/settings.ts';
-import { remedies } from '../remedies/index.ts';
-import type { Permission } from '../remedies/remedy.ts';
+import { TOKEN_SECONDS } from '../kubernetes/scoped.ts';
+import type { Access, Confinement, Permission } from '../remedies/access.ts';
+import { isEverOn, remedies } from '../remedies/index.ts';
+import { confine } from './confinement.ts';
 import { grant, OUR_LABELS, serviceAccount, type Manifest } from './identity.ts';
 
 const WATCHING: Permission[] = [
@@ -16,12 +18,35 @@ const READING: Permission[] = [
 
 const identity = (account: string, rules: readonly Permission[]) => [serviceAccount(account), ...grant(account, rules)];
 
-function remedyIdentities({ mode }: Settings): Manifest[] {
-  if (mode === 'observe') return [];
-  const resourceNames = remedies.map(({ name }) => names.remedyAccount(name));
+/** What `remediate` may request a token for. In observe mode nothing, and a remedy that is off has no account. */
+export function actingAccounts(settings: Settings): { account: string; access: Access }[] {
+  if (settings.mode === 'observe') return [];
+  return remedies.flatMap((remedy) =>
+    remedy.access !== 'operator' && isEverOn(remedy, settings)
+      ? { account: names.remedyAccount(remedy.name), access: remedy.access }
+      : [],
+  );
+}
+
+const SHORT_TOKENS: Confinement = {
+  apiGroup: '',
+  resource: 'serviceaccounts/token',
+  operation: 'CREATE',
+  expression: `object.spec.expirationSeconds <= ${TOKEN_SECONDS}`,
+  mayOnly: 'request tokens that last ten minutes',
+};
+
+function actingIdentities(settings: Settings): Manifest[] {
+  const accounts = actingAccounts(settings);
+  // An empty list of names would allow every name.
+  if (accounts.length === 0) return [];
+  const resourceNames = accounts.map(({ account }) => account);
   const tokens = { apiGroups: [''], resources: ['serviceaccounts/token'], verbs: ['create'], resourceNames };
+  // The policies come first, so that no account is ever unconfined.
   return [
-    ...remedies.flatMap(({ name, access }) => identity(names.remedyAccount(name), access.permissions)),
+    ...confine('remediate', [SHORT_TOKENS]),
+    ...accounts.flatMap(({ account, access }) => confine(account, access.confinements)),
+    ...accounts.flatMap(({ account, access }) => identity(account, access.permissions)),
     ...grant('remediate', [tokens], NAMESPACE),
   ];
 }
@@ -32,5 +57,5 @@ export const manifestsFor = (settings: Settings): Manifest[] => [
   ...identity('forwarder', WATCHING),
   ...identity('evaluate', READING),
   ...identity('remediate', READING),
-  ...remedyIdentities(settings),
+  ...actingIdentities(settings),
 ];

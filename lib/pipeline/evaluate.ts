@@ -36,14 +36,19 @@ export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Prom
   const sweepRequests: number[] = [];
 
   for (const each of hints) {
-    if (each['detail-type'] === 'Heartbeat') await new Pulses(pipeline.table).record('forwarder', receivedAt);
+    if (each['detail-type'] === 'Heartbeat')
+      await new Pulses(pipeline.table).record('forwarder', Date.parse(each.time ?? '') || receivedAt);
     else if (each['detail-type'] === 'Sweep Due') sweepRequests.push(each.detail.requestedAt ?? receivedAt);
     else if ('node' in each.detail) nodes.add(each.detail.node);
     else sweepRequests.push(receivedAt);
   }
 
   if (nodes.size >= NODES_WORTH_A_SWEEP) sweepRequests.push(receivedAt);
-  else if (nodes.size > 0) await reconcile(await pipeline.cluster.readNodes([...nodes]), receivedAt, pipeline);
-
-  if (sweepRequests.length > 0) await sweep(Math.max(...sweepRequests), pipeline);
+  try {
+    if (nodes.size > 0 && nodes.size < NODES_WORTH_A_SWEEP) {
+      await reconcile(await pipeline.cluster.readNodes([...nodes]), receivedAt, pipeline);
+    }
+  } finally {
+    if (sweepRequests.length > 0) await sweep(Math.max(...sweepRequests), pipeline);
+  }
 }

@@ -11,6 +11,8 @@ const findingRecordSchema = z.object({
   state: z.enum(['settling', 'open', 'escalated', 'resolved']),
   finding: findingSchema,
   incarnation: z.string(),
+  /** A digest of what the choice of a remedy rests on. When it changes, a job is queued. */
+  circumstances: z.string(),
   /** Taken before the first read of the observation that this record reflects. */
   observedAt: z.number(),
   /** When each rule's fault was first seen here. */
@@ -33,11 +35,12 @@ export const isActive = (record: FindingRecord | undefined): boolean =>
 
 /** Keys begin with the node, so that a hint about one node reads only that node's findings. */
 export const nodePrefix = (node: string): string => `${node} `;
-export const findingKey = (id: string): string => nodePrefix(nodeInId(id) ?? '-') + id;
+export const prefixOfNeighbours = (id: string): string => nodePrefix(nodeInId(id) ?? id);
+export const findingKey = (id: string): string => prefixOfNeighbours(id) + id;
 
 export const findingFormat: Format<FindingRecord> = {
   partition: 'findings',
   schema: findingRecordSchema,
   // A resolved finding stays as a tombstone, which is what stops an older observation from opening it again.
-  discardAfter: ({ resolvedAt, openedAt }) => resolvedAt && resolvedAt + (openedAt ? 7 * DAY_MS : HOUR_MS),
+  discardAfter: ({ resolvedAt, revision }) => resolvedAt && resolvedAt + (revision > 0 ? 7 * DAY_MS : HOUR_MS),
 };

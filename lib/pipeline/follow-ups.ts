@@ -11,11 +11,14 @@ import { LONGEST_DELAY_MS, type Delayed } from './queue.ts';
 
 export type Reconciled = Update<FindingRecord>;
 
+/** A re-check that a slower clock takes for early would find the fault still settling, and none would follow it. */
+const CLOCK_SKEW_MS = 100;
+
 function rechecks(reconciled: readonly Reconciled[], { settings, now }: Pipeline): Delayed<BusEvent>[] {
   const due = reconciled.flatMap(({ before, after: { id, settlesAt } }) => {
     const node = nodeInId(id);
     if (node === undefined || settlesAt === undefined || settlesAt === before?.settlesAt) return [];
-    return settlesAt - now() > LONGEST_DELAY_MS ? [] : { node, settlesAt };
+    return settlesAt - now() + CLOCK_SKEW_MS > LONGEST_DELAY_MS ? [] : { node, settlesAt };
   });
 
   return [...Map.groupBy(due, ({ settlesAt }) => settlesAt)].flatMap(([settlesAt, group]) => {
@@ -24,7 +27,7 @@ function rechecks(reconciled: readonly Reconciled[], { settings, now }: Pipeline
       nodes.length >= NODES_WORTH_A_SWEEP
         ? [hint('evaluate', settings.cluster, 'Sweep Due', { requestedAt: settlesAt })]
         : nodes.map((node) => hint('evaluate', settings.cluster, 'Recheck Due', { node }));
-    return messages.map((message) => ({ message, delayMs: settlesAt - now() }));
+    return messages.map((message) => ({ message, delayMs: settlesAt - now() + CLOCK_SKEW_MS }));
   });
 }
 

@@ -10,6 +10,7 @@ const changed = z.array(z.string());
 const hintOf = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({
     source: z.string(),
+    time: z.string().optional(),
     'detail-type': z.literal(type),
     detail: z.object({ version: z.literal(1), cluster: z.string(), ...shape }),
   });
@@ -41,4 +42,4 @@ export const hint = <Type extends HintType>(
 ): BusEvent => ({ source: eventSources[publisher], 'detail-type': type, detail: { version: 1, cluster, ...fields } });
 
 /** From this many nodes on, one read of the fleet asks less of the API server than a read of each. */
-export const NODES_WORTH_A_SWEEP = 20;
+export const NODES_WORTH_A_SWEEP = 8;

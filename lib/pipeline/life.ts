@@ -11,6 +11,7 @@ import { withNews } from './outbox.ts';
 export interface Sighting {
   finding: Finding;
   incarnation: string;
+  circumstances: string;
   graceMs: number;
 }
 
@@ -35,7 +36,7 @@ function resolve(stored: FindingRecord, at: number): FindingRecord {
 
 const begin = (
   tombstone: FindingRecord | undefined,
-  { finding, incarnation }: Sighting,
+  { finding, incarnation, circumstances }: Sighting,
   at: number,
 ): FindingRecord => ({
   version: 1,
@@ -43,6 +44,7 @@ const begin = (
   state: 'settling',
   finding,
   incarnation,
+  circumstances,
   observedAt: at,
   sightings: {},
   jobDueAt: tombstone?.jobDueAt,
@@ -69,15 +71,23 @@ function confirm(stored: FindingRecord, seen: FindingRecord, at: number): Findin
   if (ladderOf(stored.finding) !== ladderOf(seen.finding)) {
     return announce({ ...seen, state: 'open', escalation: undefined, jobDueAt: at }, 'Finding Changed', at);
   }
-  const resumed = stored.state === 'open' && stored.settlesAt !== undefined ? { ...seen, jobDueAt: at } : seen;
+  const isNewChance = stored.settlesAt !== undefined || stored.circumstances !== seen.circumstances;
+  const resumed = isNewChance ? { ...seen, jobDueAt: at } : seen;
   return headlineOf(stored.finding) === headlineOf(seen.finding) ? resumed : announce(resumed, 'Finding Changed', at);
+}
+
+/** What was tried, asked for or given up on concerned another machine, boot or DaemonSet. */
+function startOver(stored: FindingRecord, at: number): FindingRecord {
+  const reopened: FindingRecord = { ...stored, state: 'open', escalation: undefined, openedAt: at, jobDueAt: at };
+  return stored.state === 'escalated' ? announce(reopened, 'Finding Changed', at) : reopened;
 }
 
 function notice(stored: FindingRecord, sighting: Sighting, at: number): FindingRecord {
   const sightings = sightingsAfter(stored, sighting, at);
   const firstSeenAt = sightings[sighting.finding.rule] ?? at;
   const finding = { ...sighting.finding, since: timestamp(firstSeenAt) };
-  const seen = { ...stored, incarnation: sighting.incarnation, observedAt: at, sightings, settlesAt: undefined };
+  const { incarnation, circumstances } = sighting;
+  const seen = { ...stored, incarnation, circumstances, observedAt: at, sightings, settlesAt: undefined };
 
   const settlesAt = firstSeenAt + sighting.graceMs;
   if (at >= settlesAt) return confirm(stored, { ...seen, finding }, at);
@@ -94,7 +104,9 @@ export function afterObserving(
   if (stored && stored.observedAt > at) return undefined;
   const ongoing = stored?.state === 'resolved' ? undefined : stored;
   if (!sighting) return ongoing && resolve(ongoing, at);
-  return notice(ongoing ?? begin(stored, sighting, at), sighting, at);
+  if (!ongoing) return notice(begin(stored, sighting, at), sighting, at);
+  const isReplaced = isActive(ongoing) && ongoing.incarnation !== sighting.incarnation;
+  return notice(isReplaced ? startOver(ongoing, at) : ongoing, sighting, at);
 }
 
 export const escalate = (stored: FindingRecord, because: string, at: number): FindingRecord =>

@@ -23,6 +23,7 @@ export interface Announcing {
 
 /** Keeps a record that flaps during an outage of the bus within the size of an item. */
 const MOST_UNANNOUNCED = 16;
+const RECORDS_AT_ONCE = 40;
 
 export function withNews<Value extends Announcing>(record: Value, type: string, at: number, detail: object): Value {
   const revision = record.revision + 1;
@@ -42,22 +43,33 @@ export class Announcer {
     this.#cluster = cluster;
   }
 
-  async flush<Value extends Announcing>(collection: Collection<Value>, key: string, record: Value): Promise<void> {
-    if (record.unannounced.length === 0) return;
+  /** Stops at the first refusal: when the bus is down, each further call would only wait out its deadline. */
+  async flush<Value extends Announcing>(
+    collection: Collection<Value>,
+    records: readonly Value[],
+    keyOf: (record: Value) => string,
+  ): Promise<void> {
+    const waiting = records.filter(({ unannounced }) => unannounced.length > 0);
+    for (let start = 0; start < waiting.length; start += RECORDS_AT_ONCE) {
+      const batch = waiting.slice(start, start + RECORDS_AT_ONCE);
+      const news = batch.flatMap(({ unannounced }) => unannounced);
+      await this.#publish(news);
+
+      const sent = new Set(news.map(({ detail }) => detail.eventId));
+      const withoutSent = (current: Value | undefined) =>
+        current && { ...current, unannounced: current.unannounced.filter(({ detail }) => !sent.has(detail.eventId)) };
+      await Promise.all(batch.map((record) => collection.update(keyOf(record), withoutSent)));
+    }
+  }
+
+  async #publish(news: readonly Announcement[]): Promise<void> {
     const [undelivered] = await this.#bus.publish(
-      record.unannounced.map(({ type, detail }) => ({
+      news.map(({ type, detail }) => ({
         source: this.#source,
         'detail-type': type,
         detail: { version: 1, cluster: this.#cluster, ...detail },
       })),
     );
-    if (undelivered) throw new Error(`could not announce a change of ${record.id}: ${undelivered.reason}`);
-
-    const sent = new Set(record.unannounced.map(({ detail }) => detail.eventId));
-    await collection.update(
-      key,
-      (current) =>
-        current && { ...current, unannounced: current.unannounced.filter(({ detail }) => !sent.has(detail.eventId)) },
-    );
+    if (undelivered) throw new Error(`could not announce "${undelivered.event['detail-type']}": ${undelivered.reason}`);
   }
 }

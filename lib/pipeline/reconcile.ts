@@ -1,4 +1,6 @@
+import { hash } from 'node:crypto';
 import pLimit from 'p-limit';
+import type { Settings } from '../config/settings.ts';
 import { incarnationOf, type Fault } from '../coverage/fault.ts';
 import { judge } from '../coverage/judge.ts';
 import type { ClusterView } from '../coverage/model.ts';
@@ -12,16 +14,35 @@ import type { Pipeline } from './ports.ts';
 
 const CONCURRENT_WRITES = 25;
 
-const sightingOf = (fault: Fault): Sighting => ({
-  finding: findingOf(fault, remedyNamesFor(fault)),
-  incarnation: incarnationOf(fault),
-  graceMs: fault.graceMs,
-});
+function sightingOf(fault: Fault, settings: Settings): Sighting {
+  const { node, daemonSet, pod } = fault;
+  const circumstances = [
+    node?.taints.map(({ key }) => key),
+    node?.handsOff,
+    daemonSet?.handsOff,
+    pod?.uid,
+    pod?.deleteBy,
+  ];
+  return {
+    finding: findingOf(fault, remedyNamesFor(fault, settings)),
+    incarnation: incarnationOf(fault),
+    circumstances: hash('sha256', JSON.stringify(circumstances)).slice(0, 16),
+    graceMs: fault.graceMs,
+  };
+}
 
-async function storedFor(view: ClusterView, findings: Collection<FindingRecord>) {
+async function storedFor(view: ClusterView, findings: Collection<FindingRecord>, { log }: Pipeline) {
+  const unreadable = new Set<string>();
+  const skip = (key: string, error: unknown) => {
+    unreadable.add(key);
+    log.error('a stored finding cannot be read, and is left as it is', { key, error });
+  };
   const prefixes = view.onlyNodes?.map(nodePrefix) ?? [''];
-  const snapshots = await Promise.all(prefixes.map((prefix) => findings.snapshot(prefix)));
-  return new Map<string, Seen<FindingRecord>>(snapshots.flat().map((seen) => [seen.value.id, seen]));
+  const snapshots = await Promise.all(prefixes.map((prefix) => findings.snapshot(prefix, skip)));
+  return {
+    stored: new Map<string, Seen<FindingRecord>>(snapshots.flat().map((seen) => [seen.value.id, seen])),
+    unreadable,
+  };
 }
 
 function logChange({ before, after }: Update<FindingRecord>, { log }: Pipeline): void {
@@ -35,10 +56,10 @@ function logChange({ before, after }: Update<FindingRecord>, { log }: Pipeline):
 export async function reconcile(view: ClusterView, observedAt: number, pipeline: Pipeline): Promise<void> {
   const { faults, unjudged } = judge(view, pipeline.settings, observedAt);
   const findings = new Collection(pipeline.table, findingFormat);
-  const stored = await storedFor(view, findings);
-  const sightings = new Map(faults.map((fault) => [fault.id, sightingOf(fault)]));
+  const { stored, unreadable } = await storedFor(view, findings, pipeline);
+  const sightings = new Map(faults.map((fault) => [fault.id, sightingOf(fault, pipeline.settings)]));
 
-  const ids = new Set([...sightings.keys(), ...stored.keys()]);
+  const ids = new Set([...sightings.keys(), ...stored.keys()].filter((id) => !unreadable.has(findingKey(id))));
   for (const { id, error } of unjudged) {
     ids.delete(id);
     pipeline.log.error('a rule failed, so this finding is left as it was', { finding: id, error });
@@ -52,15 +73,18 @@ export async function reconcile(view: ClusterView, observedAt: number, pipeline:
     if (update) logChange(update, pipeline);
 
     const record = update?.after ?? seen.value;
-    if (!record) return;
-    reconciled.push(update ?? { before: record, after: record });
-    await pipeline.announcer.flush(findings, findingKey(id), record);
+    if (record) reconciled.push(update ?? { before: record, after: record });
   };
 
   const limit = pLimit(CONCURRENT_WRITES);
   const results = await Promise.allSettled([...ids].map((id) => limit(reconcileOne, id)));
   // What was stored is followed up even if something else failed: a retry would find it unchanged, and queue nothing.
   await queueFollowUps(reconciled, view.onlyNodes === undefined, pipeline);
+  await pipeline.announcer.flush(
+    findings,
+    reconciled.map(({ after }) => after),
+    ({ id }) => findingKey(id),
+  );
   const failure = results.find((result) => result.status === 'rejected');
   if (failure) throw failure.reason;
 }

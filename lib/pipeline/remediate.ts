@@ -1,6 +1,6 @@
 import { nodeInId } from '../coverage/fault.ts';
-import { SECOND_MS } from '../coverage/time.ts';
-import { Attempts } from '../remedies/path/attempts.ts';
+import { MINUTE_MS, SECOND_MS } from '../coverage/time.ts';
+import { attemptKey, Attempts } from '../remedies/path/attempts.ts';
 import type { Outcome, RemedyPorts, Ticket } from '../remedies/path/ports.ts';
 import { step } from '../remedies/path/step.ts';
 import { Collection } from '../store/collection.ts';
@@ -16,33 +16,50 @@ type Ports = Pipeline & RemedyPorts;
 
 export const REMEDIATE_TIME_LIMIT_MS = 100 * SECOND_MS;
 const BUSY_RETRY_MS = 2 * SECOND_MS;
+const LONGEST_BACK_OFF_MS = 30 * MINUTE_MS;
 
 const ticketFor = (record: FindingRecord): Ticket => ({
   id: record.id,
   rule: record.finding.rule,
   incarnation: record.incarnation,
   openedAt: record.openedAt ?? 0,
-  mayAct: record.state === 'open' && record.settlesAt === undefined,
+  mayAct: isActive(record) && record.settlesAt === undefined,
 });
 
 const isOwed = (record: FindingRecord | undefined, { dueAt }: Job): record is FindingRecord =>
   record !== undefined && (dueAt === undefined || dueAt === record.jobDueAt);
 
-function afterOutcome(record: FindingRecord, outcome: Outcome, now: number): FindingRecord {
-  if (outcome.kind === 'wait') return { ...record, jobDueAt: outcome.until };
-  if (record.state !== 'open') return { ...record, jobDueAt: undefined };
-  if (outcome.kind === 'exhausted') return escalate({ ...record, jobDueAt: undefined }, outcome.because, now);
-  // Due at once, but not queued: the next sweep takes it up, and this chain of messages ends here.
-  return { ...record, jobDueAt: now };
+function nextLookAt(record: FindingRecord, { kind, until }: Outcome, now: number): number | undefined {
+  if (kind === 'verifying') return until;
+  if (!isActive(record) || record.finding.remedies.length === 0) return undefined;
+  // The longer nothing can be done, the less often we ask, so that a fleet-wide fault does not load the API server.
+  const backOff = now + Math.min((now - (record.openedAt ?? now)) / 4, LONGEST_BACK_OFF_MS);
+  if (until === undefined) return backOff;
+  return kind === 'withheld' ? Math.max(until, backOff) : until;
 }
 
-async function announceAttempts(findingId: string, { table, announcer, log }: Ports): Promise<void> {
+/** False if some of the news is still waiting. That must not hold up the next step. */
+async function announceAttempts(findingId: string, { table, announcer, log }: Ports): Promise<boolean> {
   const attempts = new Attempts(table);
-  for (const attempt of await attempts.of(findingId)) {
-    if (attempt.unannounced.length === 0) continue;
-    const { state, remedies, changes, refusals, result } = attempt;
-    log.info(`attempt ${state}`, { finding: findingId, attempt: attempt.id, remedies, changes, refusals, result });
-    await announcer.flush(attempts.collection, attempt.id, attempt);
+  const changed = (await attempts.of(findingId)).filter(({ unannounced }) => unannounced.length > 0);
+  for (const { id, state, actor, approval, remedies, changes, refusals, result } of changed) {
+    log.info(`attempt ${state}`, {
+      finding: findingId,
+      attempt: id,
+      actor,
+      approval,
+      remedies,
+      changes,
+      refusals,
+      result,
+    });
+  }
+  try {
+    await announcer.flush(attempts.collection, changed, attemptKey);
+    return true;
+  } catch (error) {
+    log.error('news of an attempt is kept for later', { finding: findingId, error });
+    return false;
   }
 }
 
@@ -60,19 +77,24 @@ async function work(record: FindingRecord, findings: Collection<FindingRecord>, 
   const { id } = record;
   const outcome = await step(ticketFor(record), ports);
   ports.log.info('job finished', { finding: id, outcome });
-  await announceAttempts(id, ports);
+  const announced = await announceAttempts(id, ports);
   if (outcome.kind === 'moot' && isActive(record)) await askForVerdict(record, ports);
 
-  // If the due time has moved, `evaluate` saw something newer and has queued a job of its own.
-  const update = await findings.update(findingKey(id), (current) =>
-    current && current.jobDueAt === record.jobDueAt ? afterOutcome(current, outcome, ports.now()) : undefined,
-  );
+  const now = ports.now();
+  const jobDueAt = nextLookAt(record, outcome, now) ?? (announced ? undefined : now);
+  const update = await findings.update(findingKey(id), (current) => {
+    // If the due time has moved, `evaluate` saw something newer and has queued a job of its own.
+    if (!current || current.jobDueAt !== record.jobDueAt) return undefined;
+    const next = { ...current, jobDueAt };
+    return outcome.kind === 'exhausted' && current.state === 'open' ? escalate(next, outcome.because, now) : next;
+  });
   if (!update) return;
-  if (outcome.kind === 'wait' && outcome.until - ports.now() <= LONGEST_DELAY_MS) {
-    const message = remediationJob(ports.settings.cluster, id, outcome.until);
-    await ports.jobs.send([{ message, delayMs: outcome.until - ports.now() }]);
+
+  // A look with no set time is left to the sweep, which is how every chain of messages comes to an end.
+  if (outcome.until !== undefined && jobDueAt !== undefined && jobDueAt - now <= LONGEST_DELAY_MS) {
+    await ports.jobs.send([{ message: remediationJob(ports.settings.cluster, id, jobDueAt), delayMs: jobDueAt - now }]);
   }
-  await ports.announcer.flush(findings, findingKey(id), update.after);
+  await ports.announcer.flush(findings, [update.after], () => findingKey(id));
 }
 
 /** Takes one step for one finding, holding its node's lease, and queues the next. */

@@ -1,11 +1,35 @@
+import type { Policies } from '../config/remedy-settings.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Fault } from '../coverage/fault.ts';
+import { deleteNode } from './delete-node.ts';
+import { evictMisscheduled } from './evict-misscheduled.ts';
+import { forceDeletePod } from './force-delete-pod.ts';
 import { nudgeDaemonSet } from './nudge-daemonset.ts';
 import { nudgeNode } from './nudge-node.ts';
-import type { Remedy } from './remedy.ts';
+import { recreateDaemonSet } from './recreate-daemonset.ts';
+import type { Policy, Remedy } from './remedy.ts';
 
 /** Mildest first. */
-export const remedies: readonly Remedy[] = [nudgeDaemonSet, nudgeNode];
+export const remedies: readonly Remedy[] = [
+  nudgeDaemonSet,
+  nudgeNode,
+  evictMisscheduled,
+  forceDeletePod,
+  deleteNode,
+  recreateDaemonSet,
+];
 
-export const remediesFor = (fault: Fault): Remedy[] => remedies.filter((remedy) => remedy.treats(fault));
+/** In either mode, so that `observe` can tell what `enforce` would do. */
+export function policyOf(remedy: Remedy, { remedies: chosen }: Settings, daemonSetId = ''): Policy {
+  const [own, general]: (Policies | undefined)[] = [chosen.daemonSets[daemonSetId], chosen.policies];
+  return own?.[remedy.name] ?? general?.[remedy.name] ?? remedy.defaultPolicy;
+}
 
-export const remedyNamesFor = (fault: Fault): string[] => remediesFor(fault).map(({ name }) => name);
+export const isEverOn = (remedy: Remedy, settings: Settings): boolean =>
+  ['', ...Object.keys(settings.remedies.daemonSets)].some((id) => policyOf(remedy, settings, id) !== 'off');
+
+/** Those that a deployment would try, in order. */
+export const remedyNamesFor = (fault: Fault, settings: Settings): string[] =>
+  remedies
+    .filter((remedy) => remedy.treats(fault, settings) && policyOf(remedy, settings, fault.daemonSetId) !== 'off')
+    .map(({ name }) => name);

@@ -1,20 +1,23 @@
 import { marks } from '../coverage/marks.ts';
 import { paths } from '../kubernetes/paths.ts';
-import { nudge } from './nudge.ts';
+import { editing } from './access.ts';
+import { hasCaughtUp, nudgeOf } from './nudge.ts';
 import { objection, type Remedy } from './remedy.ts';
 
 export const nudgeDaemonSet: Remedy = {
   name: 'nudge-daemonset',
   summary: 'Annotates the DaemonSet, never its template, so that the controller syncs it again.',
-  access: { permissions: [{ apiGroups: ['apps'], resources: ['daemonsets'], verbs: ['patch'] }] },
+  impact: 'nudge',
+  defaultPolicy: 'auto',
+  access: editing('apps', 'daemonsets', { annotations: [marks.nudged] }),
   treats: ({ cause }) => cause === 'controller-stale',
 
   plan({ fault: { daemonSet }, now }) {
     if (!daemonSet) return objection('the DaemonSet is gone');
     return {
-      kind: 'plan',
-      change: `set ${marks.nudged} on the DaemonSet ${daemonSet.id}`,
-      apply: (api) => nudge(api, paths.daemonSet(daemonSet), daemonSet.uid, now),
+      ...nudgeOf(`the DaemonSet ${daemonSet.id}`, paths.daemonSet(daemonSet), daemonSet.uid, now),
+      risk: 'The controller does all its overdue work on this DaemonSet, which can include deleting pods.',
     };
   },
+  hasWorked: hasCaughtUp,
 };

@@ -1,9 +1,19 @@
 import { marks } from '../coverage/marks.ts';
-import type { KubernetesApi } from '../kubernetes/api.ts';
+import type { Aftermath, Plan } from './remedy.ts';
 
 /** Any change to an object makes its watchers look at it again, and this one means nothing else to anybody. */
-export async function nudge(api: KubernetesApi, path: string, uid: string, now: number): Promise<void> {
-  const annotations = { [marks.nudged]: `v1 ${new Date(now).toISOString()}` };
-  // With the UID in the patch, the API server refuses it if the name has passed to another object.
-  await api.send({ method: 'PATCH', path, body: { metadata: { uid, annotations } } });
-}
+export const nudgeOf = (what: string, path: string, uid: string, now: number): Omit<Plan, 'risk'> => ({
+  kind: 'plan',
+  change: `set ${marks.nudged} on ${what}`,
+  target: { [what]: uid },
+  async apply({ api }) {
+    const annotations = { [marks.nudged]: `v1 ${new Date(now).toISOString()}` };
+    // With the UID in the patch, the API server refuses it if the name has passed to another object.
+    await api.send({ method: 'PATCH', path, body: { metadata: { uid, annotations } } });
+  },
+});
+
+const STALE_CACHE = ['controller-stale', 'scheduler-blind'];
+
+/** A new pod may take minutes more to pull its image, and no further nudge would hurry it. */
+export const hasCaughtUp = ({ fault }: Aftermath): boolean => !fault || !STALE_CACHE.includes(fault.cause);

@@ -1,31 +1,50 @@
+import type { Settings } from '../config/settings.ts';
 import type { Fault } from '../coverage/fault.ts';
 import type { Fleet } from '../coverage/fleet.ts';
+import type { Judgement } from '../coverage/judge.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
+import type { Access } from './access.ts';
+import type { Journal } from './journal.ts';
+import type { Machines } from './proof.ts';
 
-export interface Permission {
-  apiGroups: string[];
-  resources: string[];
-  verbs: string[];
-  resourceNames?: string[];
-}
+export type Policy = 'auto' | 'approve' | 'off';
 
-/** All that a remedy's own ServiceAccount may do. The manifests are generated from it. */
-export interface Access {
-  permissions: Permission[];
-}
-
-/** What a fresh look at the cluster found. */
+/** What a fresh look at the cluster found, and the means of finding out more. Nothing here can change anything. */
 export interface Situation {
   fault: Fault;
+  /** Holds at least the fault's node, with all its pods. */
   fleet: Fleet;
+  /** It may be minutes old while a plan is only proposed. Just before a change, the plan is made again on a new one. */
+  wholeFleet: () => Promise<Judgement>;
+  api: Pick<KubernetesApi, 'get' | 'find' | 'list'>;
+  machines: Machines;
+  settings: Settings;
   now: number;
 }
+
+/** What carrying out a plan may use. */
+export interface Means {
+  /** Holds the remedy's own access, and no more. */
+  api: KubernetesApi;
+  /** Only where a person runs the remedy, on a machine with a disk. */
+  journal?: Journal;
+}
+
+export type Target = Readonly<Record<string, string>>;
 
 /** One exact change, worked out but not made. */
 export interface Plan {
   kind: 'plan';
+  /** Completes "everynode will …". */
   change: string;
-  apply(api: KubernetesApi): Promise<void>;
+  /** What whoever approves it should know. */
+  risk: string;
+  /** The UIDs of what it touches. An approval holds only while they, and the node's machine and boot, stay the same. */
+  target: Target;
+  /** A person must approve it even under the policy `auto`. */
+  inDoubt?: boolean;
+  /** Throws `Declined`, or the API server's refusal, if the change is not made. */
+  apply(means: Means): Promise<void>;
 }
 
 /** Why a remedy cannot help in this case. */
@@ -36,10 +55,29 @@ export interface Objection {
 
 export const objection = (because: string): Objection => ({ kind: 'objection', because });
 
+/** The cluster would not have the change. */
+export class Declined extends Error {
+  override readonly name = 'Declined';
+}
+
+/** A fresh look after a change. */
+export interface Aftermath {
+  target: Target;
+  /** What is wrong with the placement now, if anything, however briefly. */
+  fault: Fault | undefined;
+  fleet: Fleet;
+}
+
 export interface Remedy {
   name: string;
   summary: string;
-  access: Access;
-  treats(fault: Pick<Fault, 'rule' | 'cause'>): boolean;
-  plan(situation: Situation): Plan | Objection;
+  /** A nudge is outside the budget and the breaker. Containment runs beside the ladder, and cures nothing. */
+  impact: 'nudge' | 'disruption' | 'containment';
+  defaultPolicy: Policy;
+  /** `operator`: too much to give to any account, so it runs only under a person's own rights. */
+  access: Access | 'operator';
+  treats(fault: Fault, settings: Settings): boolean;
+  plan(situation: Situation): Plan | Objection | Promise<Plan | Objection>;
+  /** Without this, it has worked when the placement has no fault at all. */
+  hasWorked?(aftermath: Aftermath): boolean;
 }

@@ -36,14 +36,26 @@ export class Collection<Value> {
     return (await this.#read(key)).value;
   }
 
+  /** Throws if any record cannot be read: it may be the very one that forbids a change. */
   async list(keyPrefix = ''): Promise<Value[]> {
-    return (await this.snapshot(keyPrefix)).map(({ value }) => value);
+    const items = await this.#table.list(this.#format.partition, keyPrefix);
+    return items.map((item) => this.#open(item).value);
   }
 
-  /** A list whose entries can be handed to `update`, to save reading each again. */
-  async snapshot(keyPrefix = ''): Promise<Required<Seen<Value>>[]> {
+  /** The records that can be read. Each can be handed to `update`, to save reading it again. */
+  async snapshot(
+    keyPrefix: string,
+    onUnreadable: (key: string, error: unknown) => void,
+  ): Promise<Required<Seen<Value>>[]> {
     const items = await this.#table.list(this.#format.partition, keyPrefix);
-    return items.map((item) => this.#open(item));
+    return items.flatMap((item) => {
+      try {
+        return this.#open(item);
+      } catch (error) {
+        onUnreadable(item.key, error);
+        return [];
+      }
+    });
   }
 
   /**

@@ -7,12 +7,14 @@ import { World } from './world.ts';
 
 const GAP = 'kube-system/agent@worker-1';
 const GRACE_MS = 30 * SECOND_MS;
+/** A re-check comes a moment after the grace period. */
+const RECHECK_MS = GRACE_MS + SECOND_MS;
 const pod = aDaemonPod(aDaemonSet(), aNode());
 
 async function worldWithOpenGap() {
   const world = new World({ mode: 'observe' });
   await world.hint('worker-1');
-  await world.pass(GRACE_MS);
+  await world.pass(RECHECK_MS);
   return world;
 }
 
@@ -24,7 +26,7 @@ test('a gap settles from its first sighting, however old the objects, and a re-c
   expect(await world.record(GAP)).toMatchObject({ state: 'settling' });
   expect(world.events).toEqual([]);
 
-  await world.pass(1);
+  await world.pass(SECOND_MS);
   expect(await world.record(GAP)).toMatchObject({ state: 'open' });
   expect(world.events[0]).toMatchObject({ 'detail-type': 'Finding Opened', detail: { finding: { id: GAP } } });
 });
@@ -51,9 +53,9 @@ test('a new machine under the old name starts its grace period again', async () 
   await world.hint('worker-1');
   world.set({ nodes: [aNode('worker-1', { bootId: 'another' })] });
 
-  await world.pass(GRACE_MS);
+  await world.pass(RECHECK_MS);
   expect(await world.record(GAP)).toMatchObject({ state: 'settling' });
-  await world.pass(GRACE_MS);
+  await world.pass(RECHECK_MS);
   expect(await world.record(GAP)).toMatchObject({ state: 'open' });
 });
 
@@ -141,7 +143,7 @@ test('hints about many nodes become one read of the fleet, and one re-check', as
 
   await world.hint(...nodes.map(({ name }) => name));
   expect(world.queued).toHaveLength(1);
-  await world.pass(GRACE_MS);
+  await world.pass(RECHECK_MS);
 
   expect(world.eventTypes('Finding Opened')).toHaveLength(NODES_WORTH_A_SWEEP);
   expect(readNodes.mock.calls.every(([names]) => names.length === 1)).toBe(true);

@@ -73,8 +73,8 @@ test('a nudge that does not help is repeated once, after the cool-down, and then
   await world.pass(HOUR_MS);
 
   expect(await world.attempts(GAP)).toMatchObject([
-    { state: 'ineffective', startedAt: NOW },
-    { state: 'ineffective', startedAt: NOW + 5 * MINUTE_MS },
+    { state: 'ineffective', madeAt: NOW },
+    { state: 'ineffective', madeAt: NOW + 5 * MINUTE_MS },
   ]);
   expect(world.eventTypes('Finding')).toEqual(['Finding Opened', 'Finding Escalated']);
   expect(world.queued).toEqual([]);
@@ -144,7 +144,7 @@ test('a write whose answer was lost is verified rather than made again', async (
     throw new UnreachableError('no answer in time');
   };
 
-  await world.deliver(job).catch(() => world.deliver(job));
+  await world.deliver(job);
   await world.pass(MINUTE_MS);
 
   expect(await statesIn(world)).toEqual(['verified']);

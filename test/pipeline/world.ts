@@ -4,7 +4,9 @@ import { hint, hintSchema } from '../../lib/pipeline/hints.ts';
 import { jobSchema } from '../../lib/pipeline/jobs.ts';
 import { Announcer } from '../../lib/pipeline/outbox.ts';
 import { remediate } from '../../lib/pipeline/remediate.ts';
+import { policyOf } from '../../lib/remedies/index.ts';
 import { Attempts } from '../../lib/remedies/path/attempts.ts';
+import { unknownMachines } from '../../lib/remedies/proof.ts';
 import { Collection } from '../../lib/store/collection.ts';
 import { MemoryTable } from '../../lib/store/memory-table.ts';
 import { aView, NOW, settingsWith } from '../coverage/builders.ts';
@@ -57,7 +59,10 @@ export class World {
       announcer: new Announcer({ publish }, 'everynode.test', 'test'),
       hints: queue('hints'),
       jobs: queue('jobs'),
-      actAs: async (remedy) => ({ send: send(remedy) }),
+      recentFleet: async () => this.view,
+      machines: unknownMachines,
+      policyOf: (remedy, daemonSetId) => policyOf(remedy, this.ports.settings, daemonSetId),
+      meansFor: async ({ name }) => ({ api: { send: send(name) } }),
       actor: 'everynode',
       log: quiet,
       now: () => this.now,

@@ -1,21 +1,11 @@
-import { marks } from '../../coverage/marks.ts';
-import type { Situation } from '../remedy.ts';
+import { breaker } from './breaker.ts';
+import type { Circumstances, Refusal } from './guard.ts';
+import { handsOff } from './hands-off.ts';
+import { paused } from './paused.ts';
+import { silenced } from './silenced.ts';
 
-export interface Refusal {
-  guard: string;
-  because: string;
-}
-
-type Guard = (situation: Situation) => Refusal | undefined;
-
-const handsOff: Guard = ({ fault: { node, daemonSet } }) => {
-  const marked = [node, daemonSet].flatMap((object) => (object?.handsOff ? object.name : []));
-  return marked.length > 0
-    ? { guard: 'hands-off', because: `${marks.handsOff} is set on ${marked.join(' and ')}` }
-    : undefined;
-};
-
-const guards = [handsOff];
+const guards = [paused, silenced, handsOff, breaker];
 
 /** All of them, so that nobody has to discover them one at a time. */
-export const refusalsFor = (situation: Situation): Refusal[] => guards.flatMap((guard) => guard(situation) ?? []);
+export const refusalsFor = (circumstances: Circumstances): Refusal[] =>
+  guards.flatMap((guard) => guard(circumstances) ?? []);

@@ -1,25 +1,54 @@
 import { z } from 'zod';
 import { DAY_MS } from '../../coverage/time.ts';
+import { findingKey, prefixOfNeighbours } from '../../pipeline/finding-record.ts';
 import { findingSchema } from '../../pipeline/finding.ts';
 import { outboxShape, withNews } from '../../pipeline/outbox.ts';
 import { Collection, type Format } from '../../store/collection.ts';
 import type { Table } from '../../store/table.ts';
 
-export const attemptSchema = z.object({
-  version: z.literal(1),
+// rehearsed, refused: nothing was done.
+// proposed ─▶ approved ─▶ started ─▶ applied ─▶ verified | ineffective | overtaken
+//    └───────────┴─▶ denied | expired | stale     └─▶ failed
+const states = z.enum([
+  'rehearsed',
+  'refused',
+  'proposed',
+  'approved',
+  'denied',
+  'expired',
+  'stale',
+  'started',
+  'applied',
+  'verified',
+  'ineffective',
+  'overtaken',
+  'failed',
+]);
+
+/** An attempt as people and programs meet it: in `history -o json` and on the bus. */
+export const publicAttemptSchema = z.object({
   id: z.string(),
+  state: states,
+  actor: z.string(),
+  remedies: z.array(z.string()),
+  changes: z.array(z.string()),
+  risk: z.string(),
+  target: z.record(z.string(), z.string()),
+  refusals: z.array(z.object({ guard: z.string(), because: z.string() })),
+  approval: z.object({ id: z.string(), expiresAt: z.iso.datetime(), decidedBy: z.string().optional() }).optional(),
+  result: z.string().optional(),
+});
+
+const attemptSchema = publicAttemptSchema.extend({
+  version: z.literal(1),
   sequence: z.int(),
+  impact: z.enum(['nudge', 'disruption', 'containment']),
   /** Why: the finding as it was just before. */
   finding: findingSchema,
   /** Tells this opening of the finding from earlier ones. */
   openedAt: z.number(),
-  actor: z.string(),
-  remedies: z.array(z.string()),
-  changes: z.array(z.string()),
-  state: z.enum(['rehearsed', 'refused', 'started', 'applied', 'verified', 'ineffective', 'failed']),
-  refusals: z.array(z.object({ guard: z.string(), because: z.string() })),
-  result: z.string().optional(),
-  startedAt: z.number(),
+  recordedAt: z.number(),
+  madeAt: z.number().optional(),
   verifyBy: z.number().optional(),
   ...outboxShape,
 });
@@ -27,20 +56,31 @@ export const attemptSchema = z.object({
 export type Attempt = z.infer<typeof attemptSchema>;
 export type NewAttempt = Omit<Attempt, 'version' | 'id' | 'sequence' | 'revision' | 'unannounced'>;
 
+export const isRequest = ({ state }: Attempt): boolean => state === 'proposed' || state === 'approved';
 /** `started` counts: its worker may have been killed just after making the change. */
 export const isAwaitingProof = ({ state }: Attempt): boolean => state === 'started' || state === 'applied';
-export const wasMade = ({ state }: Attempt): boolean => state !== 'rehearsed' && state !== 'refused';
 
 export const attemptFormat: Format<Attempt> = {
   partition: 'attempts',
   schema: attemptSchema,
-  discardAfter: ({ startedAt }) => startedAt + 90 * DAY_MS,
+  discardAfter: ({ recordedAt }) => recordedAt + 90 * DAY_MS,
 };
 
-function announce(attempt: Attempt, at: number): Attempt {
-  const { id, state, actor, remedies, changes, refusals, result, finding } = attempt;
-  const type = `Attempt ${state.charAt(0).toUpperCase()}${state.slice(1)}`;
-  return withNews(attempt, type, at, { attempt: { id, state, actor, remedies, changes, refusals, result }, finding });
+export const attemptKey = ({ finding, sequence }: Attempt): string =>
+  `${findingKey(finding.id)} ${String(sequence).padStart(6, '0')}`;
+
+export const attemptEventType = (state: Attempt['state']): string =>
+  `Attempt ${state.charAt(0).toUpperCase()}${state.slice(1)}`;
+
+const announce = (attempt: Attempt, at: number) =>
+  withNews(attempt, attemptEventType(attempt.state), at, {
+    attempt: publicAttemptSchema.parse(attempt),
+    finding: attempt.finding,
+  });
+
+export function following(previous: Attempt | undefined, fields: NewAttempt): Attempt {
+  const sequence = (previous?.sequence ?? 0) + 1;
+  return { ...fields, version: 1, id: `${fields.finding.id}#${sequence}`, sequence, revision: 0, unannounced: [] };
 }
 
 /** The record of who changed what, why, and what came of it. */
@@ -53,24 +93,26 @@ export class Attempts {
 
   /** Oldest first. */
   of(findingId: string): Promise<Attempt[]> {
-    return this.collection.list(`${findingId} `);
+    return this.collection.list(`${findingKey(findingId)} `);
   }
 
-  /**
-   * Returns nothing if another attempt has followed `previous` meanwhile. So of two workers that reach the same
-   * decision only one goes on, even if a lease ran out under it.
-   */
-  async append(attempt: NewAttempt, previous: Attempt | undefined): Promise<Attempt | undefined> {
-    const sequence = (previous?.sequence ?? 0) + 1;
-    const id = `${attempt.finding.id} ${String(sequence).padStart(6, '0')}`;
-    const record = announce({ ...attempt, version: 1, id, sequence, revision: 0, unannounced: [] }, attempt.startedAt);
-    return (await this.collection.update(id, (taken) => (taken ? undefined : record), {}))?.after;
+  /** Those of every finding on the same node. */
+  around(findingId: string): Promise<Attempt[]> {
+    return this.collection.list(prefixOfNeighbours(findingId));
   }
 
-  async advance(attempt: Attempt, state: Attempt['state'], at: number, result?: string): Promise<Attempt> {
-    const update = await this.collection.update(attempt.id, (current) =>
-      current && isAwaitingProof(current) ? announce({ ...current, state, result }, at) : undefined,
+  // Both writes return nothing if another worker came first. So of two that reach the same decision only one goes on,
+  // even if a lease ran out under it.
+
+  async append(attempt: Attempt): Promise<Attempt | undefined> {
+    const record = announce(attempt, attempt.recordedAt);
+    return (await this.collection.update(attemptKey(record), (taken) => (taken ? undefined : record), {}))?.after;
+  }
+
+  async advance(attempt: Attempt, changes: Partial<NewAttempt>, at: number): Promise<Attempt | undefined> {
+    const update = await this.collection.update(attemptKey(attempt), (current) =>
+      current?.revision === attempt.revision ? announce({ ...current, ...changes }, at) : undefined,
     );
-    return update?.after ?? attempt;
+    return update?.after;
   }
 }

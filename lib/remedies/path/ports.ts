@@ -1,18 +1,23 @@
 import type { Settings } from '../../config/settings.ts';
-import type { KubernetesApi } from '../../kubernetes/api.ts';
+import type { ClusterView } from '../../coverage/model.ts';
 import type { ClusterReader } from '../../kubernetes/reader.ts';
-import type { Log } from '../../pipeline/log.ts';
 import type { Table } from '../../store/table.ts';
+import type { Machines } from '../proof.ts';
+import type { Means, Policy, Remedy, Situation } from '../remedy.ts';
 
 export interface RemedyPorts {
   settings: Settings;
   cluster: ClusterReader;
+  /** The whole fleet, from a read that others may have made a short while ago. */
+  recentFleet: () => Promise<ClusterView>;
+  api: Situation['api'];
+  machines: Machines;
   table: Table;
-  /** The only source of a client that can change anything. */
-  actAs: (remedy: string) => Promise<KubernetesApi>;
+  policyOf: (remedy: Remedy, daemonSetId: string | undefined) => Policy;
+  /** The only source of anything that can change the cluster. */
+  meansFor: (remedy: Remedy) => Promise<Means>;
   /** Who goes on record. */
   actor: string;
-  log: Log;
   now: () => number;
 }
 
@@ -26,10 +31,13 @@ export interface Ticket {
   mayAct: boolean;
 }
 
-export type Outcome =
-  /** The fault is gone, or is no longer the one on the ticket. */
-  | { kind: 'moot' }
-  | { kind: 'wait'; until: number; because: string }
-  /** Nothing will be done until something else changes. */
-  | { kind: 'withheld'; because: string }
-  | { kind: 'exhausted'; because: string };
+export interface Outcome {
+  /**
+   * `moot`: the fault is gone, or is no longer the one on the ticket. `withheld`: a guard refused.
+   * `exhausted`: there is nothing more to try.
+   */
+  kind: 'moot' | 'verifying' | 'waiting' | 'withheld' | 'exhausted';
+  because: string;
+  /** When to take the next step, if that is known. */
+  until?: number;
+}

@@ -1,54 +1,40 @@
-import { incarnationOf, nodeInId } from '../../coverage/fault.ts';
-import { judge } from '../../coverage/judge.ts';
-import { describeDuration } from '../../coverage/time.ts';
-import { remediesFor } from '../index.ts';
-import type { Situation } from '../remedy.ts';
-import { attempt } from './attempt.ts';
-import { Attempts, isAwaitingProof, wasMade, type Attempt } from './attempts.ts';
+import { act } from './act.ts';
+import { Attempts, isAwaitingProof, isRequest } from './attempts.ts';
+import { decide } from './decide.ts';
+import type { Track } from './ladder.ts';
+import { lookAgain, situationIn, type Look } from './look.ts';
 import type { Outcome, RemedyPorts, Ticket } from './ports.ts';
+import { withdraw } from './requests.ts';
+import { verify } from './verify.ts';
 
-async function lookAgain({ id }: Ticket, { cluster, settings, now }: RemedyPorts) {
-  const node = nodeInId(id);
-  const at = now();
-  const view = node === undefined ? await cluster.readFleet() : await cluster.readNodes([node]);
-  const { fleet, faults, unjudged } = judge(view, settings, at);
-  const failure = unjudged.find((subject) => subject.id === id);
-  if (failure) throw new Error(`could not judge ${id}`, { cause: failure.error });
-  return { fleet, fault: faults.find((fault) => fault.id === id), now: at };
+async function standDown({ id }: Ticket, { fault }: Look, ports: RemedyPorts): Promise<Outcome> {
+  const because = fault ? 'the fault, its pod or its machine is no longer the same' : 'the fault is gone';
+  for (const request of (await new Attempts(ports.table).of(id)).filter(isRequest))
+    await withdraw(request, because, ports);
+  return { kind: 'moot', because };
 }
 
-function heldBack(history: readonly Attempt[], { now }: Situation, { settings }: RemedyPorts): Outcome | undefined {
-  const { attemptLimit, attemptWindow, coolDown } = settings.remedies;
-  // Earlier openings count, or a fault that flaps would be treated for ever.
-  const recent = history.filter((made) => wasMade(made) && now - made.startedAt < attemptWindow);
-  if (recent.length >= attemptLimit) {
-    return { kind: 'exhausted', because: `tried ${recent.length} times within ${describeDuration(attemptWindow)}` };
-  }
-  const until = (recent.at(-1)?.startedAt ?? -Infinity) + coolDown;
-  return now < until ? { kind: 'wait', until, because: 'cooling down after the last attempt' } : undefined;
+async function proceed(track: Track, ticket: Ticket, look: Look, ports: RemedyPorts): Promise<Outcome> {
+  const situation = situationIn(look, ticket, ports);
+  if (!situation) return standDown(ticket, look, ports);
+
+  const decision = await decide(track, ticket, situation, ports);
+  if (decision.kind !== 'cleared') return decision;
+  // Nothing is disrupted on the strength of a shared read: it is all decided again on a read of our own.
+  const isFinal = decision.proposal.impact === 'nudge' || look.fleet.view.onlyNodes === undefined;
+  return isFinal ? act(decision, ports) : proceed(track, ticket, await lookAgain(ticket.id, 'fleet', ports), ports);
 }
 
-/** The one path to a change: look again, judge again, guard, record the intent, act, verify. */
+/** The one path to a change: look again, judge again, guard, reserve, record the intent, act, verify. */
 export async function step(ticket: Ticket, ports: RemedyPorts): Promise<Outcome> {
-  const attempts = new Attempts(ports.table);
-  const history = await attempts.of(ticket.id);
-  const { fleet, fault, now } = await lookAgain(ticket, ports);
+  const pending = (await new Attempts(ports.table).of(ticket.id)).find(isAwaitingProof);
+  const look = await lookAgain(ticket.id, 'node', ports);
+  const verifying = pending && (await verify(pending, look, ports));
+  if (verifying) return verifying;
 
-  const pending = history.find(isAwaitingProof);
-  if (pending && !fault) {
-    await attempts.advance(pending, 'verified', now, 'a fresh read shows the fault gone');
-  } else if (pending && fault) {
-    const { verifyBy = now } = pending;
-    const until = Math.min(verifyBy, now + ports.settings.remedies.verifyEvery);
-    if (now < verifyBy) return { kind: 'wait', until, because: 'verifying' };
-    await attempts.advance(pending, 'ineffective', now, `a fresh read shows ${fault.rule}/${fault.cause}`);
-  }
-
-  if (!ticket.mayAct || fault?.rule !== ticket.rule || incarnationOf(fault) !== ticket.incarnation) {
-    return { kind: 'moot' };
-  }
-  const situation = { fault, fleet, now };
-  const rung = remediesFor(fault);
-  if (rung.length === 0) return { kind: 'exhausted', because: 'no remedy applies' };
-  return heldBack(history, situation, ports) ?? attempt(rung, situation, ticket, history.at(-1), ports);
+  const cure = await proceed('cure', ticket, look, ports);
+  if (cure.kind === 'moot' || cure.kind === 'verifying') return cure;
+  const containment = await proceed('containment', ticket, look, ports);
+  const times = [cure.until, containment.until].filter((time) => time !== undefined);
+  return { ...cure, until: times.length > 0 ? Math.min(...times) : undefined };
 }

@@ -1,0 +1,60 @@
+import { messageOf } from '../../config/input-error.ts';
+import { ClusterError } from '../../kubernetes/errors.ts';
+import { Declined } from '../remedy.ts';
+import { Approvals } from './approvals.ts';
+import { Attempts, type Attempt } from './attempts.ts';
+import { budgetFor, claimFor, windowFor } from './budgets.ts';
+import { withhold, type Cleared } from './decide.ts';
+import type { Outcome, RemedyPorts } from './ports.ts';
+
+/** Any other failure may have come after the change took effect. */
+const changedNothing = (error: unknown) =>
+  error instanceof Declined || (error instanceof ClusterError && error.status < 500);
+
+async function recordIntent(attempt: Attempt, ports: RemedyPorts): Promise<Attempt | undefined> {
+  const [attempts, now] = [new Attempts(ports.table), ports.now()];
+  const intent: Partial<Attempt> = {
+    state: 'started',
+    refusals: [],
+    madeAt: now,
+    verifyBy: now + windowFor(attempt.impact, ports),
+  };
+  if (!attempt.approval) return attempts.append({ ...attempt, ...intent });
+  return (await new Approvals(ports.table).use(attempt.approval.id, now))
+    ? attempts.advance(attempt, intent, now)
+    : undefined;
+}
+
+/** Reserves, records the intent, and only then makes the change. */
+export async function act({ attempt, proposal }: Cleared, ports: RemedyPorts): Promise<Outcome> {
+  const { now } = ports;
+  // Credentials come first, so that a failure to get them uses up nothing.
+  const steps = await Promise.all(
+    proposal.steps.map(async ({ remedy, plan }) => ({ plan, means: await ports.meansFor(remedy) })),
+  );
+  const budget = budgetFor(attempt.impact, ports);
+  const refusals = await budget.reserve(claimFor(attempt, ports));
+  if (refusals.length > 0) return withhold(attempt, refusals, ports);
+
+  const verifying: Outcome = {
+    kind: 'verifying',
+    because: attempt.changes.join('; '),
+    until: now() + ports.settings.remedies.verifyEvery,
+  };
+  const started = await recordIntent(attempt, ports);
+  if (!started) return verifying;
+
+  // Side by side, because a webhook that refuses one nudge must not stop the other.
+  const results = await Promise.allSettled(steps.map(({ plan, means }) => plan.apply(means)));
+  const errors = results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : []));
+  const result = errors.map(messageOf).join('; ') || undefined;
+  const attempts = new Attempts(ports.table);
+
+  if (errors.length === steps.length && errors.every(changedNothing)) {
+    await attempts.advance(started, { state: 'failed', result }, now());
+    await budget.release(started.id, now());
+    return { kind: 'waiting', because: result ?? '', until: now() };
+  }
+  await attempts.advance(started, { state: errors.length < steps.length ? 'applied' : 'started', result }, now());
+  return verifying;
+}

@@ -1,0 +1,38 @@
+import { incarnationOf, nodeInId, type Fault } from '../../coverage/fault.ts';
+import type { Fleet } from '../../coverage/fleet.ts';
+import { judge, type Judgement } from '../../coverage/judge.ts';
+import type { Situation } from '../remedy.ts';
+import type { RemedyPorts, Ticket } from './ports.ts';
+
+export interface Look {
+  fault: Fault | undefined;
+  fleet: Fleet;
+  wholeFleet: () => Promise<Judgement>;
+  now: number;
+}
+
+/** Reads the cluster again and judges it again: the finding's node, or everything. */
+export async function lookAgain(id: string, extent: 'node' | 'fleet', ports: RemedyPorts): Promise<Look> {
+  const { cluster, settings } = ports;
+  const node = extent === 'node' ? nodeInId(id) : undefined;
+  const now = ports.now();
+  const judgement = judge(await (node === undefined ? cluster.readFleet() : cluster.readNodes([node])), settings, now);
+
+  const failure = judgement.unjudged.find((subject) => subject.id === id);
+  if (failure) throw new Error(`could not judge ${id}`, { cause: failure.error });
+
+  let whole = node === undefined ? judgement : undefined;
+  return {
+    fault: judgement.faults.find((fault) => fault.id === id),
+    fleet: judgement.fleet,
+    wholeFleet: async () => (whole ??= judge(await ports.recentFleet(), settings, now)),
+    now,
+  };
+}
+
+/** Nothing, unless the look shows the very fault that was confirmed. */
+export function situationIn({ fault, ...look }: Look, ticket: Ticket, ports: RemedyPorts): Situation | undefined {
+  if (!ticket.mayAct || fault?.rule !== ticket.rule || incarnationOf(fault) !== ticket.incarnation) return undefined;
+  const { api, machines, settings } = ports;
+  return { ...look, fault, api, machines, settings };
+}

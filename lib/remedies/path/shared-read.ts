@@ -1,0 +1,18 @@
+/** A result is reused for this many times as long as it took to get, so reading takes a bounded share of the time. */
+const REUSE_FACTOR = 10;
+
+/** Keeps a thousand jobs from each reading a large fleet, while a small one is read almost every time. */
+export function sharedRead<Result>(read: () => Promise<Result>, now: () => number): () => Promise<Result> {
+  let latest: { result: Promise<Result>; until: number } | undefined;
+  return () => {
+    if (latest && now() < latest.until) return latest.result;
+    const startedAt = now();
+    const entry = { result: read(), until: Infinity };
+    latest = entry;
+    entry.result.then(
+      () => (entry.until = now() + REUSE_FACTOR * (now() - startedAt)),
+      () => (entry.until = -Infinity),
+    );
+    return entry.result;
+  };
+}

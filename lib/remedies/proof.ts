@@ -1,0 +1,28 @@
+import type { Node } from '../coverage/model.ts';
+
+export interface Proof {
+  proven: boolean;
+  because: string;
+}
+
+/** Whoever can say for certain that a node's machine no longer exists. */
+export interface Machines {
+  /** Never rejects: a failure to find out is no proof. */
+  isTerminated(node: Node): Promise<Proof>;
+}
+
+export const unknownMachines: Machines = {
+  isTerminated: () => Promise.resolve({ proven: false, because: 'EC2 was not asked' }),
+};
+
+export const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
+
+/** Silence is no proof: a node that is cut off still runs its pods. */
+export async function proofOfDeath(node: Node | undefined, machines: Machines): Promise<Proof> {
+  if (!node) return { proven: true, because: 'the Node is gone' };
+  if (node.taints.some(({ key }) => key === OUT_OF_SERVICE)) {
+    return { proven: true, because: `${node.name} is tainted out-of-service` };
+  }
+  const { proven, because } = await machines.isTerminated(node);
+  return { proven, because: proven ? because : `${node.name} is not tainted out-of-service, and ${because}` };
+}

@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MINUTE_MS } from '../coverage/time.ts';
+import type { KubernetesApi } from '../kubernetes/api.ts';
+import { hasStatus } from '../kubernetes/errors.ts';
+import { paths } from '../kubernetes/paths.ts';
+import type { RawDaemonSet } from '../kubernetes/raw.ts';
+import type { Journal } from './journal.ts';
+import { Declined, objection, type Remedy } from './remedy.ts';
+
+const ORPHANING_LIMIT_MS = 2 * MINUTE_MS;
+const POLL_MS = 200;
+
+const pathOf = ({ metadata }: RawDaemonSet) =>
+  paths.daemonSet({ namespace: metadata?.namespace ?? '', name: metadata?.name ?? '' });
+
+async function create(api: KubernetesApi, { metadata = {}, spec }: RawDaemonSet, dryRun?: 'All'): Promise<void> {
+  const { name, namespace, labels, annotations, ownerReferences } = metadata;
+  const body = {
+    apiVersion: 'apps/v1',
+    kind: 'DaemonSet',
+    metadata: { name, namespace, labels, annotations, ownerReferences },
+    spec,
+  };
+  try {
+    await api.send({ method: 'POST', path: paths.daemonSets(namespace), query: { dryRun }, body });
+  } catch (error) {
+    // A rehearsal gets this far only if admission agrees. For real, it means that a GitOps tool was quicker.
+    if (!hasStatus(error, 409)) throw error;
+  }
+}
+
+/** Takes a saved DaemonSet from any point of its recreation to the end. If it was never deleted, it is left alone. */
+export async function finishRecreating(api: KubernetesApi, journal: Journal, saved: RawDaemonSet): Promise<void> {
+  const deadline = Date.now() + ORPHANING_LIMIT_MS;
+  let live = await api.find<RawDaemonSet>(pathOf(saved));
+  while (live?.metadata?.deletionTimestamp !== undefined) {
+    if (Date.now() > deadline) throw new Error(`${pathOf(saved)} is still being deleted. Run everynode fix again.`);
+    await sleep(POLL_MS);
+    live = await api.find<RawDaemonSet>(pathOf(saved));
+  }
+  if (!live) await create(api, saved);
+  await journal.close(saved);
+}
+
+export const recreateDaemonSet: Remedy = {
+  name: 'recreate-daemonset',
+  summary:
+    'Deletes the DaemonSet without its pods and creates it again, which makes the controller forget a ghost pod.',
+  impact: 'disruption',
+  defaultPolicy: 'off',
+  access: 'operator',
+  treats: ({ rule, cause }) => rule === 'missing' && cause === 'controller-stale',
+
+  async plan({ fault: { daemonSet }, api: reader }) {
+    const saved = daemonSet && (await reader.find<RawDaemonSet>(paths.daemonSet(daemonSet)));
+    if (!daemonSet || saved?.metadata?.uid !== daemonSet.uid) return objection('the DaemonSet is gone');
+    const { uid, resourceVersion, finalizers = [] } = saved.metadata;
+    if (finalizers.length > 0) return objection(`the finalizer ${finalizers.join(', ')} would act on its deletion`);
+
+    return {
+      kind: 'plan',
+      change: `save the manifest of ${daemonSet.id}, delete the DaemonSet but not its pods, and create it again`,
+      risk: 'Running pods stay and are adopted. For a moment no DaemonSet exists, and the new one has a new UID.',
+      target: { daemonSet: uid, generation: `${daemonSet.generation}` },
+      async apply({ api, journal }) {
+        if (!journal) throw new Declined('there is nowhere to save the manifest');
+        await create(api, saved, 'All');
+        await journal.save(saved);
+        // The version is pinned so that what was saved is exactly what is deleted.
+        const body = { propagationPolicy: 'Orphan', preconditions: { uid, resourceVersion } };
+        try {
+          await api.send({ method: 'DELETE', path: pathOf(saved), body });
+        } catch (error) {
+          if (hasStatus(error, 403, 404, 409, 422)) await journal.close(saved);
+          throw error;
+        }
+        await finishRecreating(api, journal, saved);
+      },
+    };
+  },
+};
