@@ -1,10 +1,41 @@
 import { inspect } from 'node:util';
 import { InputError } from '../config/input-error.ts';
-import { ClusterError, UnreachableError } from '../kubernetes/errors.ts';
+import { ClusterError, hasStatus, UnreachableError } from '../kubernetes/errors.ts';
+
+const RIGHTS = [
+  'Judging a cluster takes get and list on nodes, and list on daemonsets.apps and pods: in every namespace, or in the one that -n names.',
+  'It also uses list on events and controllerrevisions.apps, where allowed. See what you have with: kubectl auth can-i --list',
+].join('\n');
+
+/** The server names only the first right that it missed. */
+export function explainMissingRights(error: unknown): never {
+  throw hasStatus(error, 403) ? new InputError(`${explainRefusal(error)}\n${RIGHTS}`, { cause: error }) : error;
+}
+
+function explainRefusal({ status, explanation, message }: ClusterError): string {
+  if (status === 401) {
+    return `the cluster does not accept your login, which may have expired (${explanation}). Log in again, and check with: kubectl auth whoami`;
+  }
+  if (status === 403) return `the cluster refused: ${explanation}`;
+  if (status === 410) return `the list expired before its last page was read. Try again. (${message})`;
+  return message;
+}
+
+function explainSilence({ message, cause }: UnreachableError): string {
+  const code = (cause as NodeJS.ErrnoException | undefined)?.code ?? '';
+  if (/ALERT_.*(CERTIFICATE|UNKNOWN_CA)/.test(code)) {
+    return `the cluster does not accept your client certificate, which may have expired. Log in again. (${message})`;
+  }
+  if (/CERT|UNABLE_TO_VERIFY/.test(code)) {
+    return `cannot trust the cluster's certificate: ${message}\nCheck the server and the certificate authority in the kubeconfig, or fetch it anew.`;
+  }
+  return `cannot reach the cluster: ${message}\nCheck the context and your network with: kubectl cluster-info`;
+}
 
 /** A stack trace is shown only for what we did not foresee. */
 export function explainFailure(error: unknown): string {
-  if (error instanceof InputError || error instanceof ClusterError) return error.message;
-  if (error instanceof UnreachableError) return `cannot reach the cluster: ${error.message}`;
+  if (error instanceof InputError) return error.message;
+  if (error instanceof ClusterError) return explainRefusal(error);
+  if (error instanceof UnreachableError) return explainSilence(error);
   return inspect(error);
 }

@@ -1,21 +1,20 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { InvalidArgumentError, Option, type Command } from 'commander';
-import { z } from 'zod';
+import { InputError } from '../config/input-error.ts';
 import { readSettingsFile } from '../config/settings-file.ts';
 import { parseSettings, type Settings } from '../config/settings.ts';
-import { isSettling } from '../coverage/fault.ts';
+import { Fleet } from '../coverage/fleet.ts';
 import { judge, type Judgement } from '../coverage/judge.ts';
-import { SECOND_MS } from '../coverage/time.ts';
+import { timestamp } from '../coverage/time.ts';
 import { KubernetesApi } from '../kubernetes/api.ts';
 import { readDump } from '../kubernetes/dump/read-dump.ts';
 import type { KubeconfigChoice } from '../kubernetes/kubeconfig.ts';
 import { LiveCluster } from '../kubernetes/reader.ts';
+import { isNarrowed, narrow, omissionsOf, type Reading, type Scope } from '../kubernetes/scope.ts';
+import { explainMissingRights } from './failures.ts';
+import type { SurveyOptions } from './options.ts';
+import { withProgress } from './progress.ts';
+import { confirmGaps } from './second-look.ts';
 
-export interface SurveyOptions extends KubeconfigChoice {
-  filename?: string;
-  now?: number;
-  config?: string;
-}
+export { withClusterOptions, withSurveyOptions, type SurveyOptions } from './options.ts';
 
 /** A judgement of a live cluster or a dump, without history. */
 export interface Survey extends Judgement {
@@ -27,73 +26,77 @@ export interface Survey extends Judgement {
   omissions: string[];
 }
 
-const SECOND_LOOK_AFTER_MS = 2 * SECOND_MS;
-
-function parseTime(text: string): number {
-  if (z.iso.datetime({ offset: true }).safeParse(text).success) return Date.parse(text);
-  throw new InvalidArgumentError('Expected a time with its zone, such as 2026-01-31T09:00:00Z.');
-}
-
-export const withClusterOptions = (command: Command): Command =>
-  command
-    .option('--kubeconfig <file>', 'the kubeconfig to use')
-    .option('--context <name>', 'the kubeconfig context to use');
-
-export const withSurveyOptions = (command: Command): Command =>
-  withClusterOptions(command)
-    .addOption(
-      new Option('-f, --filename <file>', 'judge a dump instead of a live cluster; - is standard input').conflicts([
-        'kubeconfig',
-        'context',
-      ]),
-    )
-    .option('--now <time>', 'judge as of this time', parseTime)
-    .option('--config <file>', 'a settings file');
-
 export const settingsFrom = (file: string | undefined): Settings =>
   parseSettings(file === undefined ? { version: 1, cluster: 'unnamed' } : readSettingsFile(file));
 
-export async function connect(choice: KubeconfigChoice): Promise<KubernetesApi> {
+async function connectionTo(choice: KubeconfigChoice) {
   // Loaded late, because it takes longer than judging most dumps.
   const { kubeconfigConnection } = await import('../kubernetes/kubeconfig.ts');
-  return new KubernetesApi(kubeconfigConnection(choice));
+  return kubeconfigConnection(choice);
 }
 
-const gapsIn = ({ faults, now }: Survey) =>
-  faults.filter((fault) => fault.rule === 'missing' && !isSettling(fault, now));
+export const connect = async (choice: KubeconfigChoice): Promise<KubernetesApi> =>
+  new KubernetesApi(await connectionTo(choice));
+
+/** Holds the pods of DaemonSets that were not asked about, without taking those DaemonSets for deleted. */
+class NarrowedFleet extends Fleet {
+  readonly #subjects: ReadonlySet<string>;
+
+  constructor({ view, subjects }: Reading) {
+    super(view);
+    this.#subjects = subjects;
+  }
+
+  override daemonSetIds(): string[] {
+    return [...this.#subjects].sort();
+  }
+}
+
+function judgeSubjects(reading: Reading, scope: Scope, settings: Settings, now: number): Omit<Survey, 'source'> {
+  const { view, subjects, omissions } = reading;
+  // A mistyped name must not earn a clean bill of health.
+  if (subjects.size === 0 && isNarrowed(scope)) {
+    const where = scope.namespace === undefined ? '' : ` in the namespace ${scope.namespace}`;
+    throw new InputError(`found no DaemonSet${where}${scope.selector?.length ? ' that matches the selector' : ''}.`);
+  }
+  const judgement = judge(view, settings, now);
+  const isWhole = judgement.fleet.daemonSetIds().every((id) => subjects.has(id));
+  return {
+    ...judgement,
+    fleet: isWhole ? judgement.fleet : new NarrowedFleet(reading),
+    faults: judgement.faults.filter(({ daemonSetId }) => daemonSetId === undefined || subjects.has(daemonSetId)),
+    now,
+    settings,
+    omissions,
+  };
+}
 
 async function surveyLive(options: SurveyOptions, settings: Settings): Promise<Survey> {
-  const cluster = new LiveCluster(await connect(options));
-  const source = options.context ?? 'the current context';
-  const look = async () => {
-    const now = options.now ?? Date.now();
-    return { ...judge(await cluster.readFleet(), settings, now), now, settings, source, omissions: [] };
-  };
+  const connection = await connectionTo(options);
+  const api = new KubernetesApi(connection);
+  const { namespace, now = Date.now() } = options;
+  const view = await withProgress((onProgress) => new LiveCluster(api, { namespace, onProgress }).readFleet());
 
-  const first = await look();
-  const seenBefore = new Set(gapsIn(first).map(({ id }) => id));
-  if (seenBefore.size === 0) return first;
+  const reading = { ...narrow(view, options), omissions: omissionsOf(view, 'may not be listed with this login') };
+  const result = { ...judgeSubjects(reading, options, settings, now), source: connection.context };
+  await confirmGaps(result, new LiveCluster(api));
+  return result;
+}
 
-  // No object records when a pod went, so one read cannot tell a gap from a pod that is being replaced.
-  await sleep(SECOND_LOOK_AFTER_MS);
-  const second = await look();
-  for (const gap of gapsIn(second).filter(({ id }) => !seenBefore.has(id))) {
-    gap.since = second.now;
-    const coverage = second.coverage.find(({ name }) => name === gap.daemonSetId);
-    if (coverage) coverage.settling++;
+async function surveyDump(paths: readonly string[], options: SurveyOptions, settings: Settings): Promise<Survey> {
+  const dump = await withProgress((onProgress) => readDump(paths, { ...options, onProgress }));
+  // By today's clock, whatever was under way when an old dump was taken would look overdue.
+  const now = options.now ?? Math.min(Date.now(), dump.takenBy);
+  if (options.now === undefined && now === dump.takenBy) {
+    dump.omissions.push(
+      `A dump does not record its time. This one was judged as of ${timestamp(now)}, going by its timestamps; --now sets another.`,
+    );
   }
-  return second;
+  return { ...judgeSubjects(dump, options, settings, now), source: dump.source };
 }
 
 export async function survey(options: SurveyOptions): Promise<Survey> {
   const settings = settingsFrom(options.config);
-  if (options.filename === undefined) return surveyLive(options, settings);
-  const now = options.now ?? Date.now();
-  return {
-    ...judge(await readDump(options.filename), settings, now),
-    now,
-    settings,
-    source: options.filename,
-    omissions: [],
-  };
+  if (options.filename) return surveyDump(options.filename, options, settings);
+  return surveyLive(options, settings).catch(explainMissingRights);
 }

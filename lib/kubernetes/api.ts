@@ -1,7 +1,6 @@
 import { request as httpRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import { buffer } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { SECOND_MS } from '../coverage/time.ts';
 import type { Connection } from './connection.ts';
 import { ClusterError, hasStatus, UnreachableError } from './errors.ts';
@@ -24,8 +23,23 @@ const PAGE_SIZE = 500;
 const READ_ATTEMPTS = 3;
 const FIRST_RETRY_MS = 200;
 const LONGEST_RETRY_MS = 5 * SECOND_MS;
+const LIST_HEAD_LENGTH = 2048;
+/** The server writes a list's metadata before its items. */
+const LEADING_TOKEN = /^[^[]*"continue":\s*"([\w=-]+)"/;
 
 const isPassing = (error: unknown) => error instanceof UnreachableError || hasStatus(error, 429, 500, 502, 503, 504);
+
+async function retrying<Result>(read: () => Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await read();
+    } catch (error) {
+      if (attempt === READ_ATTEMPTS || signal?.aborted || !isPassing(error)) throw error;
+      const asked = error instanceof ClusterError ? error.retryAfterMs : undefined;
+      await sleep(Math.min(asked ?? FIRST_RETRY_MS * attempt, LONGEST_RETRY_MS), undefined, { signal });
+    }
+  }
+}
 
 function explanationIn(body: string): string {
   const excerpt = body.slice(0, 200).trim();
@@ -60,26 +74,11 @@ export class KubernetesApi {
 
   /** One attempt, because a write that timed out may have taken effect. */
   async send<Result = unknown>(request: ApiRequest): Promise<Result> {
-    const deadline = AbortSignal.timeout(REQUEST_DEADLINE_MS);
-    const bounded = { ...request, signal: request.signal ? AbortSignal.any([request.signal, deadline]) : deadline };
-    const body = await this.#bodyOf(await this.open(bounded), bounded);
-    try {
-      return JSON.parse(body) as Result;
-    } catch (error) {
-      throw this.#unreachable(request, new Error('the answer is not JSON', { cause: error }));
-    }
+    return this.#parse(await this.#download(request), request) as Result;
   }
 
-  async get<Result>(path: string, query?: Query, signal?: AbortSignal): Promise<Result> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.send<Result>({ method: 'GET', path, query, signal });
-      } catch (error) {
-        if (attempt === READ_ATTEMPTS || signal?.aborted || !isPassing(error)) throw error;
-        const asked = error instanceof ClusterError ? error.retryAfterMs : undefined;
-        await sleep(Math.min(asked ?? FIRST_RETRY_MS * attempt, LONGEST_RETRY_MS), undefined, { signal });
-      }
-    }
+  get<Result>(path: string, query?: Query, signal?: AbortSignal): Promise<Result> {
+    return retrying(() => this.send<Result>({ method: 'GET', path, query, signal }), signal);
   }
 
   async find<Result>(path: string): Promise<Result | undefined> {
@@ -93,16 +92,36 @@ export class KubernetesApi {
 
   /** Every page is of one snapshot. If that expires midway, this throws the 410 rather than mix two. */
   async *pages<Item>(path: string, query?: Query, signal?: AbortSignal): AsyncGenerator<RawList<Item>> {
-    let next: string | undefined;
-    do {
-      const page = await this.get<RawList<Item>>(path, { limit: `${PAGE_SIZE}`, ...query, continue: next }, signal);
-      // Taken for an empty list, a proxy's stray answer would read as the deletion of everything.
-      if (!Object.hasOwn(page, 'items')) {
-        throw this.#unreachable({ method: 'GET', path }, new Error('the answer is not a list'));
+    const abandoned = new AbortController();
+    const request = {
+      method: 'GET',
+      path,
+      signal: AbortSignal.any([abandoned.signal, ...(signal ? [signal] : [])]),
+    } as const;
+    const download = (token?: string) => {
+      const paged = { ...request, query: { limit: `${PAGE_SIZE}`, ...query, continue: token } };
+      const body = retrying(() => this.#download(paged), request.signal);
+      // A page that is fetched ahead may fail before anything waits for it.
+      body.catch(() => undefined);
+      return body;
+    };
+
+    try {
+      for (let coming: Promise<string> | undefined = download(); coming;) {
+        const body: string = await coming;
+        // The server prepares the next page while we parse this one, provided that the request has left by then.
+        const [, foreseen] = LEADING_TOKEN.exec(body.slice(0, LIST_HEAD_LENGTH)) ?? [];
+        const ahead = foreseen === undefined ? undefined : download(foreseen);
+        if (ahead) await nextTurn();
+
+        const page = this.#parseList<Item>(body, request);
+        yield page;
+        const token = page.metadata?.continue;
+        coming = token ? (token === foreseen ? ahead : download(token)) : undefined;
       }
-      yield page;
-      next = page.metadata?.continue;
-    } while (next);
+    } finally {
+      abandoned.abort();
+    }
   }
 
   /** Keeps only what `compact` returns, so that whole objects never pile up. */
@@ -113,6 +132,27 @@ export class KubernetesApi {
       kept.push(...(items ?? []).flatMap((item) => compact(item) ?? []));
     }
     return kept;
+  }
+
+  async #download(request: ApiRequest): Promise<string> {
+    const deadline = AbortSignal.timeout(REQUEST_DEADLINE_MS);
+    const bounded = { ...request, signal: request.signal ? AbortSignal.any([request.signal, deadline]) : deadline };
+    return this.#bodyOf(await this.open(bounded), bounded);
+  }
+
+  #parse(body: string, request: ApiRequest): unknown {
+    try {
+      return JSON.parse(body);
+    } catch (error) {
+      throw this.#unreachable(request, new Error('the answer is not JSON', { cause: error }));
+    }
+  }
+
+  #parseList<Item>(body: string, request: ApiRequest): RawList<Item> {
+    const page = this.#parse(body, request);
+    // Taken for an empty list, a proxy's stray answer would read as the deletion of everything.
+    if (page && Object.hasOwn(page, 'items')) return page as RawList<Item>;
+    throw this.#unreachable(request, new Error('the answer is not a list'));
   }
 
   async #exchange(request: ApiRequest): Promise<IncomingMessage> {
@@ -141,7 +181,8 @@ export class KubernetesApi {
 
   async #bodyOf(response: IncomingMessage, request: ApiRequest): Promise<string> {
     try {
-      return (await buffer(response)).toString();
+      // `buffer` of node:stream/consumers would copy each page twice more, through a Blob.
+      return Buffer.concat((await response.toArray()) as Buffer[]).toString();
     } catch (error) {
       throw this.#unreachable(request, error as Error);
     }

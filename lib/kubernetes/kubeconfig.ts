@@ -47,7 +47,7 @@ function load(explicit: string | undefined): KubeConfig {
 }
 
 /** Finds a cluster as kubectl does: the flag, then KUBECONFIG, then ~/.kube/config, then the pod's own account. */
-export function kubeconfigConnection({ kubeconfig, context }: KubeconfigChoice = {}): Connection {
+export function kubeconfigConnection({ kubeconfig, context }: KubeconfigChoice = {}): Connection & { context: string } {
   const config = load(kubeconfig);
   if (context !== undefined) config.setCurrentContext(context);
 
@@ -60,6 +60,7 @@ export function kubeconfigConnection({ kubeconfig, context }: KubeconfigChoice =
 
   return {
     server: cluster.server,
+    context: config.currentContext,
     async authenticate() {
       const options: RequestOptions = {};
       try {
@@ -70,6 +71,8 @@ export function kubeconfigConnection({ kubeconfig, context }: KubeconfigChoice =
           cause: error,
         });
       }
+      // The client's agent would shake hands anew for each page of a list.
+      if (options.agent) Object.assign(options.agent, { keepAlive: true });
       return options;
     },
   };

@@ -1,20 +1,29 @@
 import { Fleet } from '../coverage/fleet.ts';
-import type { ClusterView, CreateEvent, DaemonSet, Pod, Revision } from '../coverage/model.ts';
-import type { KubernetesApi } from './api.ts';
+import type { ClusterView, CreateEvent, DaemonSet, Node, Pod, Revision } from '../coverage/model.ts';
+import type { KubernetesApi, Query } from './api.ts';
 import { compactDaemonSet } from './compact/daemonset.ts';
 import { compactCreateEvent } from './compact/event.ts';
 import { compactNode } from './compact/node.ts';
-import { compactPod } from './compact/pod.ts';
 import { compactRevision, REVISION_LABEL } from './compact/revision.ts';
 import { hasStatus } from './errors.ts';
 import { paths } from './paths.ts';
 import type { RawNode } from './raw.ts';
+import { sharingCompactor } from './sharing.ts';
 
 /** Each read is whole or it throws: half a list would look like missing pods. */
 export interface ClusterReader {
   readFleet(): Promise<ClusterView>;
   readNodes(names: readonly string[]): Promise<ClusterView>;
 }
+
+export interface LiveOptions {
+  /** Reads only the DaemonSets of this namespace. */
+  namespace?: string;
+  onProgress?: (objects: number) => void;
+}
+
+/** Beyond this, one list costs less than a request for each node. */
+const MOST_SINGLE_READS = 20;
 
 function hasEmptyPlacement(view: ClusterView): boolean {
   const fleet = new Fleet(view);
@@ -34,48 +43,90 @@ async function ifAllowed<Result>(read: Promise<Result>): Promise<Result | undefi
 
 export class LiveCluster implements ClusterReader {
   readonly #api: KubernetesApi;
+  readonly #options: LiveOptions;
+  #objectsRead = 0;
 
-  constructor(api: KubernetesApi) {
+  constructor(api: KubernetesApi, options: LiveOptions = {}) {
     this.#api = api;
+    this.#options = options;
   }
 
   async readFleet(): Promise<ClusterView> {
     // Pods come last, so that a node or DaemonSet that appears meanwhile is not seen without them.
-    const [nodes, daemonSets] = await Promise.all([this.#api.list(paths.nodes(), {}, compactNode), this.#daemonSets()]);
-    const [pods, createEvents, revisions] = await Promise.all([this.#pods(), this.#createEvents(), this.#revisions()]);
-    return { nodes, daemonSets, pods, createEvents, revisions };
+    const [nodes, daemonSets] = await Promise.all([this.#allNodes(), this.#daemonSets()]);
+    const [pods, createEvents, revisions] = await Promise.all([
+      this.#allPods(),
+      this.#createEvents(),
+      this.#revisions(),
+    ]);
+    return { nodes, daemonSets, ...pods, createEvents, revisions };
   }
 
   async readNodes(names: readonly string[]): Promise<ClusterView> {
-    const [found, daemonSets] = await Promise.all([
-      Promise.all(names.map((name) => this.#api.find<RawNode>(paths.node(name)))),
-      this.#daemonSets(),
-    ]);
-    const nodes = found.flatMap((node) => (node ? compactNode(node) : []));
-
-    // Unbound pods come first: one that is bound between the two reads is then seen twice, rather than never.
-    const unbound = await this.#pods('spec.nodeName=');
-    const bound = await Promise.all(names.map((name) => this.#pods(`spec.nodeName=${name}`)));
-    const pods = [...new Map([...unbound, ...bound.flat()].map((pod) => [pod.uid, pod])).values()];
-
-    const view = { onlyNodes: names, nodes, daemonSets, pods };
+    const [nodes, daemonSets] = await Promise.all([this.#nodes(names), this.#daemonSets()]);
+    const view = { onlyNodes: names, nodes, daemonSets, pods: await this.#podsFor(names) };
     return { ...view, createEvents: hasEmptyPlacement(view) ? await this.#createEvents() : [] };
   }
 
-  #daemonSets(): Promise<DaemonSet[]> {
-    return this.#api.list(paths.daemonSets(), {}, compactDaemonSet);
+  /** Just enough to tell whether the DaemonSets of some namespaces have their pods on some nodes. */
+  async readPlacements(namespaces: readonly string[], names: readonly string[]): Promise<ClusterView> {
+    const isFew = names.length * namespaces.length <= MOST_SINGLE_READS;
+    const inEach = async <Kept>(read: (namespace: string) => Promise<Kept[]>) =>
+      (await Promise.all(namespaces.map(read))).flat();
+    const [nodes, daemonSets] = await Promise.all([
+      isFew ? this.#nodes(names) : this.#allNodes(),
+      inEach((namespace) => this.#daemonSets(namespace)),
+    ]);
+    const pods = await inEach((namespace) => (isFew ? this.#podsFor(names, namespace) : this.#pods(namespace)));
+    return { onlyNodes: names, onlyNamespaces: namespaces, nodes, daemonSets, pods };
   }
 
-  #pods(fieldSelector?: string): Promise<Pod[]> {
-    return this.#api.list(paths.pods(), { fieldSelector }, compactPod);
+  #allNodes(): Promise<Node[]> {
+    return this.#list(paths.nodes(), {}, compactNode);
+  }
+
+  async #nodes(names: readonly string[]): Promise<Node[]> {
+    const found = await Promise.all(names.map((name) => this.#api.find<RawNode>(paths.node(name))));
+    return found.flatMap((node) => (node ? compactNode(node) : []));
+  }
+
+  #daemonSets(namespace = this.#options.namespace): Promise<DaemonSet[]> {
+    return this.#list(paths.daemonSets(namespace), {}, compactDaemonSet);
+  }
+
+  /** Pods of every namespace take up room on a node, so they are read wherever that is allowed. */
+  async #allPods(): Promise<Pick<ClusterView, 'pods' | 'onlyNamespaces'>> {
+    const { namespace } = this.#options;
+    if (namespace === undefined) return { pods: await this.#pods() };
+    const pods = await ifAllowed(this.#pods());
+    return pods ? { pods } : { pods: await this.#pods(namespace), onlyNamespaces: [namespace] };
+  }
+
+  async #podsFor(names: readonly string[], namespace?: string): Promise<Pod[]> {
+    // Unbound pods come first: one that is bound between the two reads is then seen twice, rather than never.
+    const unbound = await this.#pods(namespace, 'spec.nodeName=');
+    const bound = await Promise.all(names.map((name) => this.#pods(namespace, `spec.nodeName=${name}`)));
+    return [...new Map([...unbound, ...bound.flat()].map((pod) => [pod.uid, pod])).values()];
+  }
+
+  #pods(namespace?: string, fieldSelector?: string): Promise<Pod[]> {
+    return this.#list(paths.pods(namespace), { fieldSelector }, sharingCompactor());
   }
 
   #createEvents(): Promise<CreateEvent[] | undefined> {
     const query = { fieldSelector: 'involvedObject.kind=DaemonSet' };
-    return ifAllowed(this.#api.list(paths.events(), query, compactCreateEvent));
+    return ifAllowed(this.#list(paths.events(this.#options.namespace), query, compactCreateEvent));
   }
 
   #revisions(): Promise<Revision[] | undefined> {
-    return ifAllowed(this.#api.list(paths.revisions(), { labelSelector: REVISION_LABEL }, compactRevision));
+    const query = { labelSelector: REVISION_LABEL };
+    return ifAllowed(this.#list(paths.revisions(this.#options.namespace), query, compactRevision));
+  }
+
+  #list<Kept>(path: string, query: Query, compact: (item: never) => Kept | undefined): Promise<Kept[]> {
+    return this.#api.list(path, query, (item: never) => {
+      this.#options.onProgress?.(++this.#objectsRead);
+      return compact(item);
+    });
   }
 }

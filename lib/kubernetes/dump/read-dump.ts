@@ -1,37 +1,69 @@
-import { readFile } from 'node:fs/promises';
-import { text } from 'node:stream/consumers';
-import { InputError, messageOf } from '../../config/input-error.ts';
-import type { ClusterView } from '../../coverage/model.ts';
-import { compactDaemonSet } from '../compact/daemonset.ts';
-import { compactCreateEvent } from '../compact/event.ts';
-import { compactNode } from '../compact/node.ts';
-import { compactPod } from '../compact/pod.ts';
-import type { RawEvent } from '../raw.ts';
+import { getSystemErrorMessage } from 'node:util';
+import { InputError } from '../../config/input-error.ts';
+import { someOf, type Reading, type Scope } from '../scope.ts';
+import { BadDump } from './bad-dump.ts';
+import { plainBytes } from './bytes.ts';
+import { Collector } from './collector.ts';
+import { assess } from './completeness.ts';
+import { filesAt, nameOf, type DumpFile } from './files.ts';
+import { Splitter } from './splitter.ts';
 
 const HOW_TO_DUMP = 'Make a dump with: kubectl get nodes,daemonsets,controllerrevisions,pods,events -A -o json';
 
-async function itemsIn(file: string): Promise<{ kind?: string }[]> {
+export interface Dump extends Reading {
+  source: string;
+  /** The latest time at which it can have been taken. */
+  takenBy: number;
+}
+
+export interface DumpOptions extends Scope {
+  onProgress?: (objects: number) => void;
+}
+
+/** Turns what went wrong with `name` into a message for the person who named it. */
+async function about<Result>(name: string, collector: Collector, work: () => Result): Promise<Awaited<Result>> {
   try {
-    const json = file === '-' ? await text(process.stdin) : await readFile(file, 'utf8');
-    const { items } = JSON.parse(json) as { items?: unknown };
-    if (!Array.isArray(items)) throw new Error('it is not a list of Kubernetes objects');
-    return items as { kind?: string }[];
+    return await work();
   } catch (error) {
-    throw new InputError(`cannot read ${file}: ${messageOf(error)}\n${HOW_TO_DUMP}`, { cause: error });
+    const { errno, syscall } = error as NodeJS.ErrnoException;
+    if (errno && syscall)
+      throw new InputError(`cannot read ${name}: ${getSystemErrorMessage(errno)}`, { cause: error });
+    if (!(error instanceof BadDump)) throw error;
+    const lines = [`cannot use ${name}: ${error.message}.`, ...complaintsIn(collector), HOW_TO_DUMP];
+    throw new InputError(lines.join('\n'), { cause: error });
   }
 }
 
-export async function readDump(file: string): Promise<ClusterView> {
-  const { Node = [], DaemonSet = [], Pod = [], Event } = Object.groupBy(await itemsIn(file), ({ kind }) => kind ?? '');
-  const daemonSets = DaemonSet.map(compactDaemonSet);
-  if (Node.length === 0) throw new InputError(`${file} holds no Nodes.\n${HOW_TO_DUMP}`);
-  if (Pod.length === 0 && daemonSets.some(({ status }) => status.current > 0)) {
-    throw new InputError(`${file} holds no Pods, although a DaemonSet's status counts some.\n${HOW_TO_DUMP}`);
+const complaintsIn = ({ complaints }: Collector) =>
+  [...new Set(complaints)].slice(0, 5).map((line) => `When the dump was made, kubectl said: ${line.slice(0, 300)}`);
+
+async function readFile(file: DumpFile, collector: Collector, { onProgress }: DumpOptions): Promise<void> {
+  const seenBefore = collector.seen;
+  const splitter = new Splitter(collector);
+  let isEmpty = true;
+  for await (const chunk of plainBytes(file.open())) {
+    isEmpty &&= chunk.length === 0;
+    splitter.write(chunk);
+    onProgress?.(collector.seen);
   }
-  return {
-    nodes: Node.map(compactNode),
-    daemonSets,
-    pods: Pod.map(compactPod),
-    createEvents: Event?.flatMap((event) => compactCreateEvent(event as RawEvent) ?? []),
-  };
+  splitter.end();
+  if (isEmpty) throw new BadDump('it is empty');
+  if (collector.seen === seenBefore && !file.found) throw new BadDump('it holds no Kubernetes objects as JSON or YAML');
+}
+
+/** Reads files, folders and `-` as one dump, whole or not at all. */
+export async function readDump(paths: readonly string[], options: DumpOptions = {}): Promise<Dump> {
+  const collector = new Collector();
+  const distinct = [...new Set(paths)];
+  for (const path of distinct) {
+    for (const file of await about(nameOf(path), collector, () => filesAt(path))) {
+      await about(file.name, collector, () => readFile(file, collector, options));
+    }
+  }
+
+  const { inventory, lists } = collector;
+  const source = someOf(distinct.map(nameOf));
+  const reading = await about(source, collector, () => assess(inventory.view(), lists, options));
+  const omissions = [...complaintsIn(collector), ...reading.omissions];
+  return { ...reading, omissions, source, takenBy: inventory.clock.takenBy };
 }

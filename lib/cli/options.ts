@@ -1,0 +1,50 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { z } from 'zod';
+import { parseLabelSelector } from '../coverage/label-selector.ts';
+import type { Requirement } from '../coverage/model.ts';
+import type { KubeconfigChoice } from '../kubernetes/kubeconfig.ts';
+import type { Scope } from '../kubernetes/scope.ts';
+
+export interface SurveyOptions extends KubeconfigChoice, Scope {
+  filename?: readonly string[];
+  now?: number;
+  config?: string;
+}
+
+function parseTime(text: string): number {
+  if (z.iso.datetime({ offset: true }).safeParse(text).success) return Date.parse(text);
+  throw new InvalidArgumentError('Expected a time with its zone, such as 2026-01-31T09:00:00Z.');
+}
+
+function parseNamespace(text: string): string {
+  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) return text;
+  throw new InvalidArgumentError('Expected the name of one namespace, such as kube-system.');
+}
+
+function parseSelector(text: string): Requirement[] {
+  const selector = parseLabelSelector(text);
+  if (selector) return selector;
+  throw new InvalidArgumentError("Expected a label selector, such as app=cni or 'tier in (network,storage)'.");
+}
+
+export const withClusterOptions = (command: Command): Command =>
+  command
+    .option('--kubeconfig <file>', 'the kubeconfig to use')
+    .option('--context <name>', 'the kubeconfig context to use');
+
+/** `-n` and `-l` */
+export const withScopeOptions = (command: Command): Command =>
+  command
+    .option('-n, --namespace <name>', 'only the DaemonSets of this namespace', parseNamespace)
+    .option('-l, --selector <selector>', 'only the DaemonSets with these labels', parseSelector)
+    .addOption(new Option('-A, --all-namespaces', 'the default; accepted as in kubectl').conflicts('namespace'));
+
+export const withSurveyOptions = (command: Command): Command =>
+  withScopeOptions(withClusterOptions(command))
+    .addOption(
+      new Option('-f, --filename <path>', 'judge a dump: a file, a folder, or - for standard input; may be repeated')
+        .argParser((path, earlier: string[] | undefined) => [...(earlier ?? []), path])
+        .conflicts(['kubeconfig', 'context']),
+    )
+    .option('--now <time>', 'judge as of this time (default for a dump: when it was taken)', parseTime)
+    .option('--config <file>', 'a settings file');

@@ -1,0 +1,112 @@
+import { BadDump, cutOff, isATable } from './bad-dump.ts';
+import { Inventory } from './inventory.ts';
+import { describe, fieldOf, inCoreForm, isFields, kindByShape, kindNamed, type Fields, type Kind } from './kinds.ts';
+import { limits } from './limits.ts';
+import type { Sink } from './parts.ts';
+
+/** What one list turned out to hold. */
+export interface ListSummary {
+  kind: string;
+  resourceVersion: unknown;
+  items: number;
+  /** Set on a page that is not the last: how many items follow it, at least. */
+  remaining?: number;
+  podNamespaces: Set<unknown>;
+}
+
+class OpenList {
+  items = 0;
+  readonly podNamespaces = new Set<unknown>();
+  /** For each kind that was told by shape, or could not be, its first item. */
+  readonly guesses = new Map<Kind | undefined, string>();
+}
+
+function remainingAfter(list: Fields): number | undefined {
+  if (!fieldOf(list, 'metadata', 'continue')) return undefined;
+  return Number(fieldOf(list, 'metadata', 'remainingItemCount')) || 1;
+}
+
+/** Takes lists apart, and sorts their objects into an inventory. */
+export class Collector implements Sink {
+  readonly inventory = new Inventory();
+  readonly lists: ListSummary[] = [];
+  readonly complaints: string[] = [];
+  /** Kubernetes objects and lists so far, of any kind. */
+  seen = 0;
+  #values = 0;
+  #open = new OpenList();
+
+  item(value: unknown): void {
+    this.#take(value, this.#open);
+  }
+
+  document(value: unknown): void {
+    const list = this.#open;
+    this.#open = new OpenList();
+    this.#count();
+    if (Array.isArray(value)) this.#close({ items: value }, list);
+    else if (!isFields(value)) return;
+    else if ('items' in value) this.#close(value, list);
+    else if (value.kind === 'Table') throw isATable();
+    else if (value.kind === 'Status') this.complaint(`Error from server: ${String(value.message)}`);
+    // Other documents, such as the JSON of `kubectl version`, are none of ours.
+    else if ('apiVersion' in value || 'kind' in value || 'metadata' in value)
+      this.#close({ items: [value] }, list, 'lone');
+  }
+
+  complaint(line: string): void {
+    this.complaints.push(line);
+  }
+
+  #count(): void {
+    if (++this.#values > limits.objects) throw new BadDump(`it holds more than the limit of ${limits.objects} objects`);
+  }
+
+  #take(value: unknown, list: OpenList): void {
+    this.#count();
+    this.seen++;
+    list.items++;
+    if (!isFields(value)) throw new BadDump(`item ${list.items} of its list is not an object`);
+    if (Array.isArray(value.items)) return this.#close(value, new OpenList());
+
+    const object = inCoreForm(value);
+    const kind = this.#kindOf(object, list);
+    if (!kind) return;
+    this.inventory.add(kind, object);
+    if (kind === 'Pod') list.podNamespaces.add(fieldOf(object, 'metadata', 'namespace'));
+  }
+
+  #kindOf(object: Fields, { guesses }: OpenList): Kind | undefined {
+    if (typeof object.kind === 'string' && object.kind !== '') return kindNamed(object.kind, object.apiVersion);
+    const kind = kindByShape(object);
+    if (!guesses.has(kind)) guesses.set(kind, describe('the object', object));
+    return kind;
+  }
+
+  #close(list: Fields, open: OpenList, form?: 'lone'): void {
+    const { kind = 'List', items, apiVersion } = list;
+    if (typeof kind !== 'string' || !kind.endsWith('List')) throw cutOff('without the kind of its list');
+    // Go writes null for a list with nothing in it.
+    if (items !== null && !Array.isArray(items)) throw new BadDump('its "items" is not a list');
+    for (const item of items ?? []) this.#take(item, open);
+    this.#confirm(open, kind, kindNamed(kind.replace(/List$/, ''), apiVersion));
+    this.seen++;
+    if (form === 'lone') return;
+
+    this.lists.push({
+      kind,
+      resourceVersion: fieldOf(list, 'metadata', 'resourceVersion'),
+      items: open.items,
+      remaining: remainingAfter(list),
+      podNamespaces: open.podNamespaces,
+    });
+  }
+
+  #confirm({ guesses }: OpenList, listKind: string, declared: Kind | undefined): void {
+    if (declared) this.inventory.markListed(declared);
+    for (const [guess, object] of guesses) {
+      const agrees = listKind === 'List' ? guess !== undefined : guess === declared;
+      if (!agrees) throw new BadDump(`${object} has no kind, and is cut off or does not belong in a ${listKind}`);
+    }
+  }
+}

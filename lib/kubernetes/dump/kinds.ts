@@ -1,0 +1,48 @@
+import { daemonSetShape, eventShape, nodeShape, podShape, revisionShape } from './shapes.ts';
+
+export type Fields = Readonly<Partial<Record<string, unknown>>>;
+
+export const isFields = (value: unknown): value is Fields =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const fieldOf = (value: unknown, ...path: string[]): unknown =>
+  path.reduce((inner, key) => (isFields(inner) ? inner[key] : undefined), value);
+
+/** `groups` tells these from custom resources of the same name. Only this kind has the field `telltale`. */
+export const kinds = {
+  Node: { shape: nodeShape, groups: [''], telltale: ['status', 'nodeInfo'] },
+  Pod: { shape: podShape, groups: [''], telltale: ['spec', 'containers'] },
+  DaemonSet: { shape: daemonSetShape, groups: ['apps', 'extensions'], telltale: ['status', 'desiredNumberScheduled'] },
+  ControllerRevision: { shape: revisionShape, groups: ['apps'], telltale: ['revision'] },
+  Event: { shape: eventShape, groups: ['', 'events.k8s.io'], telltale: ['involvedObject'] },
+};
+
+export type Kind = keyof typeof kinds;
+
+const KINDS = Object.keys(kinds) as Kind[];
+
+export function kindNamed(name: string, apiVersion: unknown): Kind | undefined {
+  const kind = KINDS.find((candidate) => candidate === name);
+  if (!kind || typeof apiVersion !== 'string') return kind;
+  return kinds[kind].groups.includes(apiVersion.split('/').slice(0, -1).join()) ? kind : undefined;
+}
+
+/** The items of a typed list have no kind, and the list may give its own only after gigabytes of them. */
+export const kindByShape = (object: Fields): Kind | undefined =>
+  KINDS.find((kind) => fieldOf(object, ...kinds[kind].telltale) !== undefined);
+
+/** The group events.k8s.io serves the same Events under other field names. */
+export const inCoreForm = (object: Fields): Fields =>
+  object.regarding === undefined
+    ? object
+    : {
+        ...object,
+        involvedObject: object.regarding,
+        message: object.note,
+        lastTimestamp: object.deprecatedLastTimestamp,
+      };
+
+export function describe(kind: string, object: Fields): string {
+  const names = [fieldOf(object, 'metadata', 'namespace'), fieldOf(object, 'metadata', 'name')];
+  return `${kind} ${names.filter((name) => typeof name === 'string').join('/') || 'without a name'}`;
+}

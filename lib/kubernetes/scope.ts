@@ -1,0 +1,48 @@
+import { matchesSelector } from '../coverage/label-selector.ts';
+import type { ClusterView, Requirement } from '../coverage/model.ts';
+import { daemonSetIdOf } from '../coverage/predicates.ts';
+
+/** Which DaemonSets were asked about. */
+export interface Scope {
+  namespace?: string;
+  selector?: readonly Requirement[];
+}
+
+/** A view, and what to make of it. */
+export interface Reading {
+  view: ClusterView;
+  /** The DaemonSets to report on, deleted ones included. The view keeps the pods of others, since they take up room. */
+  subjects: ReadonlySet<string>;
+  omissions: string[];
+}
+
+export const isNarrowed = ({ namespace, selector = [] }: Scope): boolean =>
+  namespace !== undefined || selector.length > 0;
+
+export function narrow(whole: ClusterView, { namespace, selector = [] }: Scope): Reading {
+  const isInside = (object: { namespace: string }) => namespace === undefined || object.namespace === namespace;
+  const daemonSets = whole.daemonSets.filter((each) => isInside(each) && matchesSelector(each.labels, selector));
+  const subjects = new Set(daemonSets.map(({ id }) => id));
+  // A deleted DaemonSet is known by its pods alone, and has no labels left for a selector to match.
+  for (const pod of selector.length === 0 ? whole.pods : []) {
+    const id = daemonSetIdOf(pod);
+    if (id !== undefined && isInside(pod)) subjects.add(id);
+  }
+  return { view: { ...whole, daemonSets }, subjects, omissions: [] };
+}
+
+const NAMES_SHOWN = 3;
+
+export function someOf(names: readonly string[]): string {
+  const more = names.length - NAMES_SHOWN;
+  return names.slice(0, NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+/** `why` completes a sentence such as "Events …". */
+export function omissionsOf({ createEvents, revisions, onlyNamespaces }: ClusterView, why: string): string[] {
+  return [
+    onlyNamespaces && `Pods outside ${someOf(onlyNamespaces)} ${why}, so the room left on each node is unknown.`,
+    !createEvents && `Events ${why}, so a refused pod cannot be told from one that was never created.`,
+    !revisions && `ControllerRevisions ${why}, so a stalled rollout may go unnoticed.`,
+  ].filter((sentence) => typeof sentence === 'string');
+}
