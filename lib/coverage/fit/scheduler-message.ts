@@ -13,7 +13,7 @@ export interface SchedulerMessage {
 }
 
 const HEADING = /^0\/(\d{1,9}) nodes are available:/;
-const POST_FILTER = /\. (?:no new claims to deallocate|preemption: )/;
+const POST_FILTER = /(?:^|\.) (?:no new claims to deallocate|preemption: )/;
 const COUNTED = /^(\d{1,9}) (.+)$/s;
 // A reason can hold commas and full stops, so only a count marks the start of the next.
 const BEFORE_COUNT = /, (?=\d{1,9} )/;
