@@ -1,22 +1,17 @@
-import type { Node, Pod } from '../model.ts';
+import type { DaemonSet, Node, Pod } from '../model.ts';
+import { describeNode, listPodsOn, onDaemonSet, onPod, templateCaveat } from '../next-steps.ts';
 import { isTerminating, podId } from '../predicates.ts';
 import type { NextStep } from '../rule.ts';
 import { SLOTS, type PortConflict, type Shortage } from './fit.ts';
 
-const describing = ({ namespace, name }: Pod) => ['kubectl', 'describe', 'pod', '--namespace', namespace, name];
+export const inspect = (pod: Pod, advice: string): NextStep => ({ advice, command: onPod('describe', pod) });
 
-const listingPodsOn = ({ name }: Node) => [
-  ...['kubectl', 'get', 'pods', '--all-namespaces'],
-  ...['--field-selector', `spec.nodeName=${name}`],
-];
-
-export const inspect = (pod: Pod, advice: string): NextStep => ({ advice, command: describing(pod) });
-
-export const KEEP_OFF_FARGATE: NextStep = {
+export const keepOffFargate = (daemonSet: DaemonSet): NextStep => ({
   advice:
     'Add "eks.amazonaws.com/compute-type NotIn [fargate]" to every term of the required node affinity in the ' +
-    "DaemonSet's template. Evict nothing: the node's only pod is the workload that it was made for.",
-};
+    `DaemonSet's template. ${templateCaveat(daemonSet)} ` +
+    "Evict nothing: the node's only pod is the workload that it was made for.",
+});
 
 export const alignTemplate = (pod: Pod): NextStep =>
   inspect(
@@ -28,7 +23,7 @@ export const alignTemplate = (pod: Pod): NextStep =>
 
 export const isPredecessor = ({ holder }: PortConflict, pod: Pod): boolean => holder.owner?.uid === pod.owner?.uid;
 
-export function freePort(conflict: PortConflict, pod: Pod): NextStep {
+export function freePort(conflict: PortConflict, pod: Pod, daemonSet: DaemonSet): NextStep {
   const { holder } = conflict;
   if (isTerminating(holder)) return inspect(holder, `The port is free once ${podId(holder)} has ended.`);
   if (!isPredecessor(conflict, pod)) {
@@ -40,10 +35,7 @@ export function freePort(conflict: PortConflict, pod: Pod): NextStep {
     advice:
       'A rollout with surge cannot hand over a host port, as the old pod stays until the new one is available. ' +
       "Turn surge off, in the DaemonSet's source too.",
-    command: [
-      ...['kubectl', 'patch', 'daemonset', '--namespace', pod.namespace, pod.owner?.name ?? ''],
-      ...['--type', 'merge', '--patch', JSON.stringify(patch)],
-    ],
+    command: onDaemonSet('patch', daemonSet, '-p', JSON.stringify(patch)),
   };
 }
 
@@ -54,7 +46,7 @@ export function findRoom(shortages: readonly Shortage[], node: Node): NextStep {
       advice:
         `Even empty, the node has too little of the resource "${oversized.resource}". Check what the node should ` +
         'offer, or keep the DaemonSet off nodes of this kind.',
-      command: ['kubectl', 'describe', 'node', node.name],
+      command: describeNode(node.name),
     };
   }
   const leaving = shortages.flatMap(({ users }) => users).find(isTerminating);
@@ -68,6 +60,6 @@ export function findRoom(shortages: readonly Shortage[], node: Node): NextStep {
       `Move ${lacksSlot ? 'an ordinary pod' : 'ordinary pods'} off the node. For a lasting fix, give the DaemonSet a ` +
       `higher priority than its neighbours${lacksSlot ? '' : ', or lower its requests'}. ` +
       'Deleting the pending pod or adding nodes changes nothing, as the pod is tied to this node.',
-    command: listingPodsOn(node),
+    command: listPodsOn(node.name),
   };
 }

@@ -38,6 +38,8 @@ export interface Demand {
   labels: Readonly<Record<string, string>>;
   /** Why it should stay where it is, although a controller would replace it. */
   anchor?: 'local-data' | 'do-not-disrupt';
+  /** It mounts the node's CNI directories, as a network plugin does. */
+  mountsCni: boolean;
 }
 
 export const amountOf = (resources: Resources, name: string): bigint =>

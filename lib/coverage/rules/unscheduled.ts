@@ -1,10 +1,10 @@
-import { alignTemplate, findRoom, freePort, inspect, isPredecessor, KEEP_OFF_FARGATE } from '../fit/advice.ts';
+import { alignTemplate, findRoom, freePort, inspect, isPredecessor, keepOffFargate } from '../fit/advice.ts';
 import { describeFit, describeObstacle, describePort } from '../fit/describe.ts';
 import { fitOf, SLOTS, surelyFits, type Fit } from '../fit/fit.ts';
 import { neighboursOn } from '../fit/neighbours.ts';
 import { overlooksTarget } from '../fit/scheduler-message.ts';
 import { marks } from '../marks.ts';
-import type { Node, Pod } from '../model.ts';
+import type { DaemonSet, Node, Pod } from '../model.ts';
 import { isLive, isServing, podId } from '../predicates.ts';
 import type { Diagnosis, Rule } from '../rule.ts';
 import { latest, SECOND_MS, timestamp } from '../time.ts';
@@ -15,13 +15,14 @@ type Explanation = Pick<Diagnosis<Cause>, 'cause' | 'summary' | 'evidence' | 'ne
 interface Waiting {
   /** `The pod of kube-system/cni`, or `The new pod of` while an older one serves. */
   subject: string;
+  daemonSet: DaemonSet;
   pod: Pod;
   node: Node;
   fit: Fit;
   now: number;
 }
 
-function impossible({ subject, pod, node, fit }: Waiting): Explanation | undefined {
+function impossible({ subject, daemonSet, pod, node, fit }: Waiting): Explanation | undefined {
   // What else stands in the way is left out, lest someone make room on a node that the pod can never have.
   const exclusions = fit.obstacles.filter(({ kind }) => kind !== 'port' && kind !== 'shortage');
   if (exclusions.length === 0) return undefined;
@@ -29,11 +30,11 @@ function impossible({ subject, pod, node, fit }: Waiting): Explanation | undefin
     cause: 'impossible',
     summary: `${subject} is aimed at ${node.name}, where it cannot run.`,
     evidence: exclusions.map(describeObstacle),
-    nextStep: exclusions.some(({ kind }) => kind === 'fargate') ? KEEP_OFF_FARGATE : alignTemplate(pod),
+    nextStep: exclusions.some(({ kind }) => kind === 'fargate') ? keepOffFargate(daemonSet) : alignTemplate(pod),
   };
 }
 
-function portConflict({ subject, pod, node, fit }: Waiting): Explanation | undefined {
+function portConflict({ subject, daemonSet, pod, node, fit }: Waiting): Explanation | undefined {
   const conflict = fit.obstacles.find((obstacle) => obstacle.kind === 'port');
   if (!conflict) return undefined;
   const holder = isPredecessor(conflict, pod) ? 'the pod that it is to replace' : podId(conflict.holder);
@@ -41,7 +42,7 @@ function portConflict({ subject, pod, node, fit }: Waiting): Explanation | undef
     cause: 'port-conflict',
     summary: `${subject} needs host port ${describePort(conflict.port)} of ${node.name}, held by ${holder}.`,
     evidence: describeFit(fit),
-    nextStep: freePort(conflict, pod),
+    nextStep: freePort(conflict, pod, daemonSet),
   };
 }
 
@@ -125,14 +126,21 @@ export const unscheduled: Rule<Cause> = {
   },
   graceMs: 60 * SECOND_MS,
 
-  judge({ daemonSetId, node, eligibility, pods }, { fleet, now }) {
+  judge({ daemonSet, node, eligibility, pods }, { fleet, now }) {
     const pod = pods.find((candidate) => !candidate.bound && isLive(candidate));
     // A pod can be left waiting for a node that has since been tainted. Then the taint is the story, not the scheduler.
-    if (!pod || !node || eligibility?.kind !== 'eligible') return undefined;
+    if (!pod || !daemonSet || !node || eligibility?.kind !== 'eligible') return undefined;
 
     const serving = pods.find(isServing);
-    const subject = `The ${serving ? 'new ' : ''}pod of ${daemonSetId}`;
-    const explanation = explain({ subject, pod, node, fit: fitOf(pod, node, neighboursOn(node, fleet)), now });
+    const subject = `The ${serving ? 'new ' : ''}pod of ${daemonSet.id}`;
+    const explanation = explain({
+      subject,
+      daemonSet,
+      pod,
+      node,
+      fit: fitOf(pod, node, neighboursOn(node, fleet)),
+      now,
+    });
     const evidence = [
       ...explanation.evidence,
       ...(serving ? [`${podId(serving)} still serves the node.`] : []),

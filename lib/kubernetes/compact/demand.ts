@@ -9,6 +9,7 @@ import {
 import { parseQuantity } from '../../coverage/fit/quantity.ts';
 import type { RawPod, RawPodSpec } from '../raw.ts';
 import { isSidecar, requestsOf } from './requests.ts';
+import { selectorOf } from './selector.ts';
 
 export const resourcesOf = (quantities: Record<string, string> = {}): Resources =>
   Object.fromEntries(
@@ -32,14 +33,7 @@ const antiAffinityOf = (spec: RawPodSpec | undefined) =>
 const aversionsOf = ({ metadata, spec }: RawPod): Aversion[] =>
   antiAffinityOf(spec).flatMap(({ topologyKey, labelSelector, namespaces, namespaceSelector }) => {
     if (!labelSelector) return [];
-    const selector = [
-      ...Object.entries(labelSelector.matchLabels ?? {}).map(([key, value]) => ({
-        key,
-        operator: 'In',
-        values: [value],
-      })),
-      ...(labelSelector.matchExpressions ?? []).map(({ key, operator, values = [] }) => ({ key, operator, values })),
-    ];
+    const selector = selectorOf(labelSelector);
     const named = namespaces?.length ? namespaces : [metadata?.namespace ?? ''];
     return { topologyKey, selector, namespaces: namespaceSelector ? undefined : named };
   });
@@ -78,5 +72,6 @@ export function demandOf(pod: RawPod): Demand {
     aversions: shared(aversionsOf(pod)),
     labels: metadata?.labels ?? {},
     anchor: anchorOf(pod),
+    mountsCni: spec?.volumes?.some(({ hostPath }) => /\/cni(\/|$)/.test(hostPath?.path ?? '')) ?? false,
   };
 }

@@ -1,0 +1,52 @@
+import { fitOf, surelyFits } from '../coverage/fit/fit.ts';
+import type { Judgement } from '../coverage/judge.ts';
+import { isLive, podId } from '../coverage/predicates.ts';
+import { paths } from '../kubernetes/paths.ts';
+import { confined } from './access.ts';
+import { doubtsAbout, isWidespread, neighboursIn } from './fitting.ts';
+import { objection, type Remedy } from './remedy.ts';
+
+const neglectedNodes = ({ faults }: Judgement) =>
+  new Set(
+    faults
+      .filter(({ cause }) => cause === 'scheduler-blind' || cause === 'scheduler-silent')
+      .map(({ nodeName }) => nodeName),
+  ).size;
+
+export const bindPod: Remedy = {
+  name: 'bind-pod',
+  summary: 'Binds a daemon pod to the node that the scheduler overlooks, once every constraint has been checked.',
+  impact: 'disruption',
+  defaultPolicy: 'approve',
+  // A binding names no owner, so no policy can limit it to daemon pods. Its annotations would be copied to the pod.
+  access: confined('CREATE', 'pods/binding', 'bind pods without annotating them', '!has(object.metadata.annotations)'),
+  treats: ({ cause }) => cause === 'scheduler-blind',
+
+  async plan(situation) {
+    const { pod, node } = situation.fault;
+    if (!pod || !node || pod.bound || !isLive(pod)) return objection('the pod is no longer waiting');
+    if (node.deletedAt !== undefined) return objection(`${node.name} is being deleted`);
+
+    const whole = await situation.wholeFleet();
+    const [neglected, all] = [neglectedNodes(whole), whole.fleet.view.nodes.length];
+    if (isWidespread(neglected, all)) {
+      return objection(`the scheduler neglects ${neglected} of ${all} nodes, so it is the scheduler that needs repair`);
+    }
+    const fit = fitOf(pod, node, await neighboursIn(situation, node));
+    if (!surelyFits(fit)) return objection(`the pod may not fit. ${doubtsAbout(fit)}`);
+
+    const { namespace, name, uid } = pod;
+    return {
+      kind: 'plan',
+      change: `bind ${podId(pod)} to ${node.name}`,
+      risk: `This skips any plugin or extender added to the scheduler, which goes on overlooking ${node.name} for other pods.`,
+      target: { pod: uid },
+      async apply({ api }) {
+        const target = { apiVersion: 'v1', kind: 'Node', name: node.name };
+        // The API server refuses a binding whose UID is not the pod's. Old releases accept the field and disregard it.
+        const body = { apiVersion: 'v1', kind: 'Binding', metadata: { namespace, name, uid }, target };
+        await api.send({ method: 'POST', path: `${paths.pod(pod)}/binding`, body });
+      },
+    };
+  },
+};

@@ -1,0 +1,126 @@
+import { creationOf } from '../coverage/creation.ts';
+import { isSettling } from '../coverage/fault.ts';
+import { fitOf, surelyFits } from '../coverage/fit/fit.ts';
+import type { Neighbours } from '../coverage/fit/neighbours.ts';
+import type { Judgement } from '../coverage/judge.ts';
+import type { DaemonSet, Node, Pod } from '../coverage/model.ts';
+import { passageOf } from '../coverage/passing-taints.ts';
+import { isReady, isTerminating, podId } from '../coverage/predicates.ts';
+import { describeTaint } from '../coverage/taints.ts';
+import { doubtsAbout, isWidespread, mayProvideNetwork, neighboursIn } from './fitting.ts';
+import { objection, type Remedy, type Situation } from './remedy.ts';
+import { removeDaemonPod, removingDaemonPods } from './remove-daemon-pod.ts';
+
+interface Restart {
+  pod: Pod;
+  node: Node;
+  daemonSet: DaemonSet;
+  neighbours: Neighbours;
+  whole: Judgement;
+  situation: Situation;
+}
+
+type Doubt = (restart: Restart) => string | undefined;
+
+const OS_LABEL = 'kubernetes.io/os';
+const PRESSURE = /^node\.kubernetes\.io\/\w+-pressure$/;
+
+const acrossTheFleet: Doubt = ({ daemonSet: { id }, whole: { faults, coverage } }) => {
+  const ailing = faults.filter(({ rule, daemonSetId }) => rule === 'unready' && daemonSetId === id).length;
+  const eligible = coverage.find(({ name }) => name === id)?.eligible ?? 0;
+  return isWidespread(ailing, eligible) ? `${id} is unready on ${ailing} of ${eligible} nodes` : undefined;
+};
+
+const pointless: Doubt = ({ pod, node, situation: { fault } }) => {
+  if (node.labels[OS_LABEL] === 'windows' && pod.constraints.nodeSelector[OS_LABEL] !== 'windows') {
+    return `${node.name} runs Windows, and the daemon may be for Linux`;
+  }
+  if (fault.cause === 'config-error') return 'a new pod would lack the same configuration';
+  const containers = pod.trouble?.containers ?? [];
+  const isUnstarted =
+    containers.length > 0 &&
+    containers.every(({ reason }) => reason === 'ContainerCreating' || reason === 'PodInitializing');
+  return isUnstarted
+    ? 'the node cannot set the pod up, as for want of an IP address, nor could it a new one'
+    : undefined;
+};
+
+const unfitNode: Doubt = ({ pod, node, daemonSet, situation }) => {
+  const taint = node.taints.find(
+    (each) => PRESSURE.test(each.key) || passageOf(each, situation.settings) === 'leaving',
+  );
+  // A kubelet under pressure rejects the new pod too, and deleting the old one bypasses the controller's back-off.
+  if (taint) return `${node.name} has the taint ${describeTaint(taint)}`;
+  if (node.deletedAt !== undefined) return `${node.name} is being deleted`;
+  // A node without its network plugin is not Ready, and that is the very thing to be cured.
+  return isReady(node) || mayProvideNetwork(pod, daemonSet, situation) ? undefined : `${node.name} is not Ready`;
+};
+
+const noSuccessor: Doubt = ({ node, daemonSet, whole, situation: { fleet, now } }) => {
+  if (daemonSet.deletedAt !== undefined) return `${daemonSet.id} is being deleted`;
+  if (fleet.placement(daemonSet.id, node.name).eligibility?.kind !== 'eligible') {
+    return `${node.name} is no longer eligible, so the pod would not return`;
+  }
+  const isBehind =
+    daemonSet.status.observedGeneration < daemonSet.generation ||
+    whole.faults.some((gap) => gap.rule === 'missing' && gap.daemonSetId === daemonSet.id && !isSettling(gap, now));
+  return isBehind ? `the controller is behind with ${daemonSet.id}, and may not replace the pod` : undefined;
+};
+
+// Nothing of ours may create a pod, even as a dry run, so the controller's own failures are all there is to go by.
+const createsFail: Doubt = ({ daemonSet, whole: { fleet }, situation: { settings, now } }) => {
+  if (!fleet.view.createEvents) return 'Events cannot be read, so it is not known whether pods can be created';
+  const context = { fleet, settings, now };
+  for (const other of fleet.view.daemonSets) {
+    const { refusal } = creationOf(other, context);
+    // A webhook that is down refuses everybody's pods, not only those that have been tried.
+    if (refusal && (other.uid === daemonSet.uid || /failed calling webhook|timeout/i.test(refusal.message))) {
+      return `pods of ${other.id} cannot be created: ${refusal.message}`;
+    }
+  }
+  return undefined;
+};
+
+const otherTemplate: Doubt = ({ pod, daemonSet, whole }) => {
+  const revision = whole.fleet.currentRevisionOf(daemonSet);
+  const isCurrent = revision ? pod.revision === revision.hash : daemonSet.status.updated >= daemonSet.status.current;
+  return isCurrent ? undefined : 'a new pod may come from a newer template, and what that needs is not known';
+};
+
+const noRoom: Doubt = ({ pod, node, daemonSet, neighbours, situation }) => {
+  const fit = fitOf(pod, node, neighbours);
+  if (!surelyFits(fit)) return `a new pod may not fit. ${doubtsAbout(fit)}`;
+  // Any pod can take the room that is freed, and could not be preempted again while the network plugin is away.
+  const beside = fitOf({ ...pod, uid: '' }, node, neighbours);
+  return mayProvideNetwork(pod, daemonSet, situation) && beside.obstacles.some(({ kind }) => kind === 'shortage')
+    ? `${daemonSet.id} may provide the node's network, and ${node.name} is too full to be sure of its return`
+    : undefined;
+};
+
+const doubts = [acrossTheFleet, pointless, unfitNode, noSuccessor, createsFail, otherTemplate, noRoom];
+
+export const restartPod: Remedy = {
+  name: 'restart-pod',
+  summary: 'Deletes a daemon pod that does not serve, if its replacement can be created and fits.',
+  impact: 'disruption',
+  defaultPolicy: 'approve',
+  access: removingDaemonPods,
+  treats: ({ rule }) => rule === 'unready',
+
+  async plan(situation) {
+    const { pod, node, daemonSet } = situation.fault;
+    if (!pod || !node || !daemonSet || isTerminating(pod)) return objection('the pod is gone, or going');
+    const whole = await situation.wholeFleet();
+    const restart = { pod, node, daemonSet, whole, situation, neighbours: await neighboursIn(situation, node) };
+    const reasons = doubts.flatMap((doubt) => doubt(restart) ?? []);
+    if (reasons.length > 0) return objection(reasons.join('; '));
+
+    return {
+      kind: 'plan',
+      change: `delete ${podId(pod)} on ${node.name}, for its DaemonSet to replace`,
+      risk: 'Its logs and emptyDir data are lost, and so is whatever service it still gives until the new pod is Ready.',
+      target: { pod: pod.uid },
+      apply: ({ api }) => removeDaemonPod(api, pod),
+    };
+  },
+};
