@@ -1,31 +1,34 @@
 import { Option } from 'commander';
-import { messageOf } from '../../config/input-error.ts';
-import { exit } from '../exit.ts';
+import { aimed } from '../aim.ts';
+import { paintFor } from '../colour.ts';
+import { statusOf } from '../findings.ts';
 import type { Register } from '../register.ts';
-import { reportOf } from '../report.ts';
-import { survey, withSurveyOptions, type SurveyOptions } from '../survey.ts';
-import { tableOf } from '../table.ts';
-import { printable, printableJson } from '../text.ts';
+import { reportOf, type Report } from '../scan/report.ts';
+import { tableOf } from '../scan/table.ts';
+import { survey, withSurveyOptions, type Survey, type SurveyOptions } from '../survey.ts';
+import { printableJson } from '../text.ts';
+
+const formats = {
+  table: (report) => tableOf(report, paintFor(process.stdout)),
+  json: (report) => printableJson(report),
+} satisfies Record<string, (report: Report, survey: Survey) => string>;
 
 interface ScanOptions extends SurveyOptions {
-  output: 'table' | 'json';
+  output: keyof typeof formats;
 }
 
 async function scan(options: ScanOptions): Promise<number> {
-  const result = await survey(options);
+  const result = aimed(await survey(options), options);
   const report = reportOf(result);
-  console.log(options.output === 'json' ? printableJson(report) : tableOf(report));
-  for (const { id, error } of result.unjudged) console.error(printable(`could not judge ${id}: ${messageOf(error)}`));
-
-  const isClean = result.unjudged.length === 0 && report.findings.every(({ severity }) => severity === 'info');
-  return isClean ? exit.clean : exit.unfinished;
+  console.log(formats[options.output](report));
+  return statusOf(report.findings, report.unjudged.length === 0);
 }
 
 export const scanCommand: Register = (program, finish) => {
   withSurveyOptions(program.command('scan'))
     .description('report every node that a DaemonSet is failing')
     .addOption(
-      new Option('-o, --output <format>', 'how to print the report').choices(['table', 'json']).default('table'),
+      new Option('-o, --output <format>', 'how to print the report').choices(Object.keys(formats)).default('table'),
     )
     .action(async (options: ScanOptions) => finish(await scan(options)));
 };

@@ -1,0 +1,16 @@
+import type { NextStep } from '../coverage/rule.ts';
+import type { KubeconfigChoice } from '../kubernetes/kubeconfig.ts';
+import type { Survey } from './survey.ts';
+
+/** A copied command would otherwise change the current context's cluster, whichever one was examined. */
+export function aimedStep(step: NextStep | undefined, { kubeconfig, context }: KubeconfigChoice): NextStep | undefined {
+  if (!step?.command || !['kubectl', 'everynode'].includes(step.command[0] ?? '')) return step;
+  const flags = [...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : []), ...(context ? [`--context=${context}`] : [])];
+  const end = step.command.includes('--') ? step.command.indexOf('--') : step.command.length;
+  return { ...step, command: step.command.toSpliced(end, 0, ...flags) };
+}
+
+export const aimed = (survey: Survey, choice: KubeconfigChoice): Survey => ({
+  ...survey,
+  faults: survey.faults.map((fault) => ({ ...fault, nextStep: aimedStep(fault.nextStep, choice) })),
+});

@@ -1,0 +1,46 @@
+import { isSettling, type Fault, type Severity } from '../coverage/fault.ts';
+import { timestamp } from '../coverage/time.ts';
+import { findingOf, type Finding } from '../pipeline/finding.ts';
+import { remedyNamesFor } from '../remedies/index.ts';
+import type { Paint } from './colour.ts';
+import { exit } from './exit.ts';
+import { byName, indented } from './wording.ts';
+
+/** A fault that becomes a finding if it lasts until `graceEndsAt`. */
+export type Settling = Finding & { graceEndsAt: string };
+
+export interface Findings {
+  findings: Finding[];
+  settling: Settling[];
+}
+
+/** Worst first. */
+export const SEVERITIES: readonly Severity[] = ['critical', 'warning', 'info'];
+
+export const bySeverity = (a: { severity: Severity }, b: { severity: Severity }): number =>
+  SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
+
+export function findingsAmong(faults: readonly Fault[], now: number): Findings {
+  const sorted = faults.toSorted((a, b) => bySeverity(a, b) || byName(a.id, b.id));
+  const shown = (fault: Fault) => findingOf(fault, remedyNamesFor(fault));
+  return {
+    findings: sorted.filter((fault) => !isSettling(fault, now)).map(shown),
+    settling: sorted
+      .filter((fault) => isSettling(fault, now))
+      .map((fault) => ({ ...shown(fault), graceEndsAt: timestamp(fault.since + fault.graceMs) })),
+  };
+}
+
+export const statusOf = (findings: readonly Finding[], isComplete: boolean): number =>
+  isComplete && findings.every(({ severity }) => severity === 'info') ? exit.clean : exit.unfinished;
+
+export const evidenceLines = ({ summary, evidence }: Finding, paint: Paint): string[] => [
+  paint(summary),
+  ...evidence.map((line) => `${paint('-', 'faint')} ${paint(line)}`),
+];
+
+/** The command has a line to itself, so that it can be copied whole. */
+export const nextStepLines = (step: Finding['nextStep'], paint: Paint): string[] =>
+  step
+    ? [`${paint('Next:', 'strong')} ${paint(step.advice)}`, ...indented(step.command ? [paint(step.command, 'info')] : [])]
+    : [];

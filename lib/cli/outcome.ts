@@ -1,0 +1,64 @@
+import { messageOf } from '../config/input-error.ts';
+import { isSettling, placementId, type Fault } from '../coverage/fault.ts';
+import type { Placement } from '../coverage/fleet.ts';
+import { marks } from '../coverage/marks.ts';
+import { isServing } from '../coverage/predicates.ts';
+import type { Tone } from './colour.ts';
+import { describeSkip, skipOf } from './skips.ts';
+import type { Survey } from './survey.ts';
+
+/** Worst first. */
+export const OUTCOMES = ['finding', 'unjudged', 'settling', 'uncovered', 'ignored', 'skipped', 'covered'] as const;
+export type OutcomeKind = (typeof OUTCOMES)[number];
+
+/** How a placement stands. Its reason names no node, so that nodes can be grouped by it. */
+export interface Outcome {
+  kind: OutcomeKind;
+  reason: string;
+  fault?: Fault;
+}
+
+const TONES: Record<OutcomeKind, Tone> = {
+  finding: 'warning',
+  unjudged: 'warning',
+  settling: 'info',
+  uncovered: 'info',
+  ignored: 'faint',
+  skipped: 'faint',
+  covered: 'good',
+};
+
+export const toneOf = (kind: OutcomeKind): Tone => TONES[kind];
+
+export const causeOf = ({ rule, cause }: { rule: string; cause: string }): string => `${rule}/${cause}`;
+
+function whyUncovered({ daemonSet, node }: Placement): string {
+  if (node?.held) return 'a drain holds the node empty';
+  return daemonSet?.deletedAt === undefined ? 'no pod serves, and no rule applies' : 'the DaemonSet is being deleted';
+}
+
+function withoutFault(placement: Placement): Outcome {
+  const { daemonSet, node, pods } = placement;
+  if (daemonSet?.ignored) return { kind: 'ignored', reason: `the DaemonSet has ${marks.ignore}` };
+  if (node?.ignored) return { kind: 'ignored', reason: `the node has ${marks.ignore}` };
+  if (!daemonSet) return { kind: 'skipped', reason: 'the DaemonSet is deleted' };
+  if (!node) return { kind: 'skipped', reason: 'the node is deleted' };
+
+  const skip = skipOf(placement);
+  if (skip) return { kind: 'skipped', reason: describeSkip(skip) };
+  if (pods.some(isServing)) return { kind: 'covered', reason: 'a pod serves' };
+  return { kind: 'uncovered', reason: whyUncovered(placement) };
+}
+
+/** Indexes a survey once, to answer for any of its placements. */
+export function outcomesIn({ faults, unjudged, now }: Survey): (placement: Placement) => Outcome {
+  const faultsById = new Map(faults.map((fault) => [fault.id, fault]));
+  const errorsById = new Map(unjudged.map(({ id, error }) => [id, messageOf(error)]));
+
+  return (placement) => {
+    const id = placementId(placement.daemonSetId, placement.nodeName);
+    const [fault, error] = [faultsById.get(id), errorsById.get(id)];
+    if (fault) return { kind: isSettling(fault, now) ? 'settling' : 'finding', reason: causeOf(fault), fault };
+    return error === undefined ? withoutFault(placement) : { kind: 'unjudged', reason: error };
+  };
+}

@@ -1,0 +1,109 @@
+// What the table and the page both say about a report.
+
+import type { Severity } from '../../coverage/fault.ts';
+import { marks } from '../../coverage/marks.ts';
+import { describeDuration } from '../../coverage/time.ts';
+import type { Finding } from '../../pipeline/finding.ts';
+import { bySeverity, SEVERITIES } from '../findings.ts';
+import { causeOf } from '../outcome.ts';
+import { byName, counted, someOf } from '../wording.ts';
+import type { DaemonSetReport, Report } from './report.ts';
+
+/** Findings with one cause. */
+export interface Group {
+  severity: Severity;
+  cause: string;
+  /** Such as "kube-system/cni on 40 nodes: a, b, c and 37 more". */
+  subject: string;
+  /** Of the oldest. */
+  age: string;
+  count: number;
+  example: Finding;
+}
+
+// These lie with the node, and so hit all of its DaemonSets alike.
+const NODE_CAUSES = new Set(['node-lost', 'node-gone', 'lingering-taint']);
+const keyOf = (finding: Finding) => `${causeOf(finding)} ${NODE_CAUSES.has(finding.cause) ? '' : (finding.daemonSet ?? '')}`;
+
+const distinct = (names: (string | null)[]) => [...new Set(names)].filter((name) => name !== null).sort(byName);
+
+function subjectOf(findings: readonly Finding[]): string {
+  const daemonSets = distinct(findings.map(({ daemonSet }) => daemonSet));
+  const nodes = distinct(findings.map(({ node }) => node));
+  const who = daemonSets.length > 2 ? counted(daemonSets.length, 'DaemonSet') : daemonSets.join(' and ');
+  const where = nodes.length > 1 ? `${counted(nodes.length, 'node')}: ${someOf(nodes)}` : nodes.join();
+  return [who, where].filter(Boolean).join(' on ');
+}
+
+/** Worst first, then widest. */
+export function groupsOf(findings: readonly Finding[], judgedAt: string): Group[] {
+  const groups = [...Map.groupBy(findings, keyOf).values()].map((members): Group => {
+    const example = members.reduce((worst, each) => (bySeverity(each, worst) < 0 ? each : worst));
+    const since = members.reduce((oldest, each) => Math.min(oldest, Date.parse(each.since)), Infinity);
+    const age = describeDuration(Date.parse(judgedAt) - since);
+    const { severity } = example;
+    return { severity, cause: causeOf(example), subject: subjectOf(members), age, count: members.length, example };
+  });
+  return groups.sort((a, b) => bySeverity(a, b) || b.count - a.count);
+}
+
+export type Standing = DaemonSetReport & { worst?: Severity; findingCount: number; isIgnored: boolean };
+
+/** The DaemonSets, worst first. */
+export function standingsOf({ daemonSets, findings, ignored }: Report): Standing[] {
+  const byDaemonSet = Map.groupBy(findings, ({ daemonSet }) => daemonSet);
+  const rank = ({ worst }: Standing) => (worst ? SEVERITIES.indexOf(worst) : SEVERITIES.length);
+  const gap = ({ eligible, covered, isIgnored }: Standing) => (isIgnored ? -1 : eligible - covered);
+  return daemonSets
+    .map((daemonSet): Standing => {
+      const own = byDaemonSet.get(daemonSet.name) ?? [];
+      const worst = SEVERITIES.find((severity) => own.some((finding) => finding.severity === severity));
+      return { ...daemonSet, worst, findingCount: own.length, isIgnored: ignored.daemonSets.includes(daemonSet.name) };
+    })
+    .sort((a, b) => rank(a) - rank(b) || gap(b) - gap(a) || byName(a.name, b.name));
+}
+
+/** The controller's count, if it differs from ours. */
+export const dissentOf = ({ eligible, covered, controller: { desired, ready } }: DaemonSetReport): string =>
+  desired === eligible && ready === covered ? '' : `${ready} of ${desired}`;
+
+export interface Note {
+  label: string;
+  text: string;
+}
+
+export const caveatsOf = ({ omissions, warnings }: Pick<Report, 'omissions' | 'warnings'>): Note[] => [
+  ...warnings.map((text) => ({ label: 'Warning', text })),
+  ...omissions.map((text) => ({ label: 'Left out', text })),
+];
+
+export function notesOf(report: Report): Note[] {
+  const ignored = (noun: string, names: string[]) =>
+    names.length === 0
+      ? []
+      : [{ label: 'Ignored', text: `${counted(names.length, noun)} with ${marks.ignore}: ${someOf(names, 8)}` }];
+  return [
+    ...Array.from(
+      Map.groupBy(report.unjudged, ({ error }) => error),
+      ([error, subjects]) => ({ label: 'Not judged', text: `${someOf(subjects.map(({ id }) => id))}: ${error}` }),
+    ),
+    ...caveatsOf(report),
+    ...ignored('DaemonSet', report.ignored.daemonSets),
+    ...ignored('node', report.ignored.nodes),
+  ];
+}
+
+export function verdictOf({ findings, settling, unjudged }: Report): string {
+  const counts = SEVERITIES.flatMap((severity) => {
+    const count = findings.filter((finding) => finding.severity === severity).length;
+    return count === 0 ? [] : [`${count.toLocaleString('en-US')} ${severity}`];
+  });
+  return [
+    findings.length === 0 ? 'No findings' : `${counted(findings.length, 'finding')} (${counts.join(', ')})`,
+    ...(settling.length === 0 ? [] : [`${settling.length} settling`]),
+    ...(unjudged.length === 0 ? [] : [`${unjudged.length} not judged`]),
+  ].join(', ');
+}
+
+export const scopeOf = ({ daemonSets, nodeCount, source, judgedAt }: Report): string =>
+  `${counted(daemonSets.length, 'DaemonSet')} on ${counted(nodeCount, 'node')}, from ${source}, as of ${judgedAt}`;

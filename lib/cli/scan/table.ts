@@ -1,0 +1,68 @@
+import type { Paint } from '../colour.ts';
+import { columns, headings, type Cell } from '../columns.ts';
+import { evidenceLines, nextStepLines } from '../findings.ts';
+import { describeSkip } from '../skips.ts';
+import { counted, indented, paragraphs } from '../wording.ts';
+import { dissentOf, groupsOf, notesOf, scopeOf, standingsOf, verdictOf, type Group, type Standing } from './digest.ts';
+import type { Report } from './report.ts';
+
+const MOST_SKIPS = 3;
+
+function skipLines({ skipped }: Standing): string[] {
+  const lines = skipped.map((skip) => `${counted(skip.nodeCount, 'node')}: ${describeSkip(skip)}`);
+  if (lines.length <= MOST_SKIPS + 1) return lines;
+  const rest = skipped.slice(MOST_SKIPS).reduce((sum, { nodeCount }) => sum + nodeCount, 0);
+  return [...lines.slice(0, MOST_SKIPS), `${counted(rest, 'node')}: ${lines.length - MOST_SKIPS} other reasons`];
+}
+
+function stateOf({ worst, findingCount, settling, isIgnored }: Standing): Cell {
+  const waiting = settling === 0 ? [] : [`${settling} settling`];
+  if (worst) return { text: [counted(findingCount, 'finding'), ...waiting].join(', '), tone: worst };
+  if (isIgnored) return { text: 'ignored', tone: 'faint' };
+  return { text: waiting[0] ?? '-', tone: waiting[0] ? 'info' : 'faint' };
+}
+
+function rowsOf(standing: Standing): Cell[][] {
+  const { name, covered, eligible, worst } = standing;
+  const [skip = '', ...otherSkips] = skipLines(standing);
+  const count: Cell = { text: `${covered} of ${eligible}`, tone: covered === eligible ? 'good' : worst };
+  return [
+    [name, count, dissentOf(standing), stateOf(standing), skip],
+    ...otherSkips.map((line) => ['', '', '', '', line]),
+  ];
+}
+
+function coverageLines(report: Report, paint: Paint): string[] {
+  const rows = standingsOf(report).flatMap(rowsOf);
+  if (rows.length === 0) return [];
+  const isUsed = (_: Cell, at: number) => rows.some((row) => row[at] !== '');
+  const table = [headings('DAEMONSET', 'COVERED', 'CONTROLLER SAYS', 'FAULTS', 'SKIPS'), ...rows];
+  return columns(
+    table.map((row) => row.filter(isUsed)),
+    paint,
+  );
+}
+
+function groupLines({ severity, cause, subject, age, count, example }: Group, paint: Paint): string[] {
+  const summary = count > 1 ? `For example: ${example.summary}` : example.summary;
+  return [
+    [paint(severity, severity), paint(cause, 'strong'), paint(subject), paint(`(${age})`, 'faint')].join('  '),
+    ...indented([...evidenceLines({ ...example, summary }, paint), ...nextStepLines(example.nextStep, paint)]),
+  ];
+}
+
+export function tableOf(report: Report, paint: Paint): string {
+  const settling = groupsOf(report.settling, report.judgedAt).map(({ cause, subject, age }): Cell[] => [
+    { text: 'settling', tone: 'info' },
+    cause,
+    `${subject}  (${age})`,
+  ]);
+  const notes = notesOf(report).map(({ label, text }): Cell[] => [{ text: `${label}:`, tone: 'strong' }, text]);
+  return paragraphs([
+    coverageLines(report, paint),
+    ...groupsOf(report.findings, report.judgedAt).map((group) => groupLines(group, paint)),
+    columns(settling, paint),
+    columns(notes, paint),
+    [`${paint(`${verdictOf(report)}.`, 'strong')} ${paint(`${scopeOf(report)}.`, 'faint')}`],
+  ]);
+}
