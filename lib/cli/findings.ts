@@ -42,5 +42,8 @@ export const evidenceLines = ({ summary, evidence }: Finding, paint: Paint): str
 /** The command has a line to itself, so that it can be copied whole. */
 export const nextStepLines = (step: Finding['nextStep'], paint: Paint): string[] =>
   step
-    ? [`${paint('Next:', 'strong')} ${paint(step.advice)}`, ...indented(step.command ? [paint(step.command, 'info')] : [])]
+    ? [
+        `${paint('Next:', 'strong')} ${paint(step.advice)}`,
+        ...indented(step.command ? [paint(step.command, 'info')] : []),
+      ]
     : [];

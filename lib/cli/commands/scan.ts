@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import { aimed } from '../aim.ts';
 import { paintFor } from '../colour.ts';
 import { statusOf } from '../findings.ts';
+import { pageOf } from '../html/page.ts';
 import type { Register } from '../register.ts';
 import { reportOf, type Report } from '../scan/report.ts';
 import { tableOf } from '../scan/table.ts';
@@ -11,6 +12,7 @@ import { printableJson } from '../text.ts';
 const formats = {
   table: (report) => tableOf(report, paintFor(process.stdout)),
   json: (report) => printableJson(report),
+  html: pageOf,
 } satisfies Record<string, (report: Report, survey: Survey) => string>;
 
 interface ScanOptions extends SurveyOptions {
@@ -20,7 +22,7 @@ interface ScanOptions extends SurveyOptions {
 async function scan(options: ScanOptions): Promise<number> {
   const result = aimed(await survey(options), options);
   const report = reportOf(result);
-  console.log(formats[options.output](report));
+  console.log(formats[options.output](report, result));
   return statusOf(report.findings, report.unjudged.length === 0);
 }
 

@@ -15,6 +15,8 @@ export interface Group {
   cause: string;
   /** Such as "kube-system/cni on 40 nodes: a, b, c and 37 more". */
   subject: string;
+  /** Set if they all concern one. */
+  daemonSet?: string;
   /** Of the oldest. */
   age: string;
   count: number;
@@ -23,29 +25,37 @@ export interface Group {
 
 // These lie with the node, and so hit all of its DaemonSets alike.
 const NODE_CAUSES = new Set(['node-lost', 'node-gone', 'lingering-taint']);
-const keyOf = (finding: Finding) => `${causeOf(finding)} ${NODE_CAUSES.has(finding.cause) ? '' : (finding.daemonSet ?? '')}`;
+const keyOf = (finding: Finding) =>
+  `${causeOf(finding)} ${NODE_CAUSES.has(finding.cause) ? '' : (finding.daemonSet ?? '')}`;
 
 const distinct = (names: (string | null)[]) => [...new Set(names)].filter((name) => name !== null).sort(byName);
 
-function subjectOf(findings: readonly Finding[]): string {
-  const daemonSets = distinct(findings.map(({ daemonSet }) => daemonSet));
-  const nodes = distinct(findings.map(({ node }) => node));
+function subjectOf(daemonSets: readonly string[], nodes: readonly string[]): string {
   const who = daemonSets.length > 2 ? counted(daemonSets.length, 'DaemonSet') : daemonSets.join(' and ');
   const where = nodes.length > 1 ? `${counted(nodes.length, 'node')}: ${someOf(nodes)}` : nodes.join();
   return [who, where].filter(Boolean).join(' on ');
 }
 
-/** Worst first, then widest. */
-export function groupsOf(findings: readonly Finding[], judgedAt: string): Group[] {
-  const groups = [...Map.groupBy(findings, keyOf).values()].map((members): Group => {
-    const example = members.reduce((worst, each) => (bySeverity(each, worst) < 0 ? each : worst));
-    const since = members.reduce((oldest, each) => Math.min(oldest, Date.parse(each.since)), Infinity);
-    const age = describeDuration(Date.parse(judgedAt) - since);
-    const { severity } = example;
-    return { severity, cause: causeOf(example), subject: subjectOf(members), age, count: members.length, example };
-  });
-  return groups.sort((a, b) => bySeverity(a, b) || b.count - a.count);
+function groupOf(members: readonly Finding[], judgedAt: string): Group {
+  const example = members.reduce((worst, each) => (bySeverity(each, worst) < 0 ? each : worst));
+  const since = members.reduce((oldest, each) => Math.min(oldest, Date.parse(each.since)), Infinity);
+  const daemonSets = distinct(members.map(({ daemonSet }) => daemonSet));
+  return {
+    severity: example.severity,
+    cause: causeOf(example),
+    subject: subjectOf(daemonSets, distinct(members.map(({ node }) => node))),
+    daemonSet: daemonSets.length === 1 ? daemonSets[0] : undefined,
+    age: describeDuration(Date.parse(judgedAt) - since),
+    count: members.length,
+    example,
+  };
 }
+
+/** Worst first, then widest. */
+export const groupsOf = (findings: readonly Finding[], judgedAt: string): Group[] =>
+  Array.from(Map.groupBy(findings, keyOf).values(), (members) => groupOf(members, judgedAt)).sort(
+    (a, b) => bySeverity(a, b) || b.count - a.count,
+  );
 
 export type Standing = DaemonSetReport & { worst?: Severity; findingCount: number; isIgnored: boolean };
 

@@ -1,0 +1,52 @@
+import { createHash } from 'node:crypto';
+import { groupsOf, notesOf, scopeOf, standingsOf, verdictOf } from '../scan/digest.ts';
+import type { Report } from '../scan/report.ts';
+import type { Survey } from '../survey.ts';
+import * as browser from './browser/index.js';
+import { mapDataOf } from './map-data.ts';
+import { dataBlock, html } from './markup.ts';
+import { daemonSetsSection, findingsSection, mapSection, notesList } from './sections.ts';
+import { STYLE } from './style.ts';
+
+// A bundler may rename the functions, but it does so everywhere alike.
+const SCRIPT = [...Object.values(browser).map(String), `${browser.start.name}();`].join('\n');
+
+const hashOf = (source: string) => `'sha256-${createHash('sha256').update(source).digest('base64')}'`;
+
+const POLICY = [
+  "default-src 'none'",
+  `script-src ${hashOf(SCRIPT)}`,
+  `style-src ${hashOf(STYLE)}`,
+  "base-uri 'none'",
+  "form-action 'none'",
+  "require-trusted-types-for 'script'",
+].join('; ');
+
+/** One file that loads nothing. */
+export function pageOf(report: Report, survey: Survey): string {
+  const data = mapDataOf(report, survey);
+  const groups = groupsOf(report.findings, report.judgedAt);
+  return html`<!doctype html>
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta http-equiv="Content-Security-Policy" content="${POLICY}" />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <title>everynode: ${verdictOf(report)}</title>
+        ${{ trusted: `<style>${STYLE}</style>` }}
+      </head>
+      <body>
+        <header>
+          <p class="brand">everynode</p>
+          <h1>${verdictOf(report)}</h1>
+          <p class="faint">${scopeOf(report)}</p>
+          ${notesList(notesOf(report))}
+        </header>
+        <main>
+          ${groups.length > 0 ? findingsSection(groups) : ''} ${mapSection(data)}
+          ${daemonSetsSection(standingsOf(report))}
+        </main>
+        ${dataBlock('data', data)} ${{ trusted: `<script type="module">${SCRIPT}</script>` }}
+      </body>
+    </html>`.trusted;
+}

@@ -1,0 +1,127 @@
+import { dissentOf, type Group, type Note, type Standing } from '../scan/digest.ts';
+import { describeSkip } from '../skips.ts';
+import { counted } from '../wording.ts';
+import type { MapData } from './browser/data.d.ts';
+import { html, type Markup } from './markup.ts';
+
+const badge = (tone: string, text: string) => html`<span class="badge ${tone}">${text}</span>`;
+
+const commandBox = (command: string) =>
+  html`<div class="command"><code>${command}</code><button class="copy" type="button">Copy</button></div>`;
+
+function findingCard({ severity, cause, subject, age, count, example, daemonSet }: Group, isOpen: boolean): Markup {
+  const { summary, evidence, nextStep, remedies } = example;
+  const link = html`<a href="#map" data-daemonset="${daemonSet ?? ''}" data-outcome="${cause}">Show on the map</a>`;
+  return html`<details class="card" ${isOpen ? 'open' : ''}>
+    <summary>
+      ${badge(severity, severity)} <strong>${cause}</strong> ${subject} <span class="faint">(${age})</span>
+    </summary>
+    <p>${count > 1 ? 'For example: ' : ''}${summary}</p>
+    <ul>
+      ${evidence.map((line) => html`<li>${line}</li>`)}
+    </ul>
+    ${nextStep ? html`<p><strong>Next:</strong> ${nextStep.advice}</p>` : ''}
+    ${nextStep?.command ? commandBox(nextStep.command) : ''}
+    <p class="faint">
+      ${example.daemonSet && example.node ? link : ''} ${remedies.length > 0 ? `Remedies: ${remedies.join(', ')}` : ''}
+    </p>
+  </details>`;
+}
+
+const OPEN_CARDS = 2;
+
+export const findingsSection = (groups: readonly Group[]): Markup =>
+  html`<section id="findings">
+    <h2>Findings</h2>
+    ${groups.map((group, at) => findingCard(group, at < OPEN_CARDS))}
+  </section>`;
+
+export const notesList = (notes: readonly Note[]): Markup =>
+  html`<ul class="notes">
+    ${notes.map(({ label, text }) => html`<li><strong>${label}:</strong> ${text}</li>`)}
+  </ul>`;
+
+function standingRow(standing: Standing): Markup {
+  const { name, covered, eligible, worst, findingCount, settling, isIgnored, skipped } = standing;
+  return html`<tr>
+    <th scope="row"><a href="#map" data-daemonset="${name}">${name}</a></th>
+    <td>
+      <progress class="${worst ?? 'settling'}" value="${covered}" max="${eligible}" aria-hidden="true"></progress>
+      ${covered} of ${eligible}
+    </td>
+    <td>${dissentOf(standing) || html`<span class="faint">the same</span>`}</td>
+    <td>
+      ${worst ? badge(worst, counted(findingCount, 'finding')) : ''}
+      ${settling > 0 ? badge('settling', `${settling} settling`) : ''} ${isIgnored ? badge('ignored', 'ignored') : ''}
+    </td>
+    <td class="skips">
+      ${skipped.map((skip) => html`<div>${counted(skip.nodeCount, 'node')}: ${describeSkip(skip)}</div>`)}
+    </td>
+  </tr>`;
+}
+
+export const daemonSetsSection = (standings: readonly Standing[]): Markup =>
+  html`<section id="daemonsets">
+    <h2>DaemonSets</h2>
+    <div class="card sideways">
+      <table>
+        <thead>
+          <tr>
+            ${['DaemonSet', 'Covered', 'Controller says', 'Faults', 'Skips'].map((title) => html`<th scope="col">${title}</th>`)}
+          </tr>
+        </thead>
+        <tbody>
+          ${standings.map(standingRow)}
+        </tbody>
+      </table>
+    </div>
+  </section>`;
+
+const option = (value: string, label = value) => html`<option value="${value}">${label}</option>`;
+
+const legendOf = ({ legend, outcomes }: MapData) =>
+  Object.entries(legend).filter(([mark]) => outcomes.some((outcome) => outcome.mark === mark));
+
+function filters(data: MapData): Markup {
+  const causes = data.outcomes
+    .filter(({ mark }) => mark === 'critical' || mark === 'warning')
+    .map(({ reason }) => reason);
+  return html`<search id="filters">
+    <label>Node <input id="node" type="search" placeholder="Part of a name" autocomplete="off" /></label>
+    <label
+      >DaemonSet
+      <select id="daemonset">
+        ${option('', 'All')} ${data.daemonSets.map(({ name }) => option(name))}
+      </select></label
+    >
+    <label
+      >Outcome
+      <select id="outcome">
+        ${option('', 'Any')} ${legendOf(data).map(([mark, { label }]) => option(mark, label))}
+        ${[...new Set(causes)].sort().map((cause) => option(cause))}
+      </select>
+    </label>
+  </search>`;
+}
+
+export const mapSection = (data: MapData): Markup =>
+  html`<section id="map">
+    <h2>Coverage map</h2>
+    <noscript><p>The map needs JavaScript.</p></noscript>
+    ${filters(data)}
+    <div class="panes">
+      <div class="card">
+        <div id="scroller"><table id="grid" role="grid" aria-label="Nodes by DaemonSets, faulty first"></table></div>
+        <div class="foot">
+          <ul class="legend">
+            ${legendOf(data).map(([mark, { symbol, label }]) => html`<li><span class="${mark}">${symbol}</span> ${label}</li>`)}
+          </ul>
+          <span id="range" class="faint" role="status"></span>
+          <span
+            ><button id="previous" type="button">Previous</button> <button id="next" type="button">Next</button></span
+          >
+        </div>
+      </div>
+      <aside id="details" class="card" aria-label="The selected cell" aria-live="polite"></aside>
+    </div>
+  </section>`;
