@@ -1,31 +1,38 @@
-import { InputError } from '../../config/input-error.ts';
-import { isSettling } from '../../coverage/fault.ts';
-import { columns, headings } from '../columns.ts';
-import { exit } from '../exit.ts';
+import { Option } from 'commander';
+import { aimed } from '../aim.ts';
+import { paintFor } from '../colour.ts';
+import { explainDaemonSet, explainPlacement } from '../explain/explanation.ts';
+import { daemonSetText, placementText } from '../explain/text.ts';
+import { statusOf } from '../findings.ts';
 import type { Register } from '../register.ts';
 import { survey, withSurveyOptions, type SurveyOptions } from '../survey.ts';
+import { printableJson } from '../text.ts';
 
-async function explain(daemonSetId: string, nodeName: string | undefined, options: SurveyOptions): Promise<number> {
-  const { fleet, faults, now } = await survey(options);
-  const placements = fleet.placementsOf(daemonSetId).filter((each) => [undefined, each.nodeName].includes(nodeName));
-  if (!fleet.daemonSetIds().includes(daemonSetId)) throw new InputError(`found no DaemonSet ${daemonSetId}`);
-  if (placements.length === 0) throw new InputError(`found no node ${nodeName ?? ''}`);
+interface ExplainOptions extends SurveyOptions {
+  output: 'text' | 'json';
+}
 
-  const rows = placements.map((placement) => ({
-    ...placement,
-    fault: faults.find((fault) => fault.daemonSetId === daemonSetId && fault.nodeName === placement.nodeName),
-  }));
-  const cells = rows.map((row) => [row.nodeName, row.eligibility?.kind ?? 'gone', row.fault?.summary ?? '']);
-  console.log(columns([headings('NODE', 'ELIGIBILITY', 'FAULT'), ...cells]).join('\n'));
-  return rows.some(({ fault }) => fault && !isSettling(fault, now)) ? exit.unfinished : exit.clean;
+async function explain(daemonSetId: string, node: string | undefined, options: ExplainOptions): Promise<number> {
+  const result = aimed(await survey(options), options);
+  const [isJson, paint] = [options.output === 'json', paintFor(process.stdout)];
+
+  if (node === undefined) {
+    const explanation = explainDaemonSet(result, daemonSetId);
+    console.log(isJson ? printableJson(explanation) : daemonSetText(explanation, paint));
+    return statusOf(explanation.findings, !explanation.outcomes.some(({ outcome }) => outcome === 'unjudged'));
+  }
+  const explanation = explainPlacement(result, daemonSetId, node, options);
+  console.log(isJson ? printableJson(explanation) : placementText(explanation, paint));
+  return statusOf(explanation.findings, explanation.outcome !== 'unjudged');
 }
 
 export const explainCommand: Register = (program, finish) => {
   withSurveyOptions(program.command('explain'))
     .description('show why a DaemonSet is, or is not, on a node')
-    .argument('<namespace/daemonset>')
-    .argument('[node]', 'without it, every node, grouped by outcome')
-    .action(async (id: string, node: string | undefined, options: SurveyOptions) =>
+    .argument('<namespace/daemonset>', 'the DaemonSet')
+    .argument('[node]', 'without it, all nodes, grouped by outcome')
+    .addOption(new Option('-o, --output <format>', 'how to print it').choices(['text', 'json']).default('text'))
+    .action(async (id: string, node: string | undefined, options: ExplainOptions) =>
       finish(await explain(id, node, options)),
     );
 };

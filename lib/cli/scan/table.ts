@@ -3,7 +3,7 @@ import { columns, headings, type Cell } from '../columns.ts';
 import { evidenceLines, nextStepLines } from '../findings.ts';
 import { describeSkip } from '../skips.ts';
 import { counted, indented, paragraphs } from '../wording.ts';
-import { dissentOf, groupsOf, notesOf, scopeOf, standingsOf, verdictOf, type Group, type Standing } from './digest.ts';
+import { dissentOf, groupsOf, notesOf, scopeOf, standingsOf, verdictOf, type Group, type Note, type Standing } from './digest.ts';
 import type { Report } from './report.ts';
 
 const MOST_SKIPS = 3;
@@ -43,7 +43,7 @@ function coverageLines(report: Report, paint: Paint): string[] {
   );
 }
 
-function groupLines({ severity, cause, subject, age, count, example }: Group, paint: Paint): string[] {
+export function groupLines({ severity, cause, subject, age, count, example }: Group, paint: Paint): string[] {
   const summary = count > 1 ? `For example: ${example.summary}` : example.summary;
   return [
     [paint(severity, severity), paint(cause, 'strong'), paint(subject), paint(`(${age})`, 'faint')].join('  '),
@@ -51,18 +51,20 @@ function groupLines({ severity, cause, subject, age, count, example }: Group, pa
   ];
 }
 
+export const noteLines = (notes: readonly Note[], paint: Paint): string[] =>
+  notes.map(({ label, text }) => `${paint(`${label}:`, 'strong')} ${paint(text)}`);
+
 export function tableOf(report: Report, paint: Paint): string {
   const settling = groupsOf(report.settling, report.judgedAt).map(({ cause, subject, age }): Cell[] => [
     { text: 'settling', tone: 'info' },
     cause,
     `${subject}  (${age})`,
   ]);
-  const notes = notesOf(report).map(({ label, text }): Cell[] => [{ text: `${label}:`, tone: 'strong' }, text]);
   return paragraphs([
     coverageLines(report, paint),
     ...groupsOf(report.findings, report.judgedAt).map((group) => groupLines(group, paint)),
     columns(settling, paint),
-    columns(notes, paint),
+    noteLines(notesOf(report), paint),
     [`${paint(`${verdictOf(report)}.`, 'strong')} ${paint(`${scopeOf(report)}.`, 'faint')}`],
   ]);
 }

@@ -1,0 +1,12 @@
+export interface Check {
+  name: string;
+  /** `note`: nothing fails, but the details bear on the outcome. */
+  result: 'pass' | 'fail' | 'note';
+  details: string[];
+}
+
+export const check = (name: string, passes: boolean, details: string[]): Check => ({
+  name,
+  result: passes ? 'pass' : 'fail',
+  details,
+});

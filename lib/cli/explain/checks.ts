@@ -1,0 +1,70 @@
+import type { Placement } from '../../coverage/fleet.ts';
+import { marks } from '../../coverage/marks.ts';
+import type { Node, Pod, Wishes } from '../../coverage/model.ts';
+import { isServing, isTerminating } from '../../coverage/predicates.ts';
+import { check, type Check } from './check.ts';
+import { eligibilityChecks } from './eligibility-checks.ts';
+
+const sentencesIf = (candidates: [boolean, string][]) => candidates.flatMap(([holds, text]) => (holds ? [text] : []));
+
+const remarksOn = ({ ignored, handsOff, deletedAt }: Wishes & { deletedAt?: number }) =>
+  sentencesIf([
+    [deletedAt !== undefined, 'It is being deleted.'],
+    [ignored, `It has ${marks.ignore}, so no rule is applied.`],
+    [handsOff, `It has ${marks.handsOff}, so no remedy is applied.`],
+  ]);
+
+const remarked = (name: string, state: string, remarks: string[]): Check => ({
+  name,
+  result: remarks.length > 0 ? 'note' : 'pass',
+  details: [state, ...remarks],
+});
+
+function daemonSetCheck({ daemonSet }: Placement): Check {
+  if (!daemonSet) return check('daemonset', false, ['It is deleted.']);
+  const { ready, desired } = daemonSet.status;
+  return remarked('daemonset', `Its status reads ${ready} of ${desired} ready.`, remarksOn(daemonSet));
+}
+
+function readinessOf({ ready }: Node): string {
+  if (!ready) return 'It has never reported.';
+  const state = { True: 'It is Ready.', False: 'It is not Ready.', Unknown: 'It has stopped reporting.' }[ready.status];
+  return ready.status !== 'True' && ready.message ? `${state} ${ready.message}` : state;
+}
+
+function nodeCheck({ node }: Placement): Check {
+  if (!node) return check('node', false, ['It is deleted.']);
+  const remarks = sentencesIf([
+    [node.cordoned, 'It is cordoned, which keeps no daemon pod away.'],
+    [node.held, 'A drain holds it empty.'],
+  ]);
+  const result = remarked('node', readinessOf(node), [...remarks, ...remarksOn(node)]);
+  return node.ready?.status === 'True' ? result : { ...result, result: 'fail' };
+}
+
+function stateOf(pod: Pod): string {
+  if (isTerminating(pod)) return 'is terminating';
+  if (!pod.bound) return 'is not bound to the node';
+  return `is ${pod.phase}, and ${isServing(pod) ? 'ready' : 'not ready'}`;
+}
+
+function podCheck({ pods, leftovers, eligibility }: Placement): Check {
+  const found = [
+    ...pods.map((pod) => `${pod.name} ${stateOf(pod)}.`),
+    ...leftovers.map((pod) => `${pod.name}, of a DaemonSet that was deleted, ${stateOf(pod)}.`),
+  ];
+  if (eligibility?.kind === 'eligible') {
+    return check('pod', pods.some(isServing), found.length > 0 ? found : ['There is none.']);
+  }
+  return remarked('pod', found.length > 0 ? 'None would be started here.' : 'There is none, and none is due.', found);
+}
+
+export function checksOf(placement: Placement): Check[] {
+  const { daemonSet, node } = placement;
+  return [
+    daemonSetCheck(placement),
+    nodeCheck(placement),
+    ...(daemonSet && node ? eligibilityChecks(daemonSet, node) : []),
+    podCheck(placement),
+  ];
+}

@@ -1,0 +1,101 @@
+import type { Fault } from '../../coverage/fault.ts';
+import type { NextStep } from '../../coverage/rule.ts';
+import { rules } from '../../coverage/rules/index.ts';
+import { shellCommand } from '../../coverage/shell.ts';
+import { timestamp } from '../../coverage/time.ts';
+import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
+import type { Finding } from '../../pipeline/finding.ts';
+import { aimedStep } from '../aim.ts';
+import { findingsAmong, type Findings } from '../findings.ts';
+import { OUTCOMES, outcomesIn, type Outcome, type OutcomeKind } from '../outcome.ts';
+import type { Survey } from '../survey.ts';
+import { byName } from '../wording.ts';
+import { admissionStep } from './admission.ts';
+import type { Check } from './check.ts';
+import { checksOf } from './checks.ts';
+import { requireKnown } from './nearest.ts';
+
+interface Explanation extends Findings {
+  schemaVersion: 1;
+  source: string;
+  judgedAt: string;
+  daemonSet: string;
+  omissions: string[];
+  warnings: string[];
+}
+
+export interface RuleResult {
+  name: string;
+  result: 'clear' | 'applies' | 'not-run';
+}
+
+/** What `explain NAMESPACE/DAEMONSET NODE -o json` prints. */
+export interface PlacementExplanation extends Explanation {
+  node: string;
+  outcome: OutcomeKind;
+  reason: string;
+  checks: Check[];
+  rules: RuleResult[];
+  nextStep?: Finding['nextStep'];
+}
+
+/** What `explain NAMESPACE/DAEMONSET -o json` prints. */
+export interface DaemonSetExplanation extends Explanation {
+  outcomes: { outcome: OutcomeKind; reason: string; nodes: string[] }[];
+}
+
+function explanationOf(daemonSet: string, faults: Fault[], { source, now, omissions, warnings }: Survey): Explanation {
+  const judgedAt = timestamp(now);
+  return { schemaVersion: 1, source, judgedAt, daemonSet, ...findingsAmong(faults, now), omissions, warnings };
+}
+
+function ruleResults({ kind, fault }: Outcome): RuleResult[] {
+  const names = rules.filter(({ scope }) => scope === 'placement').map(({ name }) => name);
+  const wereRun = kind !== 'ignored' && kind !== 'unjudged';
+  const cleared = fault ? names.indexOf(fault.rule) : names.length;
+  return names.map((name, at) => {
+    if (name === fault?.rule) return { name, result: 'applies' };
+    return { name, result: wereRun && at < cleared ? 'clear' : 'not-run' };
+  });
+}
+
+const quoted = (step: NextStep | undefined) =>
+  step && { advice: step.advice, command: step.command && shellCommand(step.command) };
+
+export function explainPlacement(survey: Survey, daemonSetId: string, node: string, choice: KubeconfigChoice = {}): PlacementExplanation {
+  const { fleet, source, settings } = survey;
+  requireKnown('DaemonSet', daemonSetId, fleet.daemonSetIds(), source);
+  const nodes = new Set([...fleet.view.nodes.map(({ name }) => name), ...survey.faults.flatMap((f) => f.nodeName ?? []), ...fleet.placementsOf(daemonSetId).map(({ nodeName }) => nodeName)]);
+  requireKnown('node', node, [...nodes], source);
+
+  const placement = fleet.placement(daemonSetId, node);
+  const outcome = outcomesIn(survey)(placement);
+  const faults = survey.faults.filter((each) => each.nodeName === node && [daemonSetId, undefined].includes(each.daemonSetId));
+  const step = outcome.kind === 'skipped' ? aimedStep(admissionStep(placement, settings), choice) : outcome.fault?.nextStep;
+  return {
+    ...explanationOf(daemonSetId, faults, survey),
+    node,
+    outcome: outcome.kind,
+    reason: outcome.reason,
+    checks: checksOf(placement),
+    rules: ruleResults(outcome),
+    nextStep: quoted(step),
+  };
+}
+
+export function explainDaemonSet(survey: Survey, daemonSetId: string): DaemonSetExplanation {
+  requireKnown('DaemonSet', daemonSetId, survey.fleet.daemonSetIds(), survey.source);
+  const outcomeOf = outcomesIn(survey);
+  const groups = new Map<string, DaemonSetExplanation['outcomes'][number]>();
+  for (const placement of survey.fleet.placementsOf(daemonSetId).sort((a, b) => byName(a.nodeName, b.nodeName))) {
+    const { kind, reason } = outcomeOf(placement);
+    const group = groups.get(kind + reason) ?? { outcome: kind, reason, nodes: [] };
+    group.nodes.push(placement.nodeName);
+    groups.set(kind + reason, group);
+  }
+  const outcomes = [...groups.values()].sort(
+    (a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome) || b.nodes.length - a.nodes.length,
+  );
+  const faults = survey.faults.filter((fault) => fault.daemonSetId === daemonSetId);
+  return { ...explanationOf(daemonSetId, faults, survey), outcomes };
+}

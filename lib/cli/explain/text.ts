@@ -1,0 +1,70 @@
+import { shellCommand } from '../../coverage/shell.ts';
+import type { Paint, Tone } from '../colour.ts';
+import { columns, headings, type Cell } from '../columns.ts';
+import { evidenceLines, nextStepLines } from '../findings.ts';
+import { causeOf, toneOf } from '../outcome.ts';
+import { caveatsOf, groupsOf } from '../scan/digest.ts';
+import { groupLines, noteLines } from '../scan/table.ts';
+import { counted, indented, paragraphs, someOf } from '../wording.ts';
+import type { Check } from './check.ts';
+import type { DaemonSetExplanation, PlacementExplanation, RuleResult } from './explanation.ts';
+
+const TONES: Record<Check['result'] | RuleResult['result'], Tone> = {
+  pass: 'good',
+  clear: 'good',
+  fail: 'warning',
+  applies: 'warning',
+  note: 'info',
+  'not-run': 'faint',
+};
+
+const resultCell = (result: keyof typeof TONES): Cell => ({ text: result, tone: TONES[result] });
+
+const checkRows = ({ name, result, details }: Check): Cell[][] =>
+  details.map((detail, at) => (at === 0 ? [name, resultCell(result), detail] : ['', '', detail]));
+
+function faultBlocks({ findings, settling }: PlacementExplanation, paint: Paint): string[][] {
+  const blocks = [
+    ...findings.map((fault) => ({ fault, label: paint(fault.severity, fault.severity), until: '' })),
+    ...settling.map((fault) => ({ fault, label: paint('settling', 'info'), until: `; a finding from ${fault.graceEndsAt}` })),
+  ];
+  return blocks.map(({ fault, label, until }) => [
+    `${label}  ${paint(causeOf(fault), 'strong')}  ${paint(`since ${fault.since}${until}`, 'faint')}`,
+    ...indented(evidenceLines(fault, paint)),
+    ...indented(fault.remedies.length > 0 ? [paint(`Remedies: ${fault.remedies.join(', ')}`)] : []),
+  ]);
+}
+
+export function placementText(explanation: PlacementExplanation, paint: Paint): string {
+  const { daemonSet, node, outcome, reason, checks, rules, nextStep } = explanation;
+  const rows = [
+    headings('CHECK', 'RESULT', 'DETAILS'),
+    ...checks.flatMap(checkRows),
+    [],
+    headings('RULE', 'RESULT'),
+    ...rules.map(({ name, result }) => [name, resultCell(result)]),
+  ];
+  return paragraphs([
+    [`${paint(`${daemonSet} on ${node}:`, 'strong')} ${paint(outcome, toneOf(outcome))} ${paint(`(${reason})`)}`],
+    columns(rows, paint),
+    ...faultBlocks(explanation, paint),
+    nextStepLines(nextStep, paint),
+    noteLines(caveatsOf(explanation), paint),
+  ]);
+}
+
+export function daemonSetText(explanation: DaemonSetExplanation, paint: Paint): string {
+  const { daemonSet, outcomes, findings, judgedAt } = explanation;
+  const blocks = outcomes.flatMap(({ outcome, reason, nodes }) => [
+    `${paint(outcome, toneOf(outcome))} ${paint(`on ${counted(nodes.length, 'node')}: ${reason}`)}`,
+    ...indented([paint(someOf(nodes, 8), 'faint')]),
+  ]);
+  const example = outcomes[0]?.nodes[0];
+  return paragraphs([
+    [paint(daemonSet, 'strong')],
+    blocks,
+    ...groupsOf(findings, judgedAt).map((group) => groupLines(group, paint)),
+    noteLines(caveatsOf(explanation), paint),
+    example === undefined ? [] : [paint(`Add a node's name, such as ${shellCommand([example])}, to see each check.`, 'faint')],
+  ]);
+}
