@@ -2,7 +2,8 @@ import { messageOf } from '../config/input-error.ts';
 import { isSettling, placementId, type Fault } from '../coverage/fault.ts';
 import type { Placement } from '../coverage/fleet.ts';
 import { marks } from '../coverage/marks.ts';
-import { isServing } from '../coverage/predicates.ts';
+import { daemonSetIdOf } from '../coverage/predicates.ts';
+import { isCovered } from '../coverage/service.ts';
 import type { Tone } from './colour.ts';
 import { describeSkip, skipOf } from './skips.ts';
 import type { Survey } from './survey.ts';
@@ -32,23 +33,31 @@ export const toneOf = (kind: OutcomeKind): Tone => TONES[kind];
 
 export const causeOf = ({ rule, cause }: { rule: string; cause: string }): string => `${rule}/${cause}`;
 
-function whyUncovered({ daemonSet, node }: Placement): string {
-  if (node?.held) return 'a drain holds the node empty';
-  return daemonSet?.deletedAt === undefined ? 'no pod serves, and no rule applies' : 'the DaemonSet is being deleted';
-}
-
 function withoutFault(placement: Placement): Outcome {
-  const { daemonSet, node, pods } = placement;
+  const { daemonSet, node } = placement;
   if (daemonSet?.ignored) return { kind: 'ignored', reason: `the DaemonSet has ${marks.ignore}` };
   if (node?.ignored) return { kind: 'ignored', reason: `the node has ${marks.ignore}` };
   if (!daemonSet) return { kind: 'skipped', reason: 'the DaemonSet is deleted' };
   if (!node) return { kind: 'skipped', reason: 'the node is deleted' };
+  if (node.held && !isCovered(placement)) return { kind: 'uncovered', reason: 'a drain holds the node empty' };
 
   const skip = skipOf(placement);
   if (skip) return { kind: 'skipped', reason: describeSkip(skip) };
-  if (pods.some(isServing)) return { kind: 'covered', reason: 'a pod serves' };
-  return { kind: 'uncovered', reason: whyUncovered(placement) };
+  if (isCovered(placement)) return { kind: 'covered', reason: 'a pod serves' };
+  const isLeaving = daemonSet.deletedAt !== undefined;
+  return {
+    kind: 'uncovered',
+    reason: isLeaving ? 'the DaemonSet is being deleted' : 'no pod serves, and no rule applies',
+  };
 }
+
+/** Deleted nodes count while a daemon pod remains on them. */
+export const nodeNamesIn = ({ fleet }: Survey): string[] => [
+  ...new Set([
+    ...fleet.view.nodes.map(({ name }) => name),
+    ...fleet.view.pods.flatMap((pod) => (daemonSetIdOf(pod) && pod.node) ?? []),
+  ]),
+];
 
 /** Indexes a survey once, to answer for any of its placements. */
 export function outcomesIn({ faults, unjudged, now }: Survey): (placement: Placement) => Outcome {

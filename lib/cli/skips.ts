@@ -1,3 +1,4 @@
+import { someOf } from '../coverage/evidence.ts';
 import type { Placement } from '../coverage/fleet.ts';
 import type { AffinityTerm, Requirement } from '../coverage/model.ts';
 import { describeTaint } from '../coverage/taints.ts';
@@ -8,8 +9,8 @@ export interface Skip {
   constraint: string;
 }
 
-export const describeRequirement = ({ key, operator, values }: Requirement): string =>
-  values.length === 0 ? `${key} ${operator}` : `${key} ${operator} (${values.join(', ')})`;
+const describeRequirement = ({ key, operator, values }: Requirement): string =>
+  values.length === 0 ? `${key} ${operator}` : `${key} ${operator} [${someOf(values)}]`;
 
 const describeTerm = ({ labels, fields }: AffinityTerm) =>
   [...labels, ...fields].map(describeRequirement).join(' and ') || 'an empty term';

@@ -1,11 +1,11 @@
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
-
-/** The first few names, and how many are left. */
-export const someOf = (names: readonly string[], most = 3): string =>
-  names.length <= most + 1
-    ? names.join(', ')
-    : `${names.slice(0, most).join(', ')} and ${(names.length - most).toLocaleString('en-US')} more`;
+/** As many names as fit the width, but at least one, and how many are left. */
+export function namesWithin(width: number, names: readonly string[]): string {
+  let used = 0;
+  const shown = names.filter((name, at) => (used += name.length + ', '.length) <= width || at === 0);
+  return shown.length === names.length
+    ? shown.join(', ')
+    : `${shown.join(', ')} and ${names.length - shown.length} more`;
+}
 
 /** Puts worker-2 before worker-10, in any locale. */
 export const byName: (a: string, b: string) => number = new Intl.Collator('en', { numeric: true }).compare;

@@ -37,5 +37,8 @@ export function anUnrulySurvey() {
   const daemonSet = aDaemonSetWith({}, `agent${UNRULY}`);
   const nodes = [aNode(`bare${UNRULY}`), aNode('tainted', { taints: [{ ...GPU_TAINT, key: UNRULY, value: UNRULY }] })];
   const createEvents = [{ daemonSetUid: daemonSet.uid, succeeded: false, at: NOW - 60_000, message: UNRULY }];
-  return aSurvey({ nodes, daemonSets: [daemonSet], createEvents }, { source: UNRULY, omissions: [UNRULY], warnings: [UNRULY] });
+  return aSurvey(
+    { nodes, daemonSets: [daemonSet], createEvents },
+    { source: UNRULY, omissions: [UNRULY], warnings: [UNRULY] },
+  );
 }

@@ -1,44 +1,48 @@
 import type { Placement } from '../../coverage/fleet.ts';
 import type { DaemonSet, Node, Taint } from '../../coverage/model.ts';
+import { describeNode, onDaemonSet, templateCaveat, tolerate } from '../../coverage/next-steps.ts';
+import { lastingAmong } from '../../coverage/passing-taints.ts';
 import type { JudgingSettings, NextStep } from '../../coverage/rule.ts';
-import { blockingTaints, tolerationFor, unmetSelectors } from './eligibility-checks.ts';
+import { labelValue } from '../../coverage/selectors.ts';
+import { unmetSelectors } from './eligibility-checks.ts';
 
-const IF_WANTED = 'Nothing, if that is meant. Otherwise';
+const IF_WANTED = 'If the daemon belongs on this node,';
 
-// These state facts about a machine. Changing one would mislead everything else that reads it.
-const isSetByKubelet = (key: string) => /^((beta|node|topology)\.)?kubernetes\.io\//.test(key);
-
-const editStep = ({ name, namespace }: DaemonSet, field: string): NextStep => ({
-  advice: `${IF_WANTED} change the template's ${field}, which rolls out to every node.`,
-  command: ['kubectl', 'edit', `daemonset/${name}`, `--namespace=${namespace}`],
+const editStep = (daemonSet: DaemonSet, field: string): NextStep => ({
+  advice: `${IF_WANTED} change the template's ${field}. ${templateCaveat(daemonSet)}`,
+  command: onDaemonSet('edit', daemonSet),
 });
 
-function labelStep(daemonSet: DaemonSet, node: Node): NextStep {
+function selectorStep(daemonSet: DaemonSet, node: Node): NextStep {
   const unmet = unmetSelectors(daemonSet, node);
-  if (unmet.some(([key]) => isSetByKubelet(key))) return editStep(daemonSet, 'nodeSelector');
+  // Other DaemonSets may select by the value that is there, and would lose their pods at once.
+  if (unmet.some(([key]) => labelValue(node.labels, key) !== undefined)) return editStep(daemonSet, 'nodeSelector');
   return {
-    advice: `${IF_WANTED} label the node. Other workloads may select on the same labels.`,
-    command: ['kubectl', 'label', '--overwrite', `node/${node.name}`, '--', ...unmet.map((pair) => pair.join('='))],
+    advice: `${IF_WANTED} label the node. Other workloads may select by the same labels.`,
+    command: ['kubectl', 'label', `node/${node.name}`, '--', ...unmet.map((pair) => pair.join('='))],
   };
 }
 
-function tolerateStep({ name, namespace, constraints }: DaemonSet, taints: readonly Taint[]): NextStep {
-  // Any other kind of patch would replace the tolerations that are there.
-  const path = '/spec/template/spec/tolerations';
-  const patch =
-    constraints.tolerations.length === 0
-      ? [{ op: 'add', path, value: taints.map(tolerationFor) }]
-      : taints.map((taint) => ({ op: 'add', path: `${path}/-`, value: tolerationFor(taint) }));
+function taintStep(daemonSet: DaemonSet, node: Node, lasting: readonly Taint[]): NextStep {
+  if (lasting.length > 0)
+    return tolerate(daemonSet, lasting, `${IF_WANTED} tolerate the taint, or remove it if it was forgotten.`);
   return {
-    advice: `${IF_WANTED} add the toleration, which rolls out to every node.`,
-    command: ['kubectl', 'patch', `daemonset/${name}`, `--namespace=${namespace}`, '--type=json', '-p', JSON.stringify(patch)],
+    advice:
+      'Such a taint marks a node that is joining, leaving or unwell. See to the node, and leave the taint to its owner.',
+    command: describeNode(node.name),
   };
 }
 
 /** How to clear the first obstacle on a node that the DaemonSet skips. */
-export function admissionStep({ daemonSet, node, eligibility }: Placement, settings: JudgingSettings): NextStep | undefined {
+export function admissionStep(
+  { daemonSet, node, eligibility }: Placement,
+  settings: JudgingSettings,
+): NextStep | undefined {
   if (!daemonSet || !node || !eligibility || eligibility.kind === 'eligible') return undefined;
-  if (eligibility.kind === 'tainted') return tolerateStep(daemonSet, eligibility.taints);
-  if (eligibility.mismatch.kind === 'node-selector') return labelStep(daemonSet, node);
+  if (labelValue(node.labels, 'eks.amazonaws.com/compute-type') === 'fargate') {
+    return { advice: 'Nothing: no daemon can run on Fargate.' };
+  }
+  if (eligibility.kind === 'tainted') return taintStep(daemonSet, node, lastingAmong(eligibility.taints, settings));
+  if (eligibility.mismatch.kind === 'node-selector') return selectorStep(daemonSet, node);
   return editStep(daemonSet, eligibility.mismatch.kind === 'affinity' ? 'node affinity' : 'nodeName');
 }

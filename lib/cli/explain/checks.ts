@@ -1,9 +1,11 @@
-import type { Placement } from '../../coverage/fleet.ts';
+import type { Fleet, Placement } from '../../coverage/fleet.ts';
 import { marks } from '../../coverage/marks.ts';
 import type { Node, Pod, Wishes } from '../../coverage/model.ts';
-import { isServing, isTerminating } from '../../coverage/predicates.ts';
+import { isReady, isServing, isTerminating } from '../../coverage/predicates.ts';
+import { isCovered } from '../../coverage/service.ts';
 import { check, type Check } from './check.ts';
 import { eligibilityChecks } from './eligibility-checks.ts';
+import { fitCheck } from './fit-check.ts';
 
 const sentencesIf = (candidates: [boolean, string][]) => candidates.flatMap(([holds, text]) => (holds ? [text] : []));
 
@@ -36,10 +38,10 @@ function nodeCheck({ node }: Placement): Check {
   if (!node) return check('node', false, ['It is deleted.']);
   const remarks = sentencesIf([
     [node.cordoned, 'It is cordoned, which keeps no daemon pod away.'],
-    [node.held, 'A drain holds it empty.'],
+    [node.held, 'A drain holds it empty, so no rule is applied.'],
   ]);
   const result = remarked('node', readinessOf(node), [...remarks, ...remarksOn(node)]);
-  return node.ready?.status === 'True' ? result : { ...result, result: 'fail' };
+  return isReady(node) ? result : { ...result, result: 'fail' };
 }
 
 function stateOf(pod: Pod): string {
@@ -48,23 +50,24 @@ function stateOf(pod: Pod): string {
   return `is ${pod.phase}, and ${isServing(pod) ? 'ready' : 'not ready'}`;
 }
 
-function podCheck({ pods, leftovers, eligibility }: Placement): Check {
+function podCheck(placement: Placement): Check {
+  const { pods, leftovers, eligibility } = placement;
   const found = [
     ...pods.map((pod) => `${pod.name} ${stateOf(pod)}.`),
     ...leftovers.map((pod) => `${pod.name}, of a DaemonSet that was deleted, ${stateOf(pod)}.`),
   ];
   if (eligibility?.kind === 'eligible') {
-    return check('pod', pods.some(isServing), found.length > 0 ? found : ['There is none.']);
+    return check('pod', isCovered(placement), found.length > 0 ? found : ['There is none.']);
   }
   return remarked('pod', found.length > 0 ? 'None would be started here.' : 'There is none, and none is due.', found);
 }
 
-export function checksOf(placement: Placement): Check[] {
+export function checksOf(placement: Placement, fleet: Fleet): Check[] {
   const { daemonSet, node } = placement;
   return [
     daemonSetCheck(placement),
     nodeCheck(placement),
-    ...(daemonSet && node ? eligibilityChecks(daemonSet, node) : []),
+    ...(daemonSet && node ? [...eligibilityChecks(daemonSet, node), fitCheck(placement, node, fleet)] : []),
     podCheck(placement),
   ];
 }

@@ -1,4 +1,5 @@
 import type { Fault } from '../../coverage/fault.ts';
+import type { Placement } from '../../coverage/fleet.ts';
 import type { NextStep } from '../../coverage/rule.ts';
 import { rules } from '../../coverage/rules/index.ts';
 import { shellCommand } from '../../coverage/shell.ts';
@@ -7,7 +8,7 @@ import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
 import type { Finding } from '../../pipeline/finding.ts';
 import { aimedStep } from '../aim.ts';
 import { findingsAmong, type Findings } from '../findings.ts';
-import { OUTCOMES, outcomesIn, type Outcome, type OutcomeKind } from '../outcome.ts';
+import { nodeNamesIn, OUTCOMES, outcomesIn, type Outcome, type OutcomeKind } from '../outcome.ts';
 import type { Survey } from '../survey.ts';
 import { byName } from '../wording.ts';
 import { admissionStep } from './admission.ts';
@@ -49,9 +50,9 @@ function explanationOf(daemonSet: string, faults: Fault[], { source, now, omissi
   return { schemaVersion: 1, source, judgedAt, daemonSet, ...findingsAmong(faults, now), omissions, warnings };
 }
 
-function ruleResults({ kind, fault }: Outcome): RuleResult[] {
+function ruleResults({ kind, fault }: Outcome, { node }: Placement): RuleResult[] {
   const names = rules.filter(({ scope }) => scope === 'placement').map(({ name }) => name);
-  const wereRun = kind !== 'ignored' && kind !== 'unjudged';
+  const wereRun = kind !== 'ignored' && kind !== 'unjudged' && !node?.held;
   const cleared = fault ? names.indexOf(fault.rule) : names.length;
   return names.map((name, at) => {
     if (name === fault?.rule) return { name, result: 'applies' };
@@ -62,23 +63,29 @@ function ruleResults({ kind, fault }: Outcome): RuleResult[] {
 const quoted = (step: NextStep | undefined) =>
   step && { advice: step.advice, command: step.command && shellCommand(step.command) };
 
-export function explainPlacement(survey: Survey, daemonSetId: string, node: string, choice: KubeconfigChoice = {}): PlacementExplanation {
+export function explainPlacement(
+  survey: Survey,
+  daemonSetId: string,
+  node: string,
+  choice: KubeconfigChoice = {},
+): PlacementExplanation {
   const { fleet, source, settings } = survey;
   requireKnown('DaemonSet', daemonSetId, fleet.daemonSetIds(), source);
-  const nodes = new Set([...fleet.view.nodes.map(({ name }) => name), ...survey.faults.flatMap((f) => f.nodeName ?? []), ...fleet.placementsOf(daemonSetId).map(({ nodeName }) => nodeName)]);
-  requireKnown('node', node, [...nodes], source);
+  requireKnown('node', node, nodeNamesIn(survey), source);
 
   const placement = fleet.placement(daemonSetId, node);
   const outcome = outcomesIn(survey)(placement);
-  const faults = survey.faults.filter((each) => each.nodeName === node && [daemonSetId, undefined].includes(each.daemonSetId));
-  const step = outcome.kind === 'skipped' ? aimedStep(admissionStep(placement, settings), choice) : outcome.fault?.nextStep;
+  const faults = survey.faults.filter(
+    (fault) => fault.nodeName === node && (fault.daemonSetId ?? daemonSetId) === daemonSetId,
+  );
+  const step = outcome.kind === 'skipped' ? aimedStep(admissionStep(placement, settings), choice) : faults[0]?.nextStep;
   return {
     ...explanationOf(daemonSetId, faults, survey),
     node,
     outcome: outcome.kind,
     reason: outcome.reason,
-    checks: checksOf(placement),
-    rules: ruleResults(outcome),
+    checks: checksOf(placement, fleet),
+    rules: ruleResults(outcome, placement),
     nextStep: quoted(step),
   };
 }

@@ -1,11 +1,11 @@
-import { shellCommand } from '../../coverage/shell.ts';
+import { countOf } from '../../coverage/evidence.ts';
 import type { Paint, Tone } from '../colour.ts';
 import { columns, headings, type Cell } from '../columns.ts';
 import { evidenceLines, nextStepLines } from '../findings.ts';
 import { causeOf, toneOf } from '../outcome.ts';
 import { caveatsOf, groupsOf } from '../scan/digest.ts';
 import { groupLines, noteLines } from '../scan/table.ts';
-import { counted, indented, paragraphs, someOf } from '../wording.ts';
+import { indented, namesWithin, paragraphs } from '../wording.ts';
 import type { Check } from './check.ts';
 import type { DaemonSetExplanation, PlacementExplanation, RuleResult } from './explanation.ts';
 
@@ -26,7 +26,11 @@ const checkRows = ({ name, result, details }: Check): Cell[][] =>
 function faultBlocks({ findings, settling }: PlacementExplanation, paint: Paint): string[][] {
   const blocks = [
     ...findings.map((fault) => ({ fault, label: paint(fault.severity, fault.severity), until: '' })),
-    ...settling.map((fault) => ({ fault, label: paint('settling', 'info'), until: `; a finding from ${fault.graceEndsAt}` })),
+    ...settling.map((fault) => ({
+      fault,
+      label: paint('settling', 'info'),
+      until: `; a finding from ${fault.graceEndsAt}`,
+    })),
   ];
   return blocks.map(({ fault, label, until }) => [
     `${label}  ${paint(causeOf(fault), 'strong')}  ${paint(`since ${fault.since}${until}`, 'faint')}`,
@@ -56,8 +60,8 @@ export function placementText(explanation: PlacementExplanation, paint: Paint): 
 export function daemonSetText(explanation: DaemonSetExplanation, paint: Paint): string {
   const { daemonSet, outcomes, findings, judgedAt } = explanation;
   const blocks = outcomes.flatMap(({ outcome, reason, nodes }) => [
-    `${paint(outcome, toneOf(outcome))} ${paint(`on ${counted(nodes.length, 'node')}: ${reason}`)}`,
-    ...indented([paint(someOf(nodes, 8), 'faint')]),
+    `${paint(outcome, toneOf(outcome))} ${paint(`on ${countOf(nodes.length, 'node')}: ${reason}`)}`,
+    ...indented([paint(namesWithin(200, nodes), 'faint')]),
   ]);
   const example = outcomes[0]?.nodes[0];
   return paragraphs([
@@ -65,6 +69,6 @@ export function daemonSetText(explanation: DaemonSetExplanation, paint: Paint): 
     blocks,
     ...groupsOf(findings, judgedAt).map((group) => groupLines(group, paint)),
     noteLines(caveatsOf(explanation), paint),
-    example === undefined ? [] : [paint(`Add a node's name, such as ${shellCommand([example])}, to see each check.`, 'faint')],
+    example === undefined ? [] : [paint(`Add a node's name, such as ${example}, to see each check.`, 'faint')],
   ]);
 }

@@ -1,15 +1,15 @@
 import { placementId } from '../../coverage/fault.ts';
 import type { Placement } from '../../coverage/fleet.ts';
 import { shellCommand } from '../../coverage/shell.ts';
-import { outcomesIn, type Outcome } from '../outcome.ts';
+import { nodeNamesIn, outcomesIn, type Outcome } from '../outcome.ts';
 import { standingsOf } from '../scan/digest.ts';
 import type { Report } from '../scan/report.ts';
 import type { Survey } from '../survey.ts';
 import { byName } from '../wording.ts';
-import type { MapData, MapOutcome, Mark } from './browser/data.d.ts';
+import type { MapData, MapOutcome, Mark } from './browser/data.ts';
 
 /** Worst first. Each has a shape of its own, so that none is told by colour alone. */
-export const LEGEND: MapData['legend'] = {
+const LEGEND: MapData['legend'] = {
   critical: { symbol: '✕', label: 'Critical' },
   warning: { symbol: '▲', label: 'Warning' },
   unjudged: { symbol: '?', label: 'Not judged' },
@@ -31,17 +31,10 @@ function markOf({ kind, fault }: Outcome): Mark {
 /** Most critical cells first, then most warnings, and so on. */
 const byTrouble = (a: number[], b: number[]) => a.reduce((order, count, at) => order || (b[at] ?? 0) - count, 0);
 
-function rowsOf(names: string[], survey: Survey, cellOf: (placement: Placement) => number) {
-  const { fleet, faults } = survey;
-  const nodes = new Set([...fleet.view.nodes.map(({ name }) => name), ...faults.flatMap((f) => f.nodeName ?? [])]);
-  return Array.from(nodes, (name) => ({
-    name,
-    word: shellCommand([name]),
-    cells: names.map((daemonSetId) => cellOf(fleet.placement(daemonSetId, name))),
-  }));
-}
+const named = (name: string) => ({ name, word: shellCommand([name]) });
 
-export function mapDataOf(report: Report, survey: Survey): MapData {
+/** Most cells stand alike, so each outcome is listed once and cells refer to it. */
+function gridOf(daemonSetIds: readonly string[], survey: Survey): Pick<MapData, 'outcomes' | 'nodes'> {
   const outcomeOf = outcomesIn(survey);
   const outcomes: MapOutcome[] = [];
   const indexes = new Map<string, number>();
@@ -52,23 +45,23 @@ export function mapDataOf(report: Report, survey: Survey): MapData {
     indexes.set(mark + reason, index);
     return index;
   };
-  const troubleIn = (cells: number[]) => FAULTY.map((mark) => cells.filter((at) => outcomes[at]?.mark === mark).length);
+  const rows = nodeNamesIn(survey).map((name) => {
+    const cells = daemonSetIds.map((id) => cellOf(survey.fleet.placement(id, name)));
+    return { name, cells, trouble: FAULTY.map((mark) => cells.filter((at) => outcomes[at]?.mark === mark).length) };
+  });
+  rows.sort((a, b) => byTrouble(a.trouble, b.trouble) || byName(a.name, b.name));
+  return { outcomes, nodes: rows.map(({ name, cells }) => ({ ...named(name), cells })) };
+}
 
-  const faults = [...report.findings, ...report.settling];
-  const names = [
-    ...new Set([...standingsOf(report).map(({ name }) => name), ...faults.flatMap((f) => f.daemonSet ?? [])]),
-  ];
-  const nodes = rowsOf(names, survey, cellOf)
-    .map((row) => ({ row, trouble: troubleIn(row.cells) }))
-    .sort((a, b) => byTrouble(a.trouble, b.trouble) || byName(a.row.name, b.row.name))
-    .map(({ row }) => row);
+export function mapDataOf(report: Report, survey: Survey): MapData {
+  const daemonSetIds = [...new Set([...standingsOf(report).map(({ name }) => name), ...survey.fleet.daemonSetIds()])];
   return {
     legend: LEGEND,
-    outcomes,
-    daemonSets: names.map((name) => ({ name, word: shellCommand([name]) })),
-    nodes,
-    faults: faults.flatMap(({ daemonSet, node, since, summary, evidence, nextStep }) =>
-      daemonSet && node ? [{ id: placementId(daemonSet, node), since, summary, evidence, nextStep }] : [],
+    daemonSets: daemonSetIds.map(named),
+    ...gridOf(daemonSetIds, survey),
+    faults: [...report.findings, ...report.settling].flatMap(
+      ({ daemonSet, node, since, summary, evidence, nextStep }) =>
+        daemonSet && node ? [{ id: placementId(daemonSet, node), since, summary, evidence, nextStep }] : [],
     ),
   };
 }

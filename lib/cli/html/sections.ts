@@ -1,7 +1,7 @@
+import { countOf } from '../../coverage/evidence.ts';
 import { dissentOf, type Group, type Note, type Standing } from '../scan/digest.ts';
 import { describeSkip } from '../skips.ts';
-import { counted } from '../wording.ts';
-import type { MapData } from './browser/data.d.ts';
+import type { MapData } from './browser/data.ts';
 import { html, type Markup } from './markup.ts';
 
 const badge = (tone: string, text: string) => html`<span class="badge ${tone}">${text}</span>`;
@@ -41,21 +41,24 @@ export const notesList = (notes: readonly Note[]): Markup =>
     ${notes.map(({ label, text }) => html`<li><strong>${label}:</strong> ${text}</li>`)}
   </ul>`;
 
+// One node in thousands must still leave a gap that can be seen.
+const shareOf = ({ covered, eligible }: Standing) => (covered === eligible ? 1 : Math.min(covered / eligible, 0.94));
+
 function standingRow(standing: Standing): Markup {
   const { name, covered, eligible, worst, findingCount, settling, isIgnored, skipped } = standing;
   return html`<tr>
     <th scope="row"><a href="#map" data-daemonset="${name}">${name}</a></th>
     <td>
-      <progress class="${worst ?? 'settling'}" value="${covered}" max="${eligible}" aria-hidden="true"></progress>
+      <progress class="${worst ?? 'settling'}" value="${shareOf(standing)}" aria-hidden="true"></progress>
       ${covered} of ${eligible}
     </td>
     <td>${dissentOf(standing) || html`<span class="faint">the same</span>`}</td>
     <td>
-      ${worst ? badge(worst, counted(findingCount, 'finding')) : ''}
+      ${worst ? badge(worst, countOf(findingCount, 'finding')) : ''}
       ${settling > 0 ? badge('settling', `${settling} settling`) : ''} ${isIgnored ? badge('ignored', 'ignored') : ''}
     </td>
     <td class="skips">
-      ${skipped.map((skip) => html`<div>${counted(skip.nodeCount, 'node')}: ${describeSkip(skip)}</div>`)}
+      ${skipped.map((skip) => html`<div>${countOf(skip.nodeCount, 'node')}: ${describeSkip(skip)}</div>`)}
     </td>
   </tr>`;
 }
@@ -116,10 +119,11 @@ export const mapSection = (data: MapData): Markup =>
           <ul class="legend">
             ${legendOf(data).map(([mark, { symbol, label }]) => html`<li><span class="${mark}">${symbol}</span> ${label}</li>`)}
           </ul>
-          <span id="range" class="faint" role="status"></span>
-          <span
-            ><button id="previous" type="button">Previous</button> <button id="next" type="button">Next</button></span
-          >
+          <div class="pager">
+            <span id="range" class="faint" role="status"></span>
+            <button id="previous" type="button">Previous</button>
+            <button id="next" type="button">Next</button>
+          </div>
         </div>
       </div>
       <aside id="details" class="card" aria-label="The selected cell" aria-live="polite"></aside>

@@ -266,11 +266,18 @@ export const STYLE = css`
     color: var(--accent);
   }
   .foot,
+  .pager,
   .legend {
     display: flex;
     flex-wrap: wrap;
     gap: 0.3rem 0.9rem;
     align-items: center;
+  }
+  .pager {
+    gap: 0.4rem;
+  }
+  .pager button {
+    padding: 0.1rem 0.5rem;
   }
   .foot {
     padding: 0.5rem 1rem;

@@ -1,12 +1,13 @@
 // What the table and the page both say about a report.
 
+import { countOf } from '../../coverage/evidence.ts';
 import type { Severity } from '../../coverage/fault.ts';
 import { marks } from '../../coverage/marks.ts';
 import { describeDuration } from '../../coverage/time.ts';
 import type { Finding } from '../../pipeline/finding.ts';
 import { bySeverity, SEVERITIES } from '../findings.ts';
 import { causeOf } from '../outcome.ts';
-import { byName, counted, someOf } from '../wording.ts';
+import { byName, namesWithin } from '../wording.ts';
 import type { DaemonSetReport, Report } from './report.ts';
 
 /** Findings with one cause. */
@@ -25,14 +26,14 @@ export interface Group {
 
 // These lie with the node, and so hit all of its DaemonSets alike.
 const NODE_CAUSES = new Set(['node-lost', 'node-gone', 'lingering-taint']);
-const keyOf = (finding: Finding) =>
-  `${causeOf(finding)} ${NODE_CAUSES.has(finding.cause) ? '' : (finding.daemonSet ?? '')}`;
+const incidentOf = (finding: Finding) =>
+  NODE_CAUSES.has(finding.cause) ? causeOf(finding) : `${causeOf(finding)} ${finding.daemonSet ?? ''}`;
 
 const distinct = (names: (string | null)[]) => [...new Set(names)].filter((name) => name !== null).sort(byName);
 
 function subjectOf(daemonSets: readonly string[], nodes: readonly string[]): string {
-  const who = daemonSets.length > 2 ? counted(daemonSets.length, 'DaemonSet') : daemonSets.join(' and ');
-  const where = nodes.length > 1 ? `${counted(nodes.length, 'node')}: ${someOf(nodes)}` : nodes.join();
+  const who = daemonSets.length > 2 ? countOf(daemonSets.length, 'DaemonSet') : daemonSets.join(' and ');
+  const where = nodes.length > 1 ? `${countOf(nodes.length, 'node')}: ${namesWithin(45, nodes)}` : nodes.join();
   return [who, where].filter(Boolean).join(' on ');
 }
 
@@ -52,7 +53,7 @@ function groupOf(members: readonly Finding[], judgedAt: string): Group {
 }
 
 /** Worst first, then widest. */
-export const groupsOf = (findings: readonly Finding[], judgedAt: string): Group[] =>
+export const groupsOf = (findings: readonly Finding[], judgedAt: string, keyOf = incidentOf): Group[] =>
   Array.from(Map.groupBy(findings, keyOf).values(), (members) => groupOf(members, judgedAt)).sort(
     (a, b) => bySeverity(a, b) || b.count - a.count,
   );
@@ -91,11 +92,17 @@ export function notesOf(report: Report): Note[] {
   const ignored = (noun: string, names: string[]) =>
     names.length === 0
       ? []
-      : [{ label: 'Ignored', text: `${counted(names.length, noun)} with ${marks.ignore}: ${someOf(names, 8)}` }];
+      : [{ label: 'Ignored', text: `${countOf(names.length, noun)} with ${marks.ignore}: ${namesWithin(200, names)}` }];
   return [
     ...Array.from(
       Map.groupBy(report.unjudged, ({ error }) => error),
-      ([error, subjects]) => ({ label: 'Not judged', text: `${someOf(subjects.map(({ id }) => id))}: ${error}` }),
+      ([error, subjects]) => ({
+        label: 'Not judged',
+        text: `${namesWithin(
+          100,
+          subjects.map(({ id }) => id),
+        )}: ${error}`,
+      }),
     ),
     ...caveatsOf(report),
     ...ignored('DaemonSet', report.ignored.daemonSets),
@@ -106,14 +113,14 @@ export function notesOf(report: Report): Note[] {
 export function verdictOf({ findings, settling, unjudged }: Report): string {
   const counts = SEVERITIES.flatMap((severity) => {
     const count = findings.filter((finding) => finding.severity === severity).length;
-    return count === 0 ? [] : [`${count.toLocaleString('en-US')} ${severity}`];
+    return count === 0 ? [] : [`${count} ${severity}`];
   });
   return [
-    findings.length === 0 ? 'No findings' : `${counted(findings.length, 'finding')} (${counts.join(', ')})`,
+    findings.length === 0 ? 'No findings' : `${countOf(findings.length, 'finding')} (${counts.join(', ')})`,
     ...(settling.length === 0 ? [] : [`${settling.length} settling`]),
     ...(unjudged.length === 0 ? [] : [`${unjudged.length} not judged`]),
   ].join(', ');
 }
 
 export const scopeOf = ({ daemonSets, nodeCount, source, judgedAt }: Report): string =>
-  `${counted(daemonSets.length, 'DaemonSet')} on ${counted(nodeCount, 'node')}, from ${source}, as of ${judgedAt}`;
+  `${countOf(daemonSets.length, 'DaemonSet')} on ${countOf(nodeCount, 'node')}, from ${source}, as of ${judgedAt}`;

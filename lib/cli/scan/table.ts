@@ -1,23 +1,35 @@
+import { countOf } from '../../coverage/evidence.ts';
 import type { Paint } from '../colour.ts';
 import { columns, headings, type Cell } from '../columns.ts';
 import { evidenceLines, nextStepLines } from '../findings.ts';
+import { causeOf } from '../outcome.ts';
 import { describeSkip } from '../skips.ts';
-import { counted, indented, paragraphs } from '../wording.ts';
-import { dissentOf, groupsOf, notesOf, scopeOf, standingsOf, verdictOf, type Group, type Note, type Standing } from './digest.ts';
+import { indented, paragraphs } from '../wording.ts';
+import {
+  dissentOf,
+  groupsOf,
+  notesOf,
+  scopeOf,
+  standingsOf,
+  verdictOf,
+  type Group,
+  type Note,
+  type Standing,
+} from './digest.ts';
 import type { Report } from './report.ts';
 
 const MOST_SKIPS = 3;
 
 function skipLines({ skipped }: Standing): string[] {
-  const lines = skipped.map((skip) => `${counted(skip.nodeCount, 'node')}: ${describeSkip(skip)}`);
+  const lines = skipped.map((skip) => `${countOf(skip.nodeCount, 'node')}: ${describeSkip(skip)}`);
   if (lines.length <= MOST_SKIPS + 1) return lines;
   const rest = skipped.slice(MOST_SKIPS).reduce((sum, { nodeCount }) => sum + nodeCount, 0);
-  return [...lines.slice(0, MOST_SKIPS), `${counted(rest, 'node')}: ${lines.length - MOST_SKIPS} other reasons`];
+  return [...lines.slice(0, MOST_SKIPS), `${countOf(rest, 'node')}: ${lines.length - MOST_SKIPS} other reasons`];
 }
 
 function stateOf({ worst, findingCount, settling, isIgnored }: Standing): Cell {
   const waiting = settling === 0 ? [] : [`${settling} settling`];
-  if (worst) return { text: [counted(findingCount, 'finding'), ...waiting].join(', '), tone: worst };
+  if (worst) return { text: [countOf(findingCount, 'finding'), ...waiting].join(', '), tone: worst };
   if (isIgnored) return { text: 'ignored', tone: 'faint' };
   return { text: waiting[0] ?? '-', tone: waiting[0] ? 'info' : 'faint' };
 }
@@ -55,7 +67,7 @@ export const noteLines = (notes: readonly Note[], paint: Paint): string[] =>
   notes.map(({ label, text }) => `${paint(`${label}:`, 'strong')} ${paint(text)}`);
 
 export function tableOf(report: Report, paint: Paint): string {
-  const settling = groupsOf(report.settling, report.judgedAt).map(({ cause, subject, age }): Cell[] => [
+  const settling = groupsOf(report.settling, report.judgedAt, causeOf).map(({ cause, subject, age }): Cell[] => [
     { text: 'settling', tone: 'info' },
     cause,
     `${subject}  (${age})`,

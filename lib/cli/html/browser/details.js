@@ -1,5 +1,5 @@
 /* global getSelection, navigator */
-/** @import { MapData, MapFault, MapRow } from './data.d.ts' */
+/** @import { MapData, MapFault, MapRow } from './data.ts' */
 
 import { byId, element } from './dom.js';
 

@@ -1,4 +1,4 @@
-/** @import { MapData, MapRow } from './data.d.ts' */
+/** @import { MapData, MapRow } from './data.ts' */
 
 import { byId, element } from './dom.js';
 

@@ -1,5 +1,5 @@
 /* global document */
-/** @import { MapData, MapRow } from './data.d.ts' */
+/** @import { MapData, MapRow } from './data.ts' */
 /** @typedef {{ data: MapData, page: number, nodes: MapRow[], columns: number[] }} View */
 
 import { copyCommand, showDetails } from './details.js';
@@ -41,8 +41,7 @@ export function showPage(view, page) {
   drawGrid(view.data, view.nodes, columns);
   byId('scroller').scrollTop = 0;
 
-  const [from, to, total] = [first + 1, last, matches.length].map((count) => count.toLocaleString('en-US'));
-  byId('range').textContent = last === 0 ? 'No node matches' : `Nodes ${from}–${to} of ${total}`;
+  byId('range').textContent = last === 0 ? 'No node matches' : `Nodes ${first + 1}–${last} of ${matches.length}`;
   field('previous').disabled = page === 0;
   field('next').disabled = last === matches.length;
   if (last === 0) byId('details').replaceChildren(element('p', { class: 'faint' }, 'Nothing is selected.'));
