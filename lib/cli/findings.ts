@@ -4,6 +4,7 @@ import { findingOf, type Finding } from '../pipeline/finding.ts';
 import { remedyNamesFor } from '../remedies/index.ts';
 import type { Paint } from './colour.ts';
 import { exit } from './exit.ts';
+import type { Survey } from './survey.ts';
 import { byName, indented } from './wording.ts';
 
 /** A fault that becomes a finding if it lasts until `graceEndsAt`. */
@@ -20,9 +21,9 @@ export const SEVERITIES: readonly Severity[] = ['critical', 'warning', 'info'];
 export const bySeverity = (a: { severity: Severity }, b: { severity: Severity }): number =>
   SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
 
-export function findingsAmong(faults: readonly Fault[], now: number): Findings {
+export function findingsAmong(faults: readonly Fault[], { settings, now }: Survey): Findings {
   const sorted = faults.toSorted((a, b) => bySeverity(a, b) || byName(a.id, b.id));
-  const shown = (fault: Fault) => findingOf(fault, remedyNamesFor(fault));
+  const shown = (fault: Fault) => findingOf(fault, remedyNamesFor(fault, settings));
   return {
     findings: sorted.filter((fault) => !isSettling(fault, now)).map(shown),
     settling: sorted

@@ -45,9 +45,10 @@ export interface DaemonSetExplanation extends Explanation {
   outcomes: { outcome: OutcomeKind; reason: string; nodes: string[] }[];
 }
 
-function explanationOf(daemonSet: string, faults: Fault[], { source, now, omissions, warnings }: Survey): Explanation {
+function explanationOf(daemonSet: string, faults: Fault[], survey: Survey): Explanation {
+  const { source, now, omissions, warnings } = survey;
   const judgedAt = timestamp(now);
-  return { schemaVersion: 1, source, judgedAt, daemonSet, ...findingsAmong(faults, now), omissions, warnings };
+  return { schemaVersion: 1, source, judgedAt, daemonSet, ...findingsAmong(faults, survey), omissions, warnings };
 }
 
 function ruleResults({ kind, fault }: Outcome, { node }: Placement): RuleResult[] {

@@ -41,14 +41,15 @@ function daemonSetReport({ name, eligible, covered, settling }: Coverage, fleet:
   return { name, eligible, covered, settling, controller: { desired, ready }, skipped: skippedBy(name, fleet) };
 }
 
-export function reportOf({ fleet, faults, coverage, unjudged, omissions, warnings, source, now }: Survey): Report {
+export function reportOf(survey: Survey): Report {
+  const { fleet, faults, coverage, unjudged, omissions, warnings, source, now } = survey;
   const { nodes, daemonSets } = fleet.view;
   return {
     schemaVersion: 1,
     source,
     judgedAt: timestamp(now),
     nodeCount: nodes.length,
-    ...findingsAmong(faults, now),
+    ...findingsAmong(faults, survey),
     daemonSets: coverage.map((each) => daemonSetReport(each, fleet)),
     ignored: {
       daemonSets: daemonSets.flatMap(({ ignored, id }) => (ignored ? [id] : [])).sort(byName),
