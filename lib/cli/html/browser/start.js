@@ -11,7 +11,9 @@ export function filtered({ daemonSets, nodes, outcomes }) {
   const [daemonSet, outcome] = [field('daemonset').value, field('outcome').value];
   const text = field('node').value.trim().toLowerCase();
   const columns = daemonSets.flatMap(({ name }, column) => (daemonSet === '' || name === daemonSet ? [column] : []));
-  const wanted = outcomes.map(({ mark, reason }) => ['', mark, reason].includes(outcome));
+  const wanted = outcomes.map(
+    ({ mark, reason }) => ['', mark].includes(outcome) || (reason === outcome && mark !== 'settling'),
+  );
   const matches = nodes.filter(
     ({ name, cells }) => name.toLowerCase().includes(text) && columns.some((column) => wanted[cells[column]]),
   );

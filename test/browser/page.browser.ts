@@ -1,0 +1,153 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { buildSync } from 'esbuild';
+import { pageOf } from '../../lib/cli/html/page.ts';
+import { reportOf } from '../../lib/cli/scan/report.ts';
+import { printable } from '../../lib/cli/text.ts';
+import { anUnrulySurvey, aSurvey, UNRULY } from '../cli/surveys.ts';
+import { ROOT } from '../support/run.ts';
+import { launchChromium } from './chromium.ts';
+import { aLargeSurvey, nodeName } from './cluster.ts';
+
+const folder = mkdtempSync(join(tmpdir(), 'everynode-page-'));
+const file = join(folder, 'report.html');
+const htmlOf = (survey, render = pageOf) => render(reportOf(survey), survey);
+let browser, page, complaints, requests;
+
+async function open(html: string, options = {}) {
+  writeFileSync(file, html);
+  page = await browser.newPage(options);
+  [complaints, requests] = [[], []];
+  page.on('console', (message) => complaints.push(message.text()));
+  page.on('pageerror', (error) => complaints.push(error.message));
+  page.on('request', (request) => requests.push(request.url()));
+  await page.goto(pathToFileURL(file).href);
+}
+
+const rows = () => page.locator('#grid tbody th').allTextContents();
+const textOf = (selector: string) => page.locator(selector).textContent();
+
+beforeAll(async () => {
+  browser = await launchChromium();
+});
+afterEach(() => page?.close());
+afterAll(async () => {
+  await browser?.close();
+  rmSync(folder, { recursive: true });
+});
+
+describe('with 5,000 nodes', () => {
+  const large = htmlOf(aLargeSurvey());
+
+  test('the page loads nothing else, and opens on the worst cell', async () => {
+    await open(large);
+
+    expect((await rows()).slice(0, 2)).toEqual([nodeName(4321), nodeName(1001)]);
+    expect(await textOf('#range')).toBe('Nodes 1–100 of 5000');
+    expect(await textOf('#details')).toContain(`${nodeName(4321)} is eligible for kube-system/cni`);
+    expect({ complaints, requests }).toEqual({ complaints: [], requests: [pathToFileURL(file).href] });
+  });
+
+  test('filters combine, and paging reaches the last match', async () => {
+    await open(large);
+    await page.selectOption('#daemonset', 'kube-system/log-agent');
+    await page.selectOption('#outcome', 'Skipped');
+    for (let turn = 0; turn < 4; turn++) await page.click('#next');
+
+    expect(await textOf('#range')).toBe('Nodes 401–500 of 500');
+    expect(await page.isDisabled('#next')).toBe(true);
+    expect(await textOf('#details')).toContain('does not tolerate dedicated:NoSchedule');
+
+    await page.fill('#node', 'IP-10-0-3-20.');
+    expect(await rows()).toEqual([nodeName(770)]);
+
+    await page.fill('#node', 'no such node');
+    expect(await textOf('#range')).toBe('No node matches');
+    expect(complaints).toEqual([]);
+  });
+
+  test("a finding's link shows all of its nodes, and a click the evidence for one", async () => {
+    await open(large);
+    await page.locator('details', { hasText: 'log-agent on 18 nodes' }).getByRole('link').click();
+    expect(await rows()).toHaveLength(18);
+
+    await page.locator('#grid td').last().click();
+    expect(await textOf('#details')).toContain('No FailedCreate event');
+    expect(await textOf('#details')).toContain(`everynode explain kube-system/log-agent ${nodeName(1019)}`);
+  });
+
+  test('the grid is one tab stop, within which the arrow keys move', async () => {
+    await open(large);
+    await page.focus('#outcome');
+    for (const key of ['Tab', 'ArrowUp', 'ArrowDown', 'ArrowRight']) await page.keyboard.press(key);
+    expect(await textOf('#details h3')).toBe(`kube-system/log-agent on ${nodeName(1001)}`);
+
+    await page.keyboard.press('Tab');
+    expect(await textOf(':focus')).toBe('Next');
+  });
+
+  test('each outcome has a symbol of its own, and a name for screen readers', async () => {
+    await open(large);
+    const symbols = await page.locator('.legend span').allTextContents();
+    const cell = page.getByRole('gridcell', { name: `cni on ${nodeName(4321)}: Critical` });
+
+    expect(new Set(symbols).size).toBe(6);
+    expect(await cell.textContent()).toBe(symbols[0]);
+  });
+
+  test('it follows a dark theme, and fits a phone', async () => {
+    await open(large, { viewport: { width: 390, height: 800 } });
+    const background = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
+    const light = await background();
+    await page.emulateMedia({ colorScheme: 'dark' });
+
+    expect(await background()).not.toBe(light);
+    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(390);
+  });
+});
+
+test('text from the cluster stays text', async () => {
+  await open(htmlOf(anUnrulySurvey()));
+
+  for (const part of ['header', '#findings', '#grid', '#details', '#daemonsets']) {
+    expect(await textOf(part)).toContain(printable(UNRULY));
+  }
+  expect(await page.locator('img').count()).toBe(0);
+  expect(complaints).toEqual([]);
+});
+
+test('the policy stops a script that is not ours', async () => {
+  await open(htmlOf(aSurvey({})).replace('</main>', '</main><script>document.title = "ran"</script>'));
+
+  expect(await page.title()).toMatch(/^everynode/);
+  expect(complaints).toEqual([expect.stringContaining('Content Security Policy')]);
+});
+
+test('Copy puts a command on the clipboard', async () => {
+  await open(htmlOf(aSurvey({})), { permissions: ['clipboard-read', 'clipboard-write'] });
+  await page.locator('#details .copy').last().click();
+  await page.getByText('Copied').waitFor();
+
+  expect(await page.evaluate('navigator.clipboard.readText()')).toBe('everynode explain kube-system/agent worker-1');
+});
+
+test('a cluster without DaemonSets makes an empty map', async () => {
+  await open(htmlOf(aSurvey({ daemonSets: [] })));
+
+  expect(await textOf('h1')).toBe('No findings');
+  expect(complaints).toEqual([]);
+});
+
+test('the script survives bundling and minifying', async () => {
+  const outfile = join(folder, 'page.mjs');
+  const entryPoints = [join(ROOT, 'lib', 'cli', 'html', 'page.ts')];
+  buildSync({ entryPoints, outfile, bundle: true, minify: true, platform: 'node', format: 'esm', target: 'node24' });
+  await open(htmlOf(aSurvey({}), (await import(outfile)).pageOf));
+  await page.locator('#grid td').press('ArrowDown');
+
+  expect(await textOf('#details h3')).toBe('kube-system/agent on worker-1');
+  expect(complaints).toEqual([]);
+});

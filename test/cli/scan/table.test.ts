@@ -1,0 +1,85 @@
+import { expect, test } from '@jest/globals';
+import { plain } from '../../../lib/cli/colour.ts';
+import { reportOf } from '../../../lib/cli/scan/report.ts';
+import { tableOf } from '../../../lib/cli/scan/table.ts';
+import { aDaemonSet, aNode, LONG_AGO, NOW } from '../../coverage/builders.ts';
+import { aDaemonSetWith, aStatus, aSurvey, GPU_TAINT, podsOn, workers } from '../surveys.ts';
+
+const linesOf = (view, fields = {}) => tableOf(reportOf(aSurvey(view, fields)), plain).split('\n');
+const headlines = (lines) => lines.filter((line) => /^(critical|warning|settling) /.test(line));
+
+test('a healthy cluster takes a line for each DaemonSet, and a verdict', () => {
+  const [nodes, agent] = [workers(2), aDaemonSet('agent', { status: aStatus(2) })];
+
+  expect(linesOf({ nodes, daemonSets: [agent], pods: podsOn(nodes, agent) })).toEqual([
+    'DAEMONSET          COVERED  FAULTS',
+    'kube-system/agent  2 of 2   -',
+    '',
+    'No findings. 1 DaemonSet on 2 nodes, from cluster.json, as of 2026-03-01T12:00:00Z.',
+  ]);
+});
+
+test("the worst comes first, a cause on many nodes is told once, and the controller's count stands beside ours", () => {
+  const nodes = workers(40);
+  const cni = aDaemonSet('cni', { priorityClass: 'system-node-critical', status: aStatus(39) });
+  const lines = linesOf({ nodes, daemonSets: [aDaemonSet('agent'), cni], pods: podsOn(nodes.slice(1), cni) });
+
+  expect(lines[1]).toMatch(/^kube-system\/cni +39 of 40 +39 of 39 /);
+  expect(headlines(lines)).toEqual([
+    'critical  missing/controller-stale  kube-system/cni on worker-1  (24h)',
+    'warning  missing/controller-stale  kube-system/agent on 40 nodes: worker-1, worker-2, worker-3, worker-4 and 36 more  (24h)',
+  ]);
+});
+
+test('a lost node is told once, not once for each DaemonSet', () => {
+  const nodes = [aNode('lost', { ready: { status: 'Unknown', since: LONG_AGO } })];
+  const daemonSets = ['a', 'b', 'c'].map((name) => aDaemonSet(name));
+  const pods = daemonSets.flatMap((daemonSet) => podsOn(nodes, daemonSet));
+
+  expect(headlines(linesOf({ nodes, daemonSets, pods }))).toEqual([
+    'warning  stranded/node-lost  3 DaemonSets on lost  (24h)',
+  ]);
+});
+
+test('skipped nodes are counted by reason, whatever the value of their taint', () => {
+  const labels = { os: 'linux' };
+  const tainted = ['a', 'b'].map((value) => aNode(value, { labels, taints: [{ ...GPU_TAINT, value }] }));
+  const view = { nodes: [aNode('windows'), ...tainted], daemonSets: [aDaemonSetWith({ nodeSelector: labels })] };
+
+  expect(reportOf(aSurvey(view)).daemonSets[0].skipped).toEqual([
+    { by: 'taint', constraint: 'dedicated:NoSchedule', nodeCount: 2 },
+    { by: 'node-selector', constraint: 'os=linux', nodeCount: 1 },
+  ]);
+  expect(linesOf(view)[1]).toContain('2 nodes: does not tolerate dedicated:NoSchedule');
+});
+
+test('many reasons to skip are cut short, and their nodes still counted', () => {
+  const nodes = [...'abcdef'].map((key) => aNode(key, { taints: [{ ...GPU_TAINT, key }] }));
+
+  expect(linesOf({ nodes })[4].trim()).toBe('3 nodes: 3 other reasons');
+});
+
+test('what is settling is shown, and is no finding', () => {
+  const view = { nodes: [aNode('new', { createdAt: NOW - 10_000 })] };
+
+  expect(reportOf(aSurvey(view))).toMatchObject({
+    findings: [],
+    settling: expect.arrayContaining([expect.objectContaining({ node: 'new', graceEndsAt: '2026-03-01T12:00:20Z' })]),
+  });
+  expect(headlines(linesOf(view))).toContainEqual(expect.stringMatching(/^settling +missing.* on new {2}\(10s\)$/));
+});
+
+test('all that was not looked at is named', () => {
+  const view = { nodes: [aNode('lab', { ignored: true })], daemonSets: [aDaemonSet('agent', { ignored: true })] };
+  const unjudged = [{ id: 'a/b@c', error: new Error('a rule broke') }];
+
+  expect(linesOf(view, { unjudged, omissions: ['No Events.'], warnings: ['A bad selector.'] }).slice(3)).toEqual([
+    'Not judged: a/b@c: a rule broke',
+    'Warning: A bad selector.',
+    'Left out: No Events.',
+    'Ignored: 1 DaemonSet with everynode/ignore: kube-system/agent',
+    'Ignored: 1 node with everynode/ignore: lab',
+    '',
+    expect.stringMatching(/^No findings, 1 not judged\./),
+  ]);
+});
