@@ -12,6 +12,16 @@ const POD_LEVEL = /^(cpu$|memory$|hugepages-)/;
 
 export const isSidecar = ({ restartPolicy }: RawContainer): boolean => restartPolicy === 'Always';
 
+// A cluster spells its requests in few ways, and parsing each anew took most of the time spent here.
+const MOST_SPELLINGS = 10_000;
+const parsed = new Map<string, bigint | undefined>();
+
+function thousandthsOf(text: string): bigint | undefined {
+  if (parsed.size >= MOST_SPELLINGS) parsed.clear();
+  if (!parsed.has(text)) parsed.set(text, parseQuantity(text, 3));
+  return parsed.get(text);
+}
+
 function merged(tallies: readonly Tally[], merge: (a: bigint, b: bigint) => bigint): Tally {
   const result: Tally = new Map();
   for (const tally of tallies) {
@@ -57,7 +67,7 @@ export function requestsOf(pod: RawPod): { requests: Resources; readable: boolea
   const total = totalOf(pod, (quantities) => {
     const tally: Tally = new Map();
     for (const [name, text] of Object.entries(quantities ?? {})) {
-      const amount = parseQuantity(text, 3);
+      const amount = thousandthsOf(text);
       if (amount === undefined || amount < 0n) readable = false;
       else tally.set(name, amount);
     }
