@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { InputError } from '../config/input-error.ts';
 import { readSettingsFile } from '../config/settings-file.ts';
 import { parseSettings, type Settings } from '../config/settings.ts';
@@ -96,6 +97,8 @@ async function surveyDump(paths: readonly string[], options: SurveyOptions, sett
 }
 
 export async function survey(options: SurveyOptions): Promise<Survey> {
+  // Where memory is plentiful, V8 lets garbage grow to several times what a large read keeps.
+  setFlagsFromString('--heap-growing-percent=30');
   const settings = settingsFrom(options.config);
   if (options.filename) return surveyDump(options.filename, options, settings);
   return surveyLive(options, settings).catch(explainMissingRights);

@@ -132,3 +132,15 @@ test('does not take other JSON for an empty list', async () => {
 
   expect(await failure).toMatchObject({ name: 'UnreachableError', message: expect.stringContaining('not a list') });
 });
+
+test('asks for the next page before the caller has finished with this one, and drops it if the caller stops', async () => {
+  const pages = api.pages('/things');
+  const first = pages.next();
+  (await server.next('GET /things')).list([{}], '7', 'more');
+  await first;
+  const ahead = await server.next('GET /things');
+  await pages.return(undefined);
+  await ahead.closed;
+
+  expect(ahead.query.continue).toBe('more');
+});

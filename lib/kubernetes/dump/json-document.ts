@@ -104,12 +104,15 @@ export class JsonDocument {
   /** Stops after the bracket that closes down to `floor`, or that opens an array no deeper than `arrayDepth`. */
   #scan(chunk: Buffer, from: number, floor: number, arrayDepth: number): number | undefined {
     // Every byte of a dump passes through this loop, so its state is kept in locals.
-    let [depth, inString] = [this.#depth, this.#inString];
+    const { length } = chunk;
+    let depth = this.#depth;
+    let inString = this.#inString;
     let at = this.#escaped ? from + 1 : from;
     let found = false;
-    while (at < chunk.length && !found) {
-      const byte = chunk[at++];
+    while (at < length && !found) {
+      const byte = chunk[at++] ?? 0;
       if (byte === QUOTE) inString = !inString;
+      else if (byte < OPEN_ARRAY) continue;
       else if (inString) at += byte === BACKSLASH ? 1 : 0;
       else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) found = --depth === floor;
       else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
@@ -117,7 +120,9 @@ export class JsonDocument {
         found = byte === OPEN_ARRAY && depth <= arrayDepth;
       }
     }
-    [this.#depth, this.#inString, this.#escaped] = [depth, inString, at > chunk.length];
+    this.#depth = depth;
+    this.#inString = inString;
+    this.#escaped = at > length;
     return found ? at : undefined;
   }
 }
