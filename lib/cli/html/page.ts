@@ -37,13 +37,17 @@ export function pageOf(report: Report, survey: Survey): string {
       </head>
       <body>
         <header>
-          <p class="brand">everynode</p>
+          <nav>
+            <span class="brand">everynode</span>
+            ${groups.length > 0 ? html`<a href="#findings">Findings</a>` : ''}
+            <a href="#daemonsets">DaemonSets</a>
+          </nav>
           <h1>${verdictOf(report)}</h1>
           <p class="faint">${scopeOf(report)}</p>
           ${notesList(notesOf(report))}
         </header>
         <main>
-          ${groups.length > 0 ? findingsSection(groups) : ''} ${mapSection(data)}
+          ${mapSection(data)} ${groups.length > 0 ? findingsSection(groups) : ''}
           ${daemonSetsSection(standingsOf(report))}
         </main>
         ${dataBlock('data', data)} ${{ trusted: `<script type="module">${SCRIPT}</script>` }}

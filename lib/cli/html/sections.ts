@@ -28,7 +28,7 @@ function findingCard({ severity, cause, subject, age, count, example, daemonSet 
   </details>`;
 }
 
-const OPEN_CARDS = 2;
+const OPEN_CARDS = 5;
 
 export const findingsSection = (groups: readonly Group[]): Markup =>
   html`<section id="findings">
@@ -49,7 +49,7 @@ function standingRow(standing: Standing): Markup {
   return html`<tr>
     <th scope="row"><a href="#map" data-daemonset="${name}">${name}</a></th>
     <td>
-      <progress class="${worst ?? 'settling'}" value="${shareOf(standing)}" aria-hidden="true"></progress>
+      ${eligible > 0 ? html`<progress class="${worst ?? 'settling'}" value="${shareOf(standing)}" aria-hidden="true"></progress>` : ''}
       ${covered} of ${eligible}
     </td>
     <td>${dissentOf(standing) || html`<span class="faint">the same</span>`}</td>

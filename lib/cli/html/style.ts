@@ -105,7 +105,13 @@ export const STYLE = css`
     opacity: 0.45;
   }
 
+  nav {
+    display: flex;
+    gap: 1.2rem;
+    align-items: baseline;
+  }
   .brand {
+    margin-right: auto;
     color: var(--accent);
     font: 700 0.95rem var(--mono);
   }
@@ -190,7 +196,7 @@ export const STYLE = css`
     padding: 0.6rem 1rem;
   }
   #scroller {
-    max-height: 72vh;
+    max-height: max(24rem, 62vh);
     overflow: auto;
     border-radius: 8px 8px 0 0;
     scroll-padding: 11rem 0 0.5rem min(22rem, 40vw);
@@ -315,7 +321,7 @@ export const STYLE = css`
   #daemonsets tbody tr {
     border-top: 1px solid var(--line);
   }
-  #daemonsets .skips {
+  #daemonsets .skips div {
     min-width: 20rem;
     color: var(--faint);
     white-space: normal;
