@@ -12,7 +12,8 @@ interface ExplainOptions extends SurveyOptions {
   output: 'text' | 'json';
 }
 
-async function explain(daemonSetId: string, node: string | undefined, options: ExplainOptions): Promise<number> {
+async function explain(name: string, node: string | undefined, options: ExplainOptions): Promise<number> {
+  const daemonSetId = options.namespace === undefined || name.includes('/') ? name : `${options.namespace}/${name}`;
   const result = aimed(await survey(options), options);
   const [isJson, paint] = [options.output === 'json', paintFor(process.stdout)];
 
@@ -29,10 +30,10 @@ async function explain(daemonSetId: string, node: string | undefined, options: E
 export const explainCommand: Register = (program, finish) => {
   withSurveyOptions(program.command('explain'))
     .description('show why a DaemonSet is, or is not, on a node')
-    .argument('<namespace/daemonset>', 'the DaemonSet')
+    .argument('<namespace/daemonset>', 'with -n, its name alone will do')
     .argument('[node]', 'without it, all nodes, grouped by outcome')
     .addOption(new Option('-o, --output <format>', 'how to print it').choices(['text', 'json']).default('text'))
-    .action(async (id: string, node: string | undefined, options: ExplainOptions) =>
-      finish(await explain(id, node, options)),
+    .action(async (name: string, node: string | undefined, options: ExplainOptions) =>
+      finish(await explain(name, node, options)),
     );
 };
