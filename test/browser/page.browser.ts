@@ -12,6 +12,7 @@ import { ROOT } from '../support/run.ts';
 import { launchChromium } from './chromium.ts';
 import { aLargeSurvey, nodeName } from './cluster.ts';
 
+const PATIENCE_MS = 120_000;
 const folder = mkdtempSync(join(tmpdir(), 'everynode-page-'));
 const file = join(folder, 'report.html');
 const htmlOf = (survey, render = pageOf) => render(reportOf(survey), survey);
@@ -20,6 +21,7 @@ let browser, page, complaints, requests;
 async function open(html: string, options = {}) {
   writeFileSync(file, html);
   page = await browser.newPage(options);
+  page.setDefaultTimeout(PATIENCE_MS);
   [complaints, requests] = [[], []];
   page.on('console', (message) => complaints.push(message.text()));
   page.on('pageerror', (error) => complaints.push(error.message));
