@@ -1,7 +1,6 @@
-import { daemonSetFaultId, isSettling, nodeFaultId, placementId, type Fault } from './fault.ts';
+import { daemonSetFaultId, isSettling, nodeFaultId, placementId, type Fault, type Severity } from './fault.ts';
 import { Fleet, type Placement } from './fleet.ts';
-import { marks } from './marks.ts';
-import type { ClusterView, DaemonSet, Node } from './model.ts';
+import type { ClusterView, Node } from './model.ts';
 import {
   graceOf,
   type Context,
@@ -12,6 +11,7 @@ import {
 } from './rule.ts';
 import { rules } from './rules/index.ts';
 import { isCovered, isCritical, lacksService } from './service.ts';
+import { warningsAbout } from './warnings.ts';
 
 export interface Coverage {
   name: string;
@@ -57,14 +57,19 @@ const verdictBy = (
     ...subject,
   };
 
+function severityOf({ pod, podIsUnfit }: Diagnosis, placement: Placement, settings: JudgingSettings): Severity {
+  if (!placement.daemonSet || !isCritical(placement.daemonSet, settings)) return 'warning';
+  const pods = placement.pods.filter(({ uid }) => !(podIsUnfit && uid === pod?.uid));
+  return lacksService({ ...placement, pods }, settings) ? 'critical' : 'warning';
+}
+
 function firstVerdict(placement: Placement, context: Context): Verdict {
   const { daemonSetId, nodeName, daemonSet, node } = placement;
   if (daemonSet?.ignored || node?.ignored || node?.held) return undefined;
   for (const rule of placementRules) {
     const diagnosis = rule.judge(placement, context);
     if (!diagnosis) continue;
-    const critical = daemonSet && isCritical(daemonSet, context.settings) && lacksService(placement, context.settings);
-    const severity = rule.severity ?? (critical ? 'critical' : 'warning');
+    const severity = rule.severity ?? severityOf(diagnosis, placement, context.settings);
     return verdictBy(rule, diagnosis, context, { severity, daemonSetId, nodeName, daemonSet, node });
   }
   return undefined;
@@ -115,16 +120,10 @@ function judgeNode(node: Node, context: Context, judgement: Judgement): void {
   }
 }
 
-const warningsAbout = ({ id, requiredOn }: DaemonSet) =>
-  requiredOn && !requiredOn.selector
-    ? `${id}: ${marks.requiredOn} is not a label selector, so it requires no node: ${JSON.stringify(requiredOn.text.slice(0, 200))}`
-    : [];
-
 export function judge(view: ClusterView, settings: JudgingSettings, now: number): Judgement {
   const fleet = new Fleet(view);
   const context = { fleet, settings, now };
-  const warnings = view.daemonSets.flatMap(warningsAbout);
-  const judgement: Judgement = { fleet, faults: [], coverage: [], unjudged: [], warnings };
+  const judgement: Judgement = { fleet, faults: [], coverage: [], unjudged: [], warnings: warningsAbout(view) };
 
   for (const name of fleet.daemonSetIds()) {
     const placements = fleet.placementsOf(name);

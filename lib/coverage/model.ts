@@ -51,6 +51,8 @@ export interface Condition {
 export interface Wishes {
   ignored: boolean;
   handsOff: boolean;
+  /** Those of the two annotations that say neither "true" nor "false". */
+  unclear?: readonly string[];
 }
 
 export interface Node extends Wishes {
@@ -114,14 +116,16 @@ export interface ContainerTrouble {
   message?: string;
   restarts: number;
   lastExit?: { code: number; reason?: string };
+  /** It is ready between crashes, and has recovered if it is still running by then. */
+  recoversAt?: number;
 }
 
-/** What the kubelet says of a pod that is not Ready. */
+/** What the kubelet says of a daemon pod that is not Ready, or has just been crashing. */
 export interface Trouble {
   boundAt?: number;
   reason?: string;
   message?: string;
-  /** Those that are not ready, init containers first. */
+  /** Those in trouble, init containers first. */
   containers: readonly ContainerTrouble[];
   containersReady: boolean;
   unmetGates: readonly string[];

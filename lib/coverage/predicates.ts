@@ -13,6 +13,8 @@ export const isFinished = (pod: Pod): boolean => pod.phase === 'Failed' || pod.p
 export const isLive = (pod: Pod): boolean => !isTerminating(pod) && !isFinished(pod);
 export const isServing = (pod: Pod): boolean => isLive(pod) && pod.ready?.status === 'True';
 
+export const RESTARTS_OF_A_LOOP = 3;
+
 /** Runs on its node, and would have to move if the node went. */
 export const isWorkload = (pod: Pod): boolean =>
   pod.bound && !pod.static && pod.owner?.kind !== 'DaemonSet' && !isFinished(pod);

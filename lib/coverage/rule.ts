@@ -31,6 +31,8 @@ export interface Diagnosis<Cause extends string = string> {
   nextStep?: NextStep;
   /** The pod that a remedy would act on. */
   pod?: Pod;
+  /** That pod gives no service, even if it reads Ready at the moment. */
+  podIsUnfit?: boolean;
   /** Set where the rule's grace period does not suit this fault. */
   graceMs?: number;
 }

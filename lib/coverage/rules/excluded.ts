@@ -85,7 +85,7 @@ export const excluded: PlacementRule<Cause> = {
 
   judge({ daemonSet, node, eligibility, pods }, context) {
     if (!daemonSet || !node || !eligibility || eligibility.kind === 'eligible') return undefined;
-    if (daemonSet.deletedAt !== undefined || pods.some(isLive)) return undefined;
+    if (daemonSet.deletedAt !== undefined || pods.some((pod) => pod.bound && isLive(pod))) return undefined;
 
     const taints = eligibility.kind === 'tainted' ? lastingAmong(eligibility.taints, context.settings) : [];
     if (eligibility.kind === 'tainted' && taints.length === 0)

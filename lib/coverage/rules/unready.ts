@@ -1,7 +1,7 @@
 import { countOf, quoting } from '../evidence.ts';
 import type { ContainerTrouble, DaemonSet, Node, Pod } from '../model.ts';
 import { describeNode, onDaemonSet, onPod, templateCaveat } from '../next-steps.ts';
-import { isFinished, isReady, isServing, isTerminating, podId } from '../predicates.ts';
+import { isFinished, isReady, isServing, isTerminating, podId, RESTARTS_OF_A_LOOP } from '../predicates.ts';
 import type { Diagnosis, NextStep, PlacementRule } from '../rule.ts';
 import { latest, MINUTE_MS, SECOND_MS } from '../time.ts';
 
@@ -12,13 +12,14 @@ type Ailment = Pick<Diagnosis<Cause>, 'cause' | 'summary' | 'evidence' | 'nextSt
 const OS_LABEL = 'kubernetes.io/os';
 const IMAGE_REASON = /Image|^RegistryUnavailable$|^SignatureValidationFailed$/;
 const CONFIG_REASON = /^CreateContainer(Config)?Error$/;
-const RESTARTS_OF_A_LOOP = 3;
 const FIRST_BACK_OFF_MS = 10 * SECOND_MS;
 
-function containerEvidence({ name, reason, message, restarts, lastExit }: ContainerTrouble): string[] {
+function containerEvidence({ name, reason, message, restarts, lastExit, recoversAt }: ContainerTrouble): string[] {
   const exit = lastExit && `It last exited with code ${lastExit.code}${lastExit.reason ? ` (${lastExit.reason})` : ''}`;
   return [
-    reason ? `Container ${name}${quoting(reason, message)}` : `Container ${name} runs, and is not ready.`,
+    reason
+      ? `Container ${name}${quoting(reason, message)}`
+      : `Container ${name} ${recoversAt ? 'has only just started again' : 'runs, and is not ready'}.`,
     ...(exit ? [`${exit}, and has had ${countOf(restarts, 'restart')}.`] : []),
   ];
 }
@@ -133,8 +134,20 @@ function keepOffWindows(daemonSet: DaemonSet, node: Node): NextStep | undefined 
   };
 }
 
-function ailingAmong(pods: readonly Pod[]): Pod | undefined {
-  const ailing = pods.filter((pod) => pod.bound && !isTerminating(pod) && !isServing(pod));
+/** Forgets the containers that have recovered since they last crashed. */
+function asOf(now: number, pod: Pod): Pod {
+  if (!pod.trouble) return pod;
+  const containers = pod.trouble.containers.filter(({ recoversAt = Infinity }) => now < recoversAt);
+  return { ...pod, trouble: { ...pod.trouble, containers } };
+}
+
+// Were its moments of being Ready taken for a cure, the pipeline would start the grace period again at every restart.
+const isBetweenCrashes = (pod: Pod) => containerWhere(pod, ({ recoversAt }) => recoversAt !== undefined) !== undefined;
+
+function ailingAmong(pods: readonly Pod[], now: number): Pod | undefined {
+  const ailing = pods
+    .map((pod) => asOf(now, pod))
+    .filter((pod) => pod.bound && !isTerminating(pod) && (!isServing(pod) || isBetweenCrashes(pod)));
   // A finished pod beside one that serves has been replaced, and only awaits its deletion.
   return (pods.some(isServing) ? undefined : ailing.find(isFinished)) ?? ailing.find((pod) => !isFinished(pod));
 }
@@ -147,13 +160,13 @@ export const unready: PlacementRule<Cause> = {
     terminated: 'It has Failed or Succeeded, as after an eviction or a rejection by the kubelet.',
     'image-pull': 'An image cannot be pulled.',
     'config-error': 'A container cannot be created, as when a Secret is missing.',
-    'crash-loop': 'A container keeps exiting.',
+    'crash-loop': 'A container keeps exiting. It has recovered once it outlives its last run by 30 seconds.',
     'not-ready': 'Anything else, such as a failing probe or a sandbox that does not start.',
   },
   graceMs: 5 * MINUTE_MS,
 
-  judge({ daemonSet, node, pods }) {
-    const pod = ailingAmong(pods);
+  judge({ daemonSet, node, pods }, { now }) {
+    const pod = ailingAmong(pods, now);
     if (!daemonSet || !node || !pod) return undefined;
     const { earlierByMs = 0, ...ailment } =
       terminated(pod, node) ?? imagePull(pod) ?? configError(pod) ?? crashLoop(pod) ?? notReady(pod, node);
@@ -163,6 +176,7 @@ export const unready: PlacementRule<Cause> = {
       summary: `${podId(pod)} on ${node.name} ${ailment.summary}.`,
       nextStep: keepOffWindows(daemonSet, node) ?? ailment.nextStep,
       pod,
+      podIsUnfit: true,
     };
   },
 };

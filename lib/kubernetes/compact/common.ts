@@ -1,6 +1,7 @@
 import { marks } from '../../coverage/marks.ts';
 import type { Condition, NodeConstraints, Requirement, Wishes } from '../../coverage/model.ts';
 import type { RawMetadata, RawPodSpec } from '../raw.ts';
+import { intern } from './intern.ts';
 
 export function timeOf(text: string | undefined): number | undefined {
   const time = Date.parse(text ?? '');
@@ -13,10 +14,16 @@ export const identityOf = (metadata: RawMetadata = {}): { name: string; uid: str
   createdAt: timeOf(metadata.creationTimestamp) ?? 0,
 });
 
-export const wishesOf = (metadata: RawMetadata | undefined): Wishes => ({
-  ignored: metadata?.annotations?.[marks.ignore] === 'true',
-  handsOff: metadata?.annotations?.[marks.handsOff] === 'true',
-});
+export function wishesOf(metadata: RawMetadata | undefined): Wishes {
+  const wish = (mark: string) => metadata?.annotations?.[mark] ?? 'false';
+  const unclear = [marks.ignore, marks.handsOff].filter((mark) => !['true', 'false'].includes(wish(mark)));
+  return {
+    // A value such as "yes" hides no finding, and lets nothing be changed.
+    ignored: wish(marks.ignore) === 'true',
+    handsOff: wish(marks.handsOff) !== 'false',
+    unclear: unclear.length > 0 ? unclear : undefined,
+  };
+}
 
 interface RawCondition {
   type: string;
@@ -45,17 +52,23 @@ export function constraintsOf(spec: RawPodSpec | undefined): NodeConstraints {
   const required = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   return {
     nodeName: spec?.nodeName,
-    nodeSelector: spec?.nodeSelector ?? {},
-    affinity: required?.nodeSelectorTerms.map((term) => ({
-      labels: requirementsOf(term.matchExpressions),
-      fields: requirementsOf(term.matchFields),
-    })),
-    tolerations: (spec?.tolerations ?? []).map(({ key, operator, value, effect }) => ({
-      key: key ?? '',
-      operator: operator ?? 'Equal',
-      value: value ?? '',
-      effect: effect ?? '',
-    })),
+    nodeSelector: intern(spec?.nodeSelector ?? {}),
+    affinity:
+      required &&
+      intern(
+        required.nodeSelectorTerms.map((term) => ({
+          labels: requirementsOf(term.matchExpressions),
+          fields: requirementsOf(term.matchFields),
+        })),
+      ),
+    tolerations: intern(
+      (spec?.tolerations ?? []).map(({ key, operator, value, effect }) => ({
+        key: key ?? '',
+        operator: operator ?? 'Equal',
+        value: value ?? '',
+        effect: effect ?? '',
+      })),
+    ),
     hostNetwork: spec?.hostNetwork ?? false,
   };
 }

@@ -3,8 +3,11 @@ import { SECOND_MS } from '../../coverage/time.ts';
 import type { RawPod, RawPodSpec } from '../raw.ts';
 import { conditionOf, constraintsOf, identityOf, timeOf } from './common.ts';
 import { demandOf } from './demand.ts';
+import { intern } from './intern.ts';
 import { REVISION_LABEL } from './revision.ts';
 import { troubleOf } from './trouble.ts';
+
+const NO_FINALIZERS: readonly string[] = [];
 
 /** The controller aims a pod by requiring one value of the field `metadata.name`, and reads only the first such. */
 function aimOf(spec: RawPodSpec | undefined): string | undefined {
@@ -15,35 +18,46 @@ function aimOf(spec: RawPodSpec | undefined): string | undefined {
   return names?.length === 1 ? names[0] : undefined;
 }
 
+function sharedDemandOf(pod: RawPod): Pod['demand'] {
+  const demand = demandOf(pod);
+  // JSON has no big integers.
+  return intern(demand, JSON.stringify({ ...demand, requests: Object.entries(demand.requests).map(String) }));
+}
+
 export function compactPod(pod: RawPod): Pod {
   const { metadata, spec, status } = pod;
   const bound = spec?.nodeName !== undefined;
   const controller = metadata?.ownerReferences?.find((reference) => reference.controller);
   const deleteBy = timeOf(metadata?.deletionTimestamp);
-  const ready = conditionOf(status?.conditions, 'Ready');
+  const { name, uid, createdAt } = identityOf(metadata);
+  // Spreading into this object would make V8 lay out every pod less tightly.
   return {
-    ...identityOf(metadata),
+    name,
+    uid,
+    createdAt,
     namespace: metadata?.namespace ?? '',
     deleteBy,
     deletedAt: deleteBy && deleteBy - (metadata?.deletionGracePeriodSeconds ?? 0) * SECOND_MS,
-    owner: controller && {
-      apiVersion: controller.apiVersion,
-      kind: controller.kind,
-      name: controller.name,
-      uid: controller.uid,
-    },
+    owner:
+      controller &&
+      intern({
+        apiVersion: controller.apiVersion,
+        kind: controller.kind,
+        name: controller.name,
+        uid: controller.uid,
+      }),
     node: spec?.nodeName ?? aimOf(spec),
     bound,
     static: metadata?.annotations?.['kubernetes.io/config.mirror'] !== undefined,
     priority: spec?.priority ?? 0,
     constraints: constraintsOf(spec),
-    demand: demandOf(pod),
-    finalizers: metadata?.finalizers ?? [],
+    demand: sharedDemandOf(pod),
+    finalizers: metadata?.finalizers ?? NO_FINALIZERS,
     scheduled: bound ? undefined : conditionOf(status?.conditions, 'PodScheduled'),
     nominatedNode: status?.nominatedNodeName,
     phase: status?.phase ?? 'Pending',
-    ready,
-    trouble: bound && controller?.kind === 'DaemonSet' && ready?.status !== 'True' ? troubleOf(pod) : undefined,
+    ready: conditionOf(status?.conditions, 'Ready'),
+    trouble: bound && controller?.kind === 'DaemonSet' ? troubleOf(pod) : undefined,
     revision: metadata?.labels?.[REVISION_LABEL],
     templateGeneration: metadata?.labels?.['pod-template-generation'],
   };
