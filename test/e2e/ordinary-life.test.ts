@@ -1,0 +1,71 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { rules } from '../../lib/coverage/rules/index.ts';
+import { paths } from '../../lib/kubernetes/paths.ts';
+import { aDaemonSet, eventually, isReady, startLab } from '../lab/index.ts';
+import { recordsOf } from './records.ts';
+
+const GRACE = '7s';
+const STARTUP_TAINT = { key: 'node.cilium.io/agent-not-ready', value: 'true', effect: 'NoSchedule' };
+const LEAVING_TAINT = { key: 'karpenter.sh/disrupted', effect: 'NoSchedule' };
+
+// Each step waits for this, which makes a rollout outlast the grace period.
+const paced = (daemonSet) => ({ ...daemonSet, spec: { ...daemonSet.spec, minReadySeconds: 3 } });
+const cniWith = (image) => paced(aDaemonSet('cni', { image, tolerations: [{ operator: 'Exists' }] }));
+const surge = { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } };
+const agentWith = (image) => paced(aDaemonSet('agent', { image, updateStrategy: surge }));
+const [cni, agent] = [cniWith('example.test/cni:1'), agentWith('example.test/agent:1')];
+let lab;
+
+const patchNode = (name, spec) => lab.cluster.api.send({ method: 'PATCH', path: paths.node(name), body: { spec } });
+
+const rolledOut = (daemonSet) =>
+  eventually(`${daemonSet.metadata.name} has rolled out`, async () => {
+    const [{ image }] = daemonSet.spec.template.spec.containers;
+    const pods = await lab.cluster.podsOf(daemonSet);
+    return pods.length === 4 && pods.every((pod) => isReady(pod) && pod.spec.containers[0].image === image);
+  });
+
+async function removeNode(name) {
+  await patchNode(name, { taints: [LEAVING_TAINT] });
+  await lab.cluster.nodes.remove(name);
+  // Pod garbage collection takes over a minute to do this, and cannot be hurried as the grace periods are.
+  const query = { fieldSelector: `spec.nodeName=${name}`, gracePeriodSeconds: '0' };
+  await lab.cluster.api.send({ method: 'DELETE', path: paths.pods('default'), query });
+}
+
+beforeAll(async () => {
+  const graces = rules.flatMap(({ name, otherGraces = {} }) => [name, ...Object.keys(otherGraces)]);
+  const settings = { grace: Object.fromEntries(graces.map((name) => [name, GRACE])) };
+  lab = await startLab({ settings, nodes: ['worker-1', 'worker-2', 'worker-3'], scheduleEveryMs: 1500 });
+});
+afterAll(() => lab?.stop());
+
+test('ordinary life opens no finding, and a real fault does', async () => {
+  const { cluster } = lab;
+  await cluster.apply(cni, agent);
+  await cluster.readyPods(agent, 'worker-1', 'worker-2', 'worker-3');
+
+  await cluster.nodes.add('worker-4', { taints: [STARTUP_TAINT] });
+  await cluster.readyPods(cni, 'worker-4');
+  await patchNode('worker-4', { taints: null });
+  await cluster.readyPods(agent, 'worker-4');
+
+  await patchNode('worker-2', { unschedulable: true });
+  const updates = [cniWith('example.test/cni:2'), agentWith('example.test/agent:2')];
+  await cluster.apply(updates);
+  await Promise.all(updates.map(rolledOut));
+
+  await removeNode('worker-4');
+  await patchNode('worker-3', { taints: [LEAVING_TAINT] });
+  await cluster.nodes.add('worker-5', { taints: [LEAVING_TAINT] });
+  await cluster.readyPods(cni, 'worker-5');
+
+  // This begins last, so once it is reported, the cordon and the leaving nodes have outlasted the grace period too.
+  const [victim] = await cluster.readyPods(agent, 'worker-1');
+  cluster.nodes.misbehave(({ metadata }) => metadata.uid === victim.metadata.uid, 'crash-loop');
+  await recordsOf(lab).announced('default/agent@worker-1', 'Finding Opened');
+
+  const opened = (await lab.events()).filter((event) => event['detail-type'] === 'Finding Opened');
+  const findings = opened.map(({ detail: { finding } }) => `${finding.id} ${finding.rule}/${finding.cause}`);
+  expect([...new Set(findings)]).toEqual(['default/agent@worker-1 unready/crash-loop']);
+});
