@@ -172,7 +172,13 @@ export const unready: PlacementRule<Cause> = {
       terminated(pod, node) ?? imagePull(pod) ?? configError(pod) ?? crashLoop(pod) ?? notReady(pod, node);
     return {
       ...ailment,
-      since: latest(pod.createdAt, pod.trouble?.boundAt, pod.ready?.since && pod.ready.since - earlierByMs),
+      // A node that has just come back, perhaps as another machine, is still starting its pods.
+      since: latest(
+        pod.createdAt,
+        pod.trouble?.boundAt,
+        node.ready?.since,
+        pod.ready?.since && pod.ready.since - earlierByMs,
+      ),
       summary: `${podId(pod)} on ${node.name} ${ailment.summary}.`,
       nextStep: keepOffWindows(daemonSet, node) ?? ailment.nextStep,
       pod,

@@ -1,0 +1,96 @@
+import { expect, test } from '@jest/globals';
+import {
+  ago,
+  condition,
+  daemonSet,
+  deleted,
+  faultsIn,
+  node,
+  pod,
+  requiredOn,
+  taint,
+  unboundPod,
+  verdictsOn,
+  workload,
+} from '../objects.ts';
+
+const JOINING = taint('ebs.csi.aws.com/agent-not-ready');
+const LEAVING = taint('karpenter.sh/disrupted');
+const nodeWith = (taints, fields = {}) => node('a', { taints, ...fields });
+const required = (selector, template = {}) => daemonSet({ annotations: requiredOn(selector), template });
+const scaledDown = (minutes) =>
+  taint('ToBeDeletedByClusterAutoscaler', { value: `${Date.parse(ago(minutes)) / 1000}` });
+
+test.each([
+  [
+    'a node has been joining for 14 minutes',
+    [daemonSet(), nodeWith([JOINING], { age: 14 })],
+    ['settling excluded/lingering-taint'],
+  ],
+  [
+    'a node has been joining for 15 minutes',
+    [daemonSet(), nodeWith([JOINING], { age: 15 })],
+    ['excluded/lingering-taint'],
+  ],
+  ['a joining node is not Ready', [daemonSet(), nodeWith([JOINING], { ready: condition('Ready', 'False') })], []],
+  ['the pod got there before the taint', [daemonSet(), nodeWith([JOINING]), pod()], []],
+  [
+    'the pod was created before the taint, and not bound',
+    [daemonSet(), nodeWith([JOINING]), unboundPod()],
+    ['excluded/lingering-taint'],
+  ],
+  ['a lasting taint would keep the pod off anyway', [daemonSet(), nodeWith([JOINING, taint('db')])], []],
+  ['a leaving node is empty', [daemonSet(), nodeWith([LEAVING])], []],
+  ['a leaving node still works', [daemonSet(), nodeWith([LEAVING]), workload()], ['excluded/lingering-taint']],
+  [
+    'its last job has finished',
+    [daemonSet(), nodeWith([LEAVING]), workload('a', { status: { phase: 'Succeeded' } })],
+    [],
+  ],
+  [
+    'it runs only a static pod',
+    [daemonSet(), nodeWith([LEAVING]), workload('a', { annotations: { 'kubernetes.io/config.mirror': 'x' } })],
+    [],
+  ],
+  [
+    'Cluster Autoscaler dated its taint 14 minutes ago',
+    [daemonSet(), nodeWith([scaledDown(14)]), workload()],
+    ['settling excluded/lingering-taint'],
+  ],
+  ['a taint keeps off a DaemonSet that is not required', [daemonSet(), nodeWith([taint('db')])], []],
+  [
+    'it has been required there for 4 minutes',
+    [required(''), nodeWith([taint('db')], { age: 4 })],
+    ['settling excluded/taint'],
+  ],
+  ['it has been required there for 5 minutes', [required(''), nodeWith([taint('db')], { age: 5 })], ['excluded/taint']],
+  ['it is required on other nodes', [required('pool=web'), nodeWith([taint('db')])], []],
+  ['it is required on a node that is leaving, and empty', [required(''), nodeWith([LEAVING])], []],
+  [
+    'it is required where it does not select',
+    [required('!spot', { nodeSelector: { gpu: 'yes' } }), node()],
+    ['excluded/selector'],
+  ],
+  [
+    'it is required, and being deleted',
+    [daemonSet({ annotations: requiredOn(''), metadata: deleted(1) }), nodeWith([taint('db')])],
+    [],
+  ],
+])('%s', (_story, objects, verdicts) => {
+  expect(verdictsOn(objects)).toEqual(verdicts);
+});
+
+test.each([
+  { grace: { excluded: '1m' }, verdict: 'settling excluded/lingering-taint' },
+  { grace: { 'lingering-taint': '1m' }, verdict: 'excluded/lingering-taint' },
+])('a lingering taint has a grace period of its own: $grace', ({ grace, verdict }) => {
+  expect(verdictsOn([daemonSet(), nodeWith([JOINING], { age: 2 })], { grace })).toEqual([verdict]);
+});
+
+test('no toleration is offered for Fargate', () => {
+  const fargate = nodeWith([taint('eks.amazonaws.com/compute-type')], {
+    labels: { 'eks.amazonaws.com/compute-type': 'fargate' },
+  });
+
+  expect(faultsIn([required(''), fargate])[0].nextStep).toEqual({ advice: expect.stringContaining('Fargate') });
+});
