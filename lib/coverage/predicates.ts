@@ -11,6 +11,8 @@ export const daemonSetIdOf = ({ namespace, owner }: Pod): string | undefined =>
 export const isTerminating = (pod: Pod): boolean => pod.deleteBy !== undefined;
 export const isFinished = (pod: Pod): boolean => pod.phase === 'Failed' || pod.phase === 'Succeeded';
 export const isLive = (pod: Pod): boolean => !isTerminating(pod) && !isFinished(pod);
+/** The controller counts a node as taken by any pod but one that is both finished and deleted. */
+export const occupies = (pod: Pod): boolean => !(isFinished(pod) && isTerminating(pod));
 export const isServing = (pod: Pod): boolean => isLive(pod) && pod.ready?.status === 'True';
 
 export const RESTARTS_OF_A_LOOP = 3;

@@ -2,7 +2,7 @@ import { creationOf } from '../creation.ts';
 import { marks } from '../marks.ts';
 import type { CreateEvent, DaemonSet, Node } from '../model.ts';
 import { onDaemonSet } from '../next-steps.ts';
-import { isFinished, isTerminating } from '../predicates.ts';
+import { occupies } from '../predicates.ts';
 import { graceOf, type Context, type Diagnosis, type PlacementRule } from '../rule.ts';
 import { latest, MINUTE_MS, SECOND_MS, timestamp } from '../time.ts';
 
@@ -81,8 +81,7 @@ export const missing: PlacementRule<Cause> = {
 
   judge({ daemonSet, node, eligibility, pods }, context) {
     if (!daemonSet || !node || eligibility?.kind !== 'eligible' || daemonSet.deletedAt !== undefined) return undefined;
-    // The controller counts a node as taken by any pod but one that is both finished and deleted.
-    if (pods.some((pod) => !(isFinished(pod) && isTerminating(pod)))) return undefined;
+    if (pods.some(occupies)) return undefined;
 
     const { refusal, busy } = creationOf(daemonSet, context);
     return refusal ? createRefused(daemonSet, node, refusal, context) : controllerStale(daemonSet, node, busy, context);

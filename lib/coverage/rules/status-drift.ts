@@ -1,7 +1,6 @@
 import type { Placement } from '../fleet.ts';
-import type { Pod } from '../model.ts';
 import { nudgeCommand } from '../next-steps.ts';
-import { bySurvival, isFinished, isTerminating } from '../predicates.ts';
+import { bySurvival, occupies } from '../predicates.ts';
 import { graceOf, type DaemonSetRule } from '../rule.ts';
 import { isKeptOffInPassing } from '../service.ts';
 import { latest, latestOf, MINUTE_MS } from '../time.ts';
@@ -14,8 +13,6 @@ const COUNTERS = [
 ] as const;
 
 const LONGEST_LAG_MS = MINUTE_MS;
-
-const occupies = (pod: Pod) => !(isFinished(pod) && isTerminating(pod));
 
 /** As the controller counts, which is not how coverage is counted. */
 function recount(placements: readonly Placement[]) {

@@ -8,5 +8,5 @@ export function compactRevision({ metadata, revision }: RawRevision): Revision |
   const owner = metadata?.ownerReferences?.find(({ controller, kind }) => controller && kind === 'DaemonSet');
   const hash = metadata?.labels?.[REVISION_LABEL];
   if (!owner || hash === undefined) return undefined;
-  return { daemonSetUid: owner.uid, number: revision ?? 0, hash, createdAt: identityOf(metadata).createdAt };
+  return { daemonSetUid: owner.uid, number: revision, hash, createdAt: identityOf(metadata).createdAt };
 }
