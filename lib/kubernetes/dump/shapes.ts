@@ -10,8 +10,11 @@ const labels = z.record(z.string(), z.string()).optional();
 const part = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).optional();
 const list = <Shape extends z.ZodRawShape>(shape: Shape) => z.array(z.object(shape)).optional();
 
+// PyYAML writes a space for the T. A time without a zone would be read as local, so it is refused.
+const ZONED_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)$/;
+const isTime = (value: string) => ZONED_TIME.test(value) && !Number.isNaN(Date.parse(value));
 // Kubernetes itself writes null for a time that is not set.
-const time = z.iso.datetime({ offset: true, error: 'expected a time such as 2026-01-31T09:00:00Z' }).nullish();
+const time = z.string().refine(isTime, 'expected a time such as 2026-01-31T09:00:00Z').nullish();
 const textOrNumber = z.union([z.string(), z.number()], 'expected a string or a number');
 const quantities = z.record(z.string(), textOrNumber).optional();
 const resources = part({ requests: quantities });

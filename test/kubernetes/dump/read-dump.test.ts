@@ -35,6 +35,7 @@ describe('reads the same cluster from', () => {
     Object.entries({
       'a YAML List': YAML_LIST,
       'JSON on one line': JSON.stringify(aList(recorded())),
+      'YAML with times as PyYAML writes them': YAML_LIST.replace(/T([\d:]{8})Z/g, ' $1+00:00'),
       'a bare array': json(recorded()),
       'an array of lists': json(typed),
       'one object per line': recorded()
