@@ -1,17 +1,32 @@
 import { Command, CommanderError } from 'commander';
+import { approvalCommands } from './commands/approve.ts';
 import { explainCommand } from './commands/explain.ts';
+import { findingsCommand } from './commands/findings.ts';
+import { fixCommand } from './commands/fix.ts';
+import { historyCommand } from './commands/history.ts';
+import { pauseCommands } from './commands/pause.ts';
 import { scanCommand } from './commands/scan.ts';
+import { silenceCommand } from './commands/silence.ts';
 import { exit } from './exit.ts';
 import { explainFailure } from './failures.ts';
 import type { Register } from './register.ts';
 import { printableLines } from './text.ts';
 
-const commands: Register[] = [scanCommand, explainCommand];
+const commands: Register[] = [
+  scanCommand,
+  explainCommand,
+  fixCommand,
+  findingsCommand,
+  historyCommand,
+  approvalCommands,
+  pauseCommands,
+  silenceCommand,
+];
 
 export async function run(args: readonly string[]): Promise<number> {
   let status: number = exit.clean;
   const program = new Command('everynode')
-    .description('Finds the nodes that a DaemonSet has quietly failed.')
+    .description('Finds the nodes that a DaemonSet has quietly failed, explains why, and fixes them safely.')
     .showHelpAfterError('Add --help for usage.')
     .exitOverride();
   for (const register of commands) register(program, (result) => (status = result));

@@ -16,6 +16,8 @@ const READING: Permission[] = [
   { apiGroups: ['apps'], resources: ['daemonsets', 'controllerrevisions'], verbs: ['get', 'list'] },
 ];
 
+const BUDGETS: Permission = { apiGroups: ['policy'], resources: ['poddisruptionbudgets'], verbs: ['list'] };
+
 const identity = (account: string, rules: readonly Permission[]) => [serviceAccount(account), ...grant(account, rules)];
 
 /** What `remediate` may request a token for. In observe mode nothing, and a remedy that is off has no account. */
@@ -56,6 +58,6 @@ export const manifestsFor = (settings: Settings): Manifest[] => [
   { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE, labels: OUR_LABELS } },
   ...identity('forwarder', WATCHING),
   ...identity('evaluate', READING),
-  ...identity('remediate', READING),
+  ...identity('remediate', [...READING, BUDGETS]),
   ...actingIdentities(settings),
 ];

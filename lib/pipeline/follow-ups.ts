@@ -1,9 +1,11 @@
 import { nodeInId } from '../coverage/fault.ts';
+import type { Fleet } from '../coverage/fleet.ts';
+import { isCordonedByUs, needsContainment } from '../remedies/cordon-node.ts';
 import type { Update } from '../store/collection.ts';
 import type { BusEvent } from './events.ts';
 import type { FindingRecord } from './finding-record.ts';
 import { hint, NODES_WORTH_A_SWEEP } from './hints.ts';
-import { remediationJob, type Job } from './jobs.ts';
+import { remediationJob, uncordonJob, type Job } from './jobs.ts';
 import type { Pipeline } from './ports.ts';
 import { LONGEST_DELAY_MS, type Delayed } from './queue.ts';
 
@@ -40,13 +42,20 @@ function jobs(reconciled: readonly Reconciled[], isSweep: boolean, { settings, n
   });
 }
 
+function uncordons(fleet: Fleet, { settings }: Pipeline): Delayed<Job>[] {
+  return fleet.view.nodes
+    .filter((node) => isCordonedByUs(node) && !(node.cordoned && needsContainment(node, fleet, settings)))
+    .map(({ name }) => ({ message: uncordonJob(settings.cluster, name), delayMs: 0 }));
+}
+
 export async function queueFollowUps(
   reconciled: readonly Reconciled[],
-  isSweep: boolean,
+  fleet: Fleet,
   pipeline: Pipeline,
 ): Promise<void> {
+  const isSweep = fleet.view.onlyNodes === undefined;
   await Promise.all([
     pipeline.hints.send(rechecks(reconciled, pipeline)),
-    pipeline.jobs.send(jobs(reconciled, isSweep, pipeline)),
+    pipeline.jobs.send([...jobs(reconciled, isSweep, pipeline), ...uncordons(fleet, pipeline)]),
   ]);
 }

@@ -1,16 +1,23 @@
 import { z } from 'zod';
 
-/** A reason to look at a finding, never permission to act on it. */
-export const jobSchema = z.object({
-  version: z.literal(1),
-  cluster: z.string(),
+// A job is a reason to look, never permission to act.
+
+const envelope = z.object({ version: z.literal(1), cluster: z.string() });
+
+const remediationSchema = envelope.extend({
   kind: z.literal('remediate'),
   finding: z.string().max(1000),
   /** The finding's `jobDueAt` when this was queued. If that has moved on, a later job has taken this one's place. */
   dueAt: z.number().optional(),
 });
 
+export const jobSchema = z.discriminatedUnion('kind', [
+  remediationSchema,
+  envelope.extend({ kind: z.literal('uncordon'), node: z.string().max(253) }),
+]);
+
 export type Job = z.infer<typeof jobSchema>;
+export type RemediationJob = z.infer<typeof remediationSchema>;
 
 export const remediationJob = (cluster: string, finding: string, dueAt?: number): Job => ({
   version: 1,
@@ -19,3 +26,5 @@ export const remediationJob = (cluster: string, finding: string, dueAt?: number)
   finding,
   dueAt,
 });
+
+export const uncordonJob = (cluster: string, node: string): Job => ({ version: 1, cluster, kind: 'uncordon', node });

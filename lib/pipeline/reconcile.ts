@@ -54,7 +54,7 @@ function logChange({ before, after }: Update<FindingRecord>, { log }: Pipeline):
 
 /** Brings the stored findings into line with a view whose first read began at `observedAt`. */
 export async function reconcile(view: ClusterView, observedAt: number, pipeline: Pipeline): Promise<void> {
-  const { faults, unjudged } = judge(view, pipeline.settings, observedAt);
+  const { fleet, faults, unjudged } = judge(view, pipeline.settings, observedAt);
   const findings = new Collection(pipeline.table, findingFormat);
   const { stored, unreadable } = await storedFor(view, findings, pipeline);
   const sightings = new Map(faults.map((fault) => [fault.id, sightingOf(fault, pipeline.settings)]));
@@ -79,7 +79,7 @@ export async function reconcile(view: ClusterView, observedAt: number, pipeline:
   const limit = pLimit(CONCURRENT_WRITES);
   const results = await Promise.allSettled([...ids].map((id) => limit(reconcileOne, id)));
   // What was stored is followed up even if something else failed: a retry would find it unchanged, and queue nothing.
-  await queueFollowUps(reconciled, view.onlyNodes === undefined, pipeline);
+  await queueFollowUps(reconciled, fleet, pipeline);
   await pipeline.announcer.flush(
     findings,
     reconciled.map(({ after }) => after),

@@ -1,13 +1,15 @@
 import { nodeInId } from '../coverage/fault.ts';
 import { MINUTE_MS, SECOND_MS } from '../coverage/time.ts';
 import { attemptKey, Attempts } from '../remedies/path/attempts.ts';
+import { nodeLock } from '../remedies/path/budgets.ts';
 import type { Outcome, RemedyPorts, Ticket } from '../remedies/path/ports.ts';
 import { step } from '../remedies/path/step.ts';
+import { uncordon } from '../remedies/path/uncordon.ts';
 import { Collection } from '../store/collection.ts';
 import { Leases } from '../store/leases.ts';
 import { findingFormat, findingKey, isActive, type FindingRecord } from './finding-record.ts';
 import { hint } from './hints.ts';
-import { remediationJob, type Job } from './jobs.ts';
+import { remediationJob, type Job, type RemediationJob } from './jobs.ts';
 import { escalate } from './life.ts';
 import type { Pipeline } from './ports.ts';
 import { LONGEST_DELAY_MS } from './queue.ts';
@@ -26,7 +28,7 @@ const ticketFor = (record: FindingRecord): Ticket => ({
   mayAct: isActive(record) && record.settlesAt === undefined,
 });
 
-const isOwed = (record: FindingRecord | undefined, { dueAt }: Job): record is FindingRecord =>
+const isOwed = (record: FindingRecord | undefined, { dueAt }: RemediationJob): record is FindingRecord =>
   record !== undefined && (dueAt === undefined || dueAt === record.jobDueAt);
 
 function nextLookAt(record: FindingRecord, { kind, until }: Outcome, now: number): number | undefined {
@@ -97,16 +99,30 @@ async function work(record: FindingRecord, findings: Collection<FindingRecord>, 
   await ports.announcer.flush(findings, [update.after], () => findingKey(id));
 }
 
-/** Takes one step for one finding, holding its node's lease, and queues the next. */
-export async function remediate(job: Job, ports: Ports): Promise<void> {
+async function holdingNode(node: string, job: Job, ports: Ports, task: () => Promise<void>): Promise<void> {
+  const turn = await new Leases(ports.table, ports.now).holding(nodeLock(node), ports.settings.pipeline.leaseFor, task);
+  if (turn.kind === 'busy') await ports.jobs.send([{ message: job, delayMs: BUSY_RETRY_MS }]);
+}
+
+async function stepFinding(job: RemediationJob, ports: Ports): Promise<void> {
   const findings = new Collection(ports.table, findingFormat);
   const read = () => findings.get(findingKey(job.finding));
   if (!isOwed(await read(), job)) return;
-
-  const lease = `node ${nodeInId(job.finding) ?? job.finding}`;
-  const turn = await new Leases(ports.table, ports.now).holding(lease, ports.settings.pipeline.leaseFor, async () => {
+  await holdingNode(nodeInId(job.finding) ?? job.finding, job, ports, async () => {
     const record = await read();
     if (isOwed(record, job)) await work(record, findings, ports);
   });
-  if (turn.kind === 'busy') await ports.jobs.send([{ message: job, delayMs: BUSY_RETRY_MS }]);
+}
+
+/** Takes one step, holding its node's lease, and queues the next. */
+export function remediate(job: Job, ports: Ports): Promise<void> {
+  switch (job.kind) {
+    case 'remediate':
+      return stepFinding(job, ports);
+    case 'uncordon':
+      return holdingNode(job.node, job, ports, async () => {
+        const finding = await uncordon(job.node, ports);
+        if (finding !== undefined) await announceAttempts(finding, ports);
+      });
+  }
 }

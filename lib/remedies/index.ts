@@ -1,23 +1,34 @@
 import type { Policies } from '../config/remedy-settings.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Fault } from '../coverage/fault.ts';
+import { bindPod } from './bind-pod.ts';
+import { cordonNode } from './cordon-node.ts';
 import { deleteNode } from './delete-node.ts';
 import { evictMisscheduled } from './evict-misscheduled.ts';
 import { forceDeletePod } from './force-delete-pod.ts';
+import { makeRoom } from './make-room.ts';
 import { nudgeDaemonSet } from './nudge-daemonset.ts';
 import { nudgeNode } from './nudge-node.ts';
 import { recreateDaemonSet } from './recreate-daemonset.ts';
 import type { Policy, Remedy } from './remedy.ts';
+import { restartPod } from './restart-pod.ts';
 
 /** Mildest first. */
 export const remedies: readonly Remedy[] = [
   nudgeDaemonSet,
   nudgeNode,
+  bindPod,
   evictMisscheduled,
   forceDeletePod,
   deleteNode,
+  makeRoom,
+  restartPod,
   recreateDaemonSet,
+  cordonNode,
 ];
+
+/** `everynode fix` sets no cordon, because nothing would be left running to lift it. */
+export const isForOperators = ({ impact }: Remedy): boolean => impact !== 'containment';
 
 /** In either mode, so that `observe` can tell what `enforce` would do. */
 export function policyOf(remedy: Remedy, { remedies: chosen }: Settings, daemonSetId = ''): Policy {

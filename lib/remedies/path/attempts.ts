@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { DAY_MS } from '../../coverage/time.ts';
-import { findingKey, prefixOfNeighbours } from '../../pipeline/finding-record.ts';
+import { findingKey, nodePrefix, prefixOfNeighbours } from '../../pipeline/finding-record.ts';
 import { findingSchema } from '../../pipeline/finding.ts';
 import { outboxShape, withNews } from '../../pipeline/outbox.ts';
 import { Collection, type Format } from '../../store/collection.ts';
 import type { Table } from '../../store/table.ts';
 
-// rehearsed, refused: nothing was done.
+// rehearsed, refused: nothing was done. undone: an earlier cordon was lifted.
 // proposed ─▶ approved ─▶ started ─▶ applied ─▶ verified | ineffective | overtaken
 //    └───────────┴─▶ denied | expired | stale     └─▶ failed
 const states = z.enum([
@@ -23,6 +23,7 @@ const states = z.enum([
   'ineffective',
   'overtaken',
   'failed',
+  'undone',
 ]);
 
 /** An attempt as people and programs meet it: in `history -o json` and on the bus. */
@@ -99,6 +100,10 @@ export class Attempts {
   /** Those of every finding on the same node. */
   around(findingId: string): Promise<Attempt[]> {
     return this.collection.list(prefixOfNeighbours(findingId));
+  }
+
+  onNode(name: string): Promise<Attempt[]> {
+    return this.collection.list(nodePrefix(name));
   }
 
   // Both writes return nothing if another worker came first. So of two that reach the same decision only one goes on,

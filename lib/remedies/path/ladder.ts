@@ -29,7 +29,7 @@ const ending = ({ state, result }: Attempt) => (result === undefined ? state : `
 function triesOn(rung: Rung, history: readonly Attempt[], { openedAt }: Ticket, { now, settings }: Situation) {
   return history.filter((attempt) => {
     if (!isOn(rung, attempt)) return false;
-    if (attempt.openedAt === openedAt) return attempt.state !== 'rehearsed' && attempt.state !== 'refused';
+    if (attempt.openedAt === openedAt) return !['rehearsed', 'refused', 'undone'].includes(attempt.state);
     return now - (attempt.madeAt ?? -Infinity) < settings.remedies.attemptWindow;
   });
 }
@@ -58,7 +58,7 @@ function twinOf({ steps, target }: Proposal, neighbours: readonly Attempt[], { n
   );
 }
 
-function operatorHints({ fault, settings }: Situation, ports: RemedyPorts): string[] {
+export function operatorHints({ fault, settings }: Situation, ports: RemedyPorts): string[] {
   return remedies
     .filter((remedy) => remedy.access === 'operator' && remedy.treats(fault, settings))
     .filter((remedy) => ports.policyOf(remedy, fault.daemonSetId) === 'off')

@@ -1,0 +1,38 @@
+import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
+import { InputError, messageOf } from '../config/input-error.ts';
+import { names } from '../config/names.ts';
+import type { Job } from '../pipeline/jobs.ts';
+import type { Queue } from '../pipeline/queue.ts';
+import type { Table } from '../store/table.ts';
+import { clientOptions } from './client-options.ts';
+import { DynamoTable } from './dynamo-table.ts';
+import { SqsQueue } from './sqs-queue.ts';
+
+/** A cluster's stack, as an operator reaches it. */
+export interface Deployment {
+  cluster: string;
+  table: Table;
+  jobs: Queue<Job>;
+  /** The ARN of whoever is calling. */
+  operator: string;
+}
+
+export const isAwsRefusal = (error: unknown): error is Error => error instanceof Error && '$metadata' in error;
+
+export async function openDeployment(cluster: string): Promise<Deployment> {
+  const sts = new STSClient(clientOptions);
+  const { Arn = '', Account = '' } = await sts.send(new GetCallerIdentityCommand()).catch((error: unknown) => {
+    throw new InputError(`cannot reach AWS: ${messageOf(error)}. Set AWS_PROFILE and AWS_REGION, or log in again.`, {
+      cause: error,
+    });
+  });
+
+  const table = new DynamoTable(names.table(cluster));
+  await table.get('pulses', 'sweep').catch(async (error: unknown) => {
+    if (!isAwsRefusal(error) || error.name !== 'ResourceNotFoundException') throw error;
+    throw new InputError(
+      `there is no stack ${names.stack(cluster)} in account ${Account}, region ${await sts.config.region()}.`,
+    );
+  });
+  return { cluster, table, jobs: new SqsQueue(names.queue(cluster, 'jobs')), operator: Arn };
+}

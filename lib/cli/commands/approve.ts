@@ -1,0 +1,58 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Deployment } from '../../aws/deployment.ts';
+import { duration } from '../../config/fields.ts';
+import { SECOND_MS } from '../../coverage/time.ts';
+import { decideAndQueue } from '../../pipeline/decisions.ts';
+import { Approvals, whyClosed, type Approval } from '../../remedies/path/approvals.ts';
+import { exit } from '../exit.ts';
+import type { Register } from '../register.ts';
+import { onStack, parsedBy, withStackOptions, type StackOptions } from '../stack/stack.ts';
+import { printable } from '../text.ts';
+
+const DEFAULT_WAIT_MS = 30 * SECOND_MS;
+const POLL_MS = 500;
+
+function report(text: string, status: number): number {
+  console.log(printable(text));
+  return status;
+}
+
+/** Only the pipeline's own fresh look can tell whether an approval still holds, so its answer is worth waiting for. */
+async function followUp({ id, change }: Approval, waitMs: number, { table }: Deployment): Promise<number> {
+  const deadline = Date.now() + waitMs;
+  while (Date.now() < deadline) {
+    await sleep(POLL_MS);
+    const approval = await new Approvals(table).get(id);
+    if (approval?.state === 'used')
+      return report(`Under way: ${change}. See everynode history ${approval.subject}`, exit.clean);
+    const closed = approval && whyClosed(approval, Date.now());
+    if (closed !== undefined) return report(`Nothing was done, because ${closed}.`, exit.unfinished);
+    if (approval?.note) return report(`Approved, but held back until it expires: ${approval.note}.`, exit.unfinished);
+  }
+  return report(
+    `Approved: ${change}. The pipeline has not taken it up yet.`,
+    waitMs > 0 ? exit.unfinished : exit.clean,
+  );
+}
+
+const decide = (id: string, state: 'approved' | 'denied', options: StackOptions & { wait?: number }) =>
+  onStack(options, async (deployment) => {
+    const decision = await decideAndQueue({ id, state, by: deployment.operator, now: Date.now() }, deployment);
+    if (decision.kind === 'void')
+      return report(`Nothing was done with ${id}, because ${decision.because}.`, exit.unfinished);
+    if (state === 'denied') return report(`Denied: ${decision.approval.change}.`, exit.clean);
+    return followUp(decision.approval, options.wait ?? DEFAULT_WAIT_MS, deployment);
+  });
+
+export const approvalCommands: Register = (program, finish) => {
+  withStackOptions(program.command('approve'))
+    .description('allow one exact change that the deployed stack has asked for')
+    .argument('<id>', 'the request, as everynode findings lists it')
+    .option('--wait <duration>', 'how long to wait to see it taken up (default: 30s)', parsedBy(duration))
+    .action(async (id: string, options: StackOptions) => finish(await decide(id, 'approved', options)));
+
+  withStackOptions(program.command('deny'))
+    .description('refuse a change that the deployed stack has asked for')
+    .argument('<id>', 'the request, as everynode findings lists it')
+    .action(async (id: string, options: StackOptions) => finish(await decide(id, 'denied', options)));
+};

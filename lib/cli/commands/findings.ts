@@ -1,0 +1,89 @@
+import type { Deployment } from '../../aws/deployment.ts';
+import { describeDuration, timestamp } from '../../coverage/time.ts';
+import { findingFormat, isActive, type FindingRecord } from '../../pipeline/finding-record.ts';
+import { Pulses } from '../../pipeline/pulse.ts';
+import { Controls } from '../../remedies/guards/controls.ts';
+import { Approvals, type Approval } from '../../remedies/path/approvals.ts';
+import { Collection } from '../../store/collection.ts';
+import { paintFor, type Paint } from '../colour.ts';
+import { columns, headings } from '../columns.ts';
+import { exit } from '../exit.ts';
+import type { Register } from '../register.ts';
+import { describeControl, publicControl } from '../stack/controls.ts';
+import { onStack, print, withListOptions, type ListOptions } from '../stack/stack.ts';
+
+interface FindingsOptions extends ListOptions {
+  all?: boolean;
+}
+
+const SEVERITIES = ['critical', 'warning', 'info'];
+const worstFirst = (a: FindingRecord, b: FindingRecord) =>
+  SEVERITIES.indexOf(a.finding.severity) - SEVERITIES.indexOf(b.finding.severity);
+
+function findingLines(records: readonly FindingRecord[], now: number, paint: Paint): string[] {
+  if (records.length === 0) return ['No findings.'];
+  const rows = records.map(({ id, state, escalation, finding: { severity, rule, cause, since, summary } }) => [
+    { text: severity, tone: severity },
+    id,
+    `${rule}/${cause}`,
+    state,
+    describeDuration(now - Date.parse(since)),
+    escalation ?? summary,
+  ]);
+  return columns([headings('SEVERITY', 'FINDING', 'FAULT', 'STATE', 'AGE', 'DETAIL'), ...rows], paint);
+}
+
+const approvalLines = ({ id, state, change, risk, note, expiresAt }: Approval, paint: Paint) => [
+  '',
+  `${paint(`Request ${id}`, 'strong')} ${paint(`(${state}, until ${timestamp(expiresAt)}): ${change}`)}`,
+  paint(`  Risk: ${risk}`),
+  paint(state === 'pending' ? `  everynode approve ${id}` : `  Held back: ${note ?? 'not taken up yet'}`),
+];
+
+const publicApproval = ({ id, subject, state, change, risk, decidedBy, note, expiresAt }: Approval) => ({
+  ...{ id, subject, state, change, risk, decidedBy, note },
+  expiresAt: timestamp(expiresAt),
+});
+
+async function list(options: FindingsOptions, { table }: Deployment): Promise<number> {
+  const now = Date.now();
+  const [stored, approvals, controls, sweptAt] = await Promise.all([
+    new Collection(table, findingFormat).list(),
+    new Approvals(table).open(now),
+    new Controls(table).inForce(now),
+    new Pulses(table).last('sweep'),
+  ]);
+  const isShown = (record: FindingRecord) =>
+    isActive(record) || (options.all === true && (record.state === 'settling' || record.openedAt !== undefined));
+  const records = stored.filter(isShown).sort(worstFirst);
+
+  const fields = {
+    sweptAt: sweptAt === undefined ? null : timestamp(sweptAt),
+    findings: records.map(({ finding, state, escalation }) => ({ ...finding, state, escalation })),
+    approvals: approvals.map(publicApproval),
+    controls: controls.map(publicControl),
+  };
+  const paint = paintFor(process.stdout);
+  print(options, fields, () => [
+    ...findingLines(records, now, paint),
+    ...approvals.flatMap((approval) => approvalLines(approval, paint)),
+    '',
+    ...controls.map(describeControl),
+    // An empty list means little if the pipeline has stopped looking.
+    sweptAt === undefined
+      ? 'No sweep has finished yet.'
+      : `The last sweep began ${describeDuration(now - sweptAt)} ago.`,
+  ]);
+  return records.some((record) => isActive(record) && record.finding.severity !== 'info')
+    ? exit.unfinished
+    : exit.clean;
+}
+
+export const findingsCommand: Register = (program, finish) => {
+  withListOptions(program.command('findings'))
+    .description('list what the deployed stack has found, asks approval for, and has been told to leave alone')
+    .option('--all', 'include findings that are settling or resolved')
+    .action(async (options: FindingsOptions) =>
+      finish(await onStack(options, (deployment) => list(options, deployment))),
+    );
+};

@@ -1,0 +1,63 @@
+import type { Deployment } from '../../aws/deployment.ts';
+import { positiveDuration } from '../../config/fields.ts';
+import { timestamp } from '../../coverage/time.ts';
+import { Attempts, publicAttemptSchema, type Attempt } from '../../remedies/path/attempts.ts';
+import { paintFor } from '../colour.ts';
+import { columns, headings } from '../columns.ts';
+import { exit } from '../exit.ts';
+import type { Register } from '../register.ts';
+import { onStack, parsedBy, print, withListOptions, type ListOptions } from '../stack/stack.ts';
+
+interface HistoryOptions extends ListOptions {
+  since?: number;
+}
+
+const timeOf = ({ madeAt, recordedAt }: Attempt) => madeAt ?? recordedAt;
+
+function rowOf(attempt: Attempt): string[] {
+  const { finding, state, actor, approval, changes, refusals, result } = attempt;
+  const outcome = [...refusals.map(({ because }) => because), ...(result === undefined ? [] : [result])].join('; ');
+  const what = changes.join('; ') + (outcome && ` (${outcome})`);
+  return [
+    timestamp(timeOf(attempt)),
+    finding.id,
+    `${finding.rule}/${finding.cause}`,
+    state,
+    approval?.decidedBy ?? actor,
+    what,
+  ];
+}
+
+async function history(subject: string | undefined, options: HistoryOptions, { table }: Deployment): Promise<number> {
+  const earliest = Date.now() - (options.since ?? Infinity);
+  const isAbout = ({ finding: { id, daemonSet, node } }: Attempt) =>
+    subject === undefined || [id, daemonSet, node].includes(subject);
+  const attempts = (await new Attempts(table).collection.list())
+    .filter((attempt) => isAbout(attempt) && timeOf(attempt) >= earliest)
+    .sort((a, b) => timeOf(a) - timeOf(b));
+
+  const publicForm = (attempt: Attempt) => ({
+    ...publicAttemptSchema.parse(attempt),
+    at: timestamp(timeOf(attempt)),
+    finding: attempt.finding,
+  });
+  print(options, { attempts: attempts.map(publicForm) }, () =>
+    attempts.length === 0
+      ? ['No attempts.']
+      : columns(
+          [headings('TIME', 'FINDING', 'FAULT', 'STATE', 'BY', 'CHANGE'), ...attempts.map(rowOf)],
+          paintFor(process.stdout),
+        ),
+  );
+  return exit.clean;
+}
+
+export const historyCommand: Register = (program, finish) => {
+  withListOptions(program.command('history'))
+    .description('list every change that the deployed stack made, asked for or held back')
+    .argument('[subject]', 'only for this finding, NAMESPACE/DAEMONSET or node')
+    .option('--since <duration>', 'only this far back, such as 12h', parsedBy(positiveDuration))
+    .action(async (subject: string | undefined, options: HistoryOptions) =>
+      finish(await onStack(options, (deployment) => history(subject, options, deployment))),
+    );
+};

@@ -1,0 +1,63 @@
+import { randomBytes } from 'node:crypto';
+import { Option } from 'commander';
+import { z } from 'zod';
+import { daemonSetId, positiveDuration } from '../../config/fields.ts';
+import { InputError } from '../../config/input-error.ts';
+import { rules } from '../../coverage/rules/index.ts';
+import { exit } from '../exit.ts';
+import type { Register } from '../register.ts';
+import { impose, lift } from '../stack/controls.ts';
+import { onStack, parsedBy, withStackOptions, type StackOptions } from '../stack/stack.ts';
+
+interface SilenceOptions extends StackOptions {
+  rule?: string;
+  daemonset?: string;
+  node?: string[];
+  for?: number;
+  reason?: string;
+  lift?: string;
+}
+
+const nodePatterns = z
+  .string()
+  .regex(/^[-a-z0-9.*]+(,[-a-z0-9.*]+)*$/, 'expected names of nodes, in which * stands for any text, joined by commas')
+  .transform((text) => text.split(','));
+
+const addNodes = (text: string, earlier: string[] = []) => [...earlier, ...parsedBy(nodePatterns)(text)];
+
+function silence(options: SilenceOptions): Promise<number> {
+  const { rule, daemonset: daemonSet, node: nodes, for: forMs, reason } = options;
+  if (!rule && !daemonSet && !nodes) {
+    throw new InputError('say what to silence with --rule, --daemonset or --node. To stop every change, use pause.');
+  }
+  if (forMs === undefined || !reason?.trim()) throw new InputError('a silence needs an expiry (--for) and a --reason.');
+  const id = `s-${randomBytes(4).toString('hex')}`;
+  return onStack(options, (deployment) =>
+    impose({ id, kind: 'silence', rule, daemonSet, nodes, reason, forMs }, deployment),
+  );
+}
+
+const liftSilence = (id: string, options: StackOptions) =>
+  onStack(options, async (deployment) => {
+    if (!id.startsWith('s-') || !(await lift(id, deployment))) {
+      throw new InputError(`no silence ${id} is in force. everynode findings lists those that are.`);
+    }
+    console.log(`Silence ${id} is lifted.`);
+    return exit.clean;
+  });
+
+export const silenceCommand: Register = (program, finish) => {
+  withStackOptions(program.command('silence'))
+    .description('stop remedies and messages, for a while, for the findings that match all that is given')
+    .addOption(new Option('--rule <name>', 'only this rule').choices(rules.map(({ name }) => name)))
+    .option('--daemonset <namespace/name>', 'only this DaemonSet', parsedBy(daemonSetId))
+    .option('--node <names>', 'only these nodes; * stands for any text', addNodes)
+    .option('--for <duration>', 'how long, such as 2h', parsedBy(positiveDuration))
+    .option('--reason <text>', 'why, for the record')
+    .addOption(
+      new Option('--lift <id>', 'end a silence early').conflicts(['rule', 'daemonset', 'node', 'for', 'reason']),
+    )
+    .action(async (options: SilenceOptions) =>
+      finish(await (options.lift === undefined ? silence(options) : liftSilence(options.lift, options))),
+    );
+};

@@ -1,0 +1,26 @@
+import { createInterface } from 'node:readline';
+import { printable } from './text.ts';
+
+/** Asks on stderr. Anything but yes is no, and so is the end of the input. */
+export class Confirmer {
+  readonly #agreed: boolean;
+  #lines: AsyncIterator<string> | undefined;
+
+  constructor(agreedBeforehand: boolean) {
+    this.#agreed = agreedBeforehand;
+  }
+
+  async agrees(question: string): Promise<boolean> {
+    if (this.#agreed) return true;
+    process.stderr.write(`${printable(question)} [y/N] `);
+    // One reader for all questions, or answers that were piped in together would be lost after the first.
+    this.#lines ??= createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+    const line = await this.#lines.next();
+    if (line.done) process.stderr.write('no answer; pass --yes to agree beforehand\n');
+    return !line.done && /^\s*y(es)?\s*$/i.test(line.value);
+  }
+
+  close(): void {
+    if (this.#lines) process.stdin.destroy();
+  }
+}

@@ -1,0 +1,43 @@
+import type { Settings } from '../../config/settings.ts';
+import { SECOND_MS } from '../../coverage/time.ts';
+import type { KubernetesApi } from '../../kubernetes/api.ts';
+import { LiveCluster } from '../../kubernetes/reader.ts';
+import { isForOperators, policyOf } from '../../remedies/index.ts';
+import type { Journal } from '../../remedies/journal.ts';
+import type { RemedyPorts } from '../../remedies/path/ports.ts';
+import { sharedRead } from '../../remedies/path/shared-read.ts';
+import { unknownMachines } from '../../remedies/proof.ts';
+import type { Policy, Remedy } from '../../remedies/remedy.ts';
+import { MemoryTable } from '../../store/memory-table.ts';
+
+function operatorPolicy(remedy: Remedy, chosen: Policy, allowed: readonly string[]): Policy {
+  if (!isForOperators(remedy) || (chosen === 'off' && !allowed.includes(remedy.name))) return 'off';
+  return remedy.impact === 'nudge' && chosen !== 'approve' ? 'auto' : 'approve';
+}
+
+/** The one path, run under a person's own rights and with its records in memory. */
+export function operatorPorts(
+  api: KubernetesApi,
+  journal: Journal,
+  settings: Settings,
+  allowed: readonly string[],
+): RemedyPorts {
+  const cluster = new LiveCluster(api);
+  return {
+    // Each rung is climbed once, since nobody would wait at a terminal for a cool-down.
+    settings: {
+      ...settings,
+      mode: 'enforce',
+      remedies: { ...settings.remedies, attemptLimit: 1, verifyEvery: SECOND_MS },
+    },
+    cluster,
+    recentFleet: sharedRead(() => cluster.readFleet(), Date.now),
+    api,
+    machines: unknownMachines,
+    table: new MemoryTable(),
+    policyOf: (remedy, daemonSetId) => operatorPolicy(remedy, policyOf(remedy, settings, daemonSetId), allowed),
+    meansFor: () => Promise.resolve({ api, journal }),
+    actor: 'the operator',
+    now: Date.now,
+  };
+}

@@ -1,0 +1,39 @@
+import type { Deployment } from '../../aws/deployment.ts';
+import { timestamp } from '../../coverage/time.ts';
+import { findingFormat, isActive } from '../../pipeline/finding-record.ts';
+import { remediationJob } from '../../pipeline/jobs.ts';
+import { Controls, type Control } from '../../remedies/guards/controls.ts';
+import { Collection } from '../../store/collection.ts';
+import { exit } from '../exit.ts';
+import { printable } from '../text.ts';
+
+export const publicControl = ({ id, kind, rule, daemonSet, nodes, by, reason, since, until }: Control): object => ({
+  ...{ id, kind, rule, daemonSet, nodes, by, reason },
+  since: timestamp(since),
+  until: until === undefined ? null : timestamp(until),
+});
+
+export function describeControl({ id, kind, rule, daemonSet, nodes, by, reason, until }: Control): string {
+  const scope = [rule && `rule ${rule}`, daemonSet && `DaemonSet ${daemonSet}`, nodes && `nodes ${nodes.join(', ')}`];
+  const what =
+    kind === 'pause' ? 'All changes are paused' : `Silence ${id} holds for ${scope.filter(Boolean).join(', ')}`;
+  return printable(`${what} until ${until === undefined ? 'resumed' : timestamp(until)}, by ${by}: ${reason}`);
+}
+
+type Request = Pick<Control, 'id' | 'kind' | 'rule' | 'daemonSet' | 'nodes' | 'reason'> & { forMs?: number };
+
+export async function impose({ forMs, ...request }: Request, { table, operator }: Deployment): Promise<number> {
+  const since = Date.now();
+  const control: Control = { version: 1, ...request, by: operator, since, until: forMs && since + forMs };
+  await new Controls(table).impose(control);
+  console.log(describeControl(control));
+  return exit.clean;
+}
+
+/** What was held back is taken up at once, rather than at the next sweep. */
+export async function lift(id: string, { cluster, table, jobs, operator }: Deployment): Promise<boolean> {
+  if (!(await new Controls(table).lift(id, operator, Date.now()))) return false;
+  const active = (await new Collection(table, findingFormat).list()).filter(isActive);
+  await jobs.send(active.map((record) => ({ message: remediationJob(cluster, record.id), delayMs: 0 })));
+  return true;
+}

@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { z } from 'zod';
+import type { Deployment } from '../../aws/deployment.ts';
+import { InputError } from '../../config/input-error.ts';
+import { readSettingsFile } from '../../config/settings-file.ts';
+import { printableJson } from '../text.ts';
+
+export interface StackOptions {
+  cluster?: string;
+  config?: string;
+}
+
+export interface ListOptions extends StackOptions {
+  output: 'table' | 'json';
+}
+
+const DEFAULT_SETTINGS = 'everynode.yaml';
+
+export const withStackOptions = (command: Command): Command =>
+  command
+    .addOption(new Option('--cluster <name>', 'the cluster whose stack to use').conflicts('config'))
+    .option('--config <file>', `a settings file that names it (default: ${DEFAULT_SETTINGS})`);
+
+export const withListOptions = (command: Command): Command =>
+  withStackOptions(command).addOption(
+    new Option('-o, --output <format>', 'how to print').choices(['table', 'json']).default('table'),
+  );
+
+/** Reads an option as a setting of the same kind is read. */
+export const parsedBy =
+  <Value>(schema: z.ZodType<Value>) =>
+  (text: string): Value => {
+    const result = schema.safeParse(text);
+    if (result.success) return result.data;
+    throw new InvalidArgumentError(`${result.error.issues[0]?.message.replace(/^e/, 'E') ?? ''}.`);
+  };
+
+function clusterIn({ cluster, config }: StackOptions): string {
+  if (cluster !== undefined) return cluster;
+  if (config !== undefined || existsSync(DEFAULT_SETTINGS)) return readSettingsFile(config ?? DEFAULT_SETTINGS).cluster;
+  throw new InputError('name the cluster with --cluster, or its settings file with --config.');
+}
+
+export async function onStack(
+  options: StackOptions,
+  work: (deployment: Deployment) => Promise<number>,
+): Promise<number> {
+  const cluster = clusterIn(options);
+  // Loaded late, so that the commands which need no AWS do not wait for its SDK.
+  const { isAwsRefusal, openDeployment } = await import('../../aws/deployment.ts');
+  try {
+    return await work(await openDeployment(cluster));
+  } catch (error) {
+    throw isAwsRefusal(error)
+      ? new InputError(`AWS answered ${error.name}: ${error.message}`, { cause: error })
+      : error;
+  }
+}
+
+export function print({ output }: ListOptions, fields: object, lines: () => string[]): void {
+  console.log(output === 'json' ? printableJson({ schemaVersion: 1, ...fields }) : lines().join('\n'));
+}
