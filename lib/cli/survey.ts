@@ -6,7 +6,6 @@ import { Fleet } from '../coverage/fleet.ts';
 import { judge, type Judgement } from '../coverage/judge.ts';
 import { timestamp } from '../coverage/time.ts';
 import { KubernetesApi } from '../kubernetes/api.ts';
-import { readDump } from '../kubernetes/dump/read-dump.ts';
 import type { KubeconfigChoice } from '../kubernetes/kubeconfig.ts';
 import { LiveCluster } from '../kubernetes/reader.ts';
 import { isNarrowed, narrow, omissionsOf, type Reading, type Scope } from '../kubernetes/scope.ts';
@@ -85,6 +84,7 @@ async function surveyLive(options: SurveyOptions, settings: Settings): Promise<S
 }
 
 async function surveyDump(paths: readonly string[], options: SurveyOptions, settings: Settings): Promise<Survey> {
+  const { readDump } = await import('../kubernetes/dump/read-dump.ts');
   const dump = await withProgress((onProgress) => readDump(paths, { ...options, onProgress }));
   // By today's clock, whatever was under way when an old dump was taken would look overdue.
   const now = options.now ?? Math.min(Date.now(), dump.takenBy);

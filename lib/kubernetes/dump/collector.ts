@@ -1,6 +1,16 @@
 import { BadDump, cutOff, isATable } from './bad-dump.ts';
 import { Inventory } from './inventory.ts';
-import { describe, fieldOf, inCoreForm, isFields, kindByShape, kindNamed, type Fields, type Kind } from './kinds.ts';
+import {
+  describe,
+  fieldOf,
+  inCoreForm,
+  isFields,
+  isMisspelt,
+  kindByShape,
+  kindNamed,
+  type Fields,
+  type Kind,
+} from './kinds.ts';
 import { limits } from './limits.ts';
 import type { Sink } from './parts.ts';
 
@@ -67,9 +77,11 @@ export class Collector implements Sink {
     this.seen++;
     list.items++;
     if (!isFields(value)) throw new BadDump(`item ${list.items} of its list is not an object`);
-    if (Array.isArray(value.items)) return this.#close(value, new OpenList());
+    if (Array.isArray(value.items)) this.#close(value, new OpenList());
+    else this.#shelve(inCoreForm(value), list);
+  }
 
-    const object = inCoreForm(value);
+  #shelve(object: Fields, list: OpenList): void {
     const kind = this.#kindOf(object, list);
     if (!kind) return;
     this.inventory.add(kind, object);
@@ -77,7 +89,10 @@ export class Collector implements Sink {
   }
 
   #kindOf(object: Fields, { guesses }: OpenList): Kind | undefined {
-    if (typeof object.kind === 'string' && object.kind !== '') return kindNamed(object.kind, object.apiVersion);
+    if (typeof object.kind === 'string' && object.kind !== '') {
+      if (isMisspelt(object.kind)) throw new BadDump(`the kind of ${describe(object.kind, object)} is misspelt`);
+      return kindNamed(object.kind, object.apiVersion);
+    }
     const kind = kindByShape(object);
     if (!guesses.has(kind)) guesses.set(kind, describe('the object', object));
     return kind;

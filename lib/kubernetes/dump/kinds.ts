@@ -27,6 +27,12 @@ export function kindNamed(name: string, apiVersion: unknown): Kind | undefined {
   return kinds[kind].groups.includes(apiVersion.split('/').slice(0, -1).join()) ? kind : undefined;
 }
 
+/** Skipped as some other kind, such an object would read as absent from the cluster. */
+export function isMisspelt(name: string): boolean {
+  const letters = name.normalize('NFKC').replace(/\W/g, '').toLowerCase();
+  return KINDS.some((kind) => kind !== name && kind.toLowerCase() === letters);
+}
+
 /** The items of a typed list have no kind, and the list may give its own only after gigabytes of them. */
 export const kindByShape = (object: Fields): Kind | undefined =>
   KINDS.find((kind) => fieldOf(object, ...kinds[kind].telltale) !== undefined);

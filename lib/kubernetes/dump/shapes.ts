@@ -84,6 +84,7 @@ const podSpec = z.object({
   }),
   topologySpreadConstraints: list({ whenUnsatisfiable: text }),
   volumes: list({ emptyDir: part({ medium: text }) }),
+  readinessGates: list({ conditionType: text }),
   resourceClaims: list({}),
   schedulingGates: list({}),
 });

@@ -5,7 +5,7 @@ import { ascii, isSpace, NEWLINE, Pending, type Sink } from './parts.ts';
 import { YamlDocument } from './yaml-document.ts';
 
 const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
-const LOGS_START = /^==== START logs for container /;
+const LOGS_START = '==== START logs for container ';
 const LOGS_END = '==== END logs for container ';
 const COMPLAINT = /^(?:Error from server|error: |Unable to connect to the server|The connection to the server)/;
 const NOTICE = /^(?:Warning: |[IWE]\d{4} \d\d:\d\d|No resources found|Cluster info dumped to)/;
@@ -79,7 +79,7 @@ export class Splitter {
     this.#lines++;
     // A log that lacks its last newline runs straight into the marker.
     if (this.#inLogs) this.#inLogs = !line.includes(LOGS_END);
-    else if (LOGS_START.test(line)) this.#startLogs();
+    else if (line.startsWith(LOGS_START)) this.#startLogs();
     else if (COMPLAINT.test(line)) this.#sink.complaint(this.#stray(line));
     else if (NOTICE.test(line)) this.#stray(line);
     else if (TABLE_HEADER.test(line)) throw isATable();

@@ -127,6 +127,7 @@ test.each(
     ['taints as text', edited('Node', (node) => (node.spec.taints = 'none')), /Node worker-1 .*spec\.taints/],
     ['a flag as text', edited('Node', (node) => (node.spec.unschedulable = 'false')), 'spec.unschedulable'],
     ['a local date', edited('Node', (node) => (node.metadata.creationTimestamp = '1/2/2026')), 'expected a time'],
+    ['a misspelt kind', edited('Node', (node) => (node.kind = 'NODE')), 'NODE worker-1 is misspelt'],
     ['a manifest', edited('DaemonSet', (set) => delete set.metadata.uid), 'DaemonSet kube-system/cni is not as'],
     ['a zip archive', Buffer.from('PK\u0003\u0004rest'), 'zip archive'],
     ['deep JSON', `{"a":${'['.repeat(100_000)}`, 'nests deeper'],
