@@ -4,11 +4,11 @@ import type { KubernetesApi, Query } from './api.ts';
 import { compactDaemonSet } from './compact/daemonset.ts';
 import { compactCreateEvent } from './compact/event.ts';
 import { compactNode } from './compact/node.ts';
+import { compactPod } from './compact/pod.ts';
 import { compactRevision, REVISION_LABEL } from './compact/revision.ts';
 import { hasStatus } from './errors.ts';
 import { paths } from './paths.ts';
 import type { RawNode } from './raw.ts';
-import { sharingCompactor } from './sharing.ts';
 
 /** Each read is whole or it throws: half a list would look like missing pods. */
 export interface ClusterReader {
@@ -110,7 +110,7 @@ export class LiveCluster implements ClusterReader {
   }
 
   #pods(namespace?: string, fieldSelector?: string): Promise<Pod[]> {
-    return this.#list(paths.pods(namespace), { fieldSelector }, sharingCompactor());
+    return this.#list(paths.pods(namespace), { fieldSelector }, compactPod);
   }
 
   #createEvents(): Promise<CreateEvent[] | undefined> {

@@ -3,9 +3,9 @@ import type { ClusterView, CreateEvent, DaemonSet, Node, Pod, Revision } from '.
 import { compactDaemonSet } from '../compact/daemonset.ts';
 import { compactCreateEvent } from '../compact/event.ts';
 import { compactNode } from '../compact/node.ts';
+import { compactPod } from '../compact/pod.ts';
 import { compactRevision } from '../compact/revision.ts';
 import type { RawMetadata } from '../raw.ts';
-import { sharingCompactor } from '../sharing.ts';
 import { BadDump } from './bad-dump.ts';
 import { DumpClock } from './clock.ts';
 import { describe, kinds, type Fields, type Kind } from './kinds.ts';
@@ -43,7 +43,7 @@ export class Inventory {
   readonly clock = new DumpClock();
   readonly #shelves = {
     Node: new Shelf<Node>(compactNode),
-    Pod: new Shelf<Pod>(sharingCompactor()),
+    Pod: new Shelf<Pod>(compactPod),
     DaemonSet: new Shelf<DaemonSet>(compactDaemonSet),
     ControllerRevision: new Shelf<Revision>(compactRevision),
     Event: new Shelf<CreateEvent>(compactCreateEvent),
