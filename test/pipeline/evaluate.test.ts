@@ -1,5 +1,6 @@
 import { expect, jest, test } from '@jest/globals';
 import { MINUTE_MS, SECOND_MS } from '../../lib/coverage/time.ts';
+import { findingKey } from '../../lib/pipeline/finding-record.ts';
 import { NODES_WORTH_A_SWEEP } from '../../lib/pipeline/hints.ts';
 import { reconcile } from '../../lib/pipeline/reconcile.ts';
 import { aDaemonPod, aDaemonSet, aNode } from '../coverage/builders.ts';
@@ -162,4 +163,16 @@ test('sweeps asked for while one runs are answered by a single further sweep', a
   await world.pass(MINUTE_MS);
 
   expect(readFleet).toHaveBeenCalledTimes(2);
+});
+
+test('a record from a later release is left as it is, and stops nothing else', async () => {
+  const world = new World();
+  const future = { partition: 'findings', key: findingKey(GAP), etag: 'theirs', json: '{"version":2}' };
+  await world.table.put(future, undefined);
+  world.set({ nodes: [aNode(), aNode('worker-2')] });
+
+  await world.sweep();
+
+  expect(await world.table.get('findings', future.key)).toEqual(future);
+  expect(await world.record('kube-system/agent@worker-2')).toMatchObject({ state: 'settling' });
 });

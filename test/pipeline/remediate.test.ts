@@ -159,3 +159,55 @@ test('a change that the API server refuses is on record with its words', async (
     { state: 'failed', result: expect.stringContaining('a webhook says no') },
   ]);
 });
+
+test('a refusal of one nudge does not keep back the other', async () => {
+  const world = await worldWithJob();
+  world.onChange = ({ path }) => path.includes('daemonsets') && Promise.reject(new ClusterError('PATCH', 403, 'no'));
+  await world.pass(0);
+
+  expect(world.changes).toMatchObject([{ remedy: 'nudge-node' }]);
+  expect(await world.attempts(GAP)).toMatchObject([{ state: 'applied', result: expect.stringContaining('403') }]);
+});
+
+test('a node that is deleted after its nudge is not taken for a cure', async () => {
+  const world = await worldWithJob();
+  world.onChange = () => world.set({ nodes: [] });
+  await world.pass(MINUTE_MS);
+
+  expect(await statesIn(world)).toEqual(['overtaken']);
+});
+
+test('a finding stays open until the new pod serves', async () => {
+  const world = await worldWithJob();
+  world.onChange = () => world.set({ pods: [{ ...pod, phase: 'Pending', ready: undefined }] });
+  await world.pass(MINUTE_MS);
+  expect(await world.record(GAP)).toMatchObject({ state: 'open', finding: { rule: 'missing' } });
+
+  world.set({ pods: [pod] });
+  await world.hint('worker-1');
+  expect(await world.record(GAP)).toMatchObject({ state: 'resolved' });
+});
+
+test('an escalation does not outlive its machine', async () => {
+  const world = await worldWithJob();
+  await world.pass(7 * HOUR_MS);
+  world.set({ nodes: [aNode('worker-1', { uid: 'another' })] });
+  await world.hint('worker-1');
+  await world.pass(0);
+
+  expect(await world.record(GAP)).toMatchObject({ state: 'open' });
+  expect(await statesIn(world)).toEqual(['ineffective', 'ineffective', 'applied']);
+});
+
+test('an outage of the bus delays no remedy, and its news arrives afterwards', async () => {
+  const world = new World({ grace: { missing: '0s' } });
+  world.busIsDown = true;
+  await world.hint('worker-1').catch(() => undefined);
+  await world.pass(0).catch(() => undefined);
+  expect(world.changes).toHaveLength(2);
+
+  world.busIsDown = false;
+  world.set({ pods: [pod] });
+  await world.pass(MINUTE_MS);
+  expect(world.eventTypes('Attempt')).toEqual(['Attempt Started', 'Attempt Applied', 'Attempt Verified']);
+});

@@ -65,6 +65,7 @@ export class World {
       meansFor: async ({ name }) => ({ api: { send: send(name) } }),
       actor: 'everynode',
       log: quiet,
+      meter: { swept() {}, heardForwarder() {} },
       now: () => this.now,
     };
   }

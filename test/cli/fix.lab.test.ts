@@ -1,0 +1,102 @@
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { paths } from '../../lib/kubernetes/paths.ts';
+import { ghostPod, misscheduledPods, uidsOf } from '../e2e/faults.ts';
+import { aDaemonSet, aPod, eventually, startCluster } from '../lab/index.ts';
+import { everynode, ROOT } from '../support/run.ts';
+
+let cluster, options;
+
+function useCluster(clusterOptions) {
+  beforeAll(async () => {
+    cluster = await startCluster(clusterOptions);
+    const grace = { missing: '0s', misscheduled: '0s', unscheduled: '0s' };
+    const settings = { version: 1, cluster: 'lab', grace, remedies: { verifyNudgeWithin: '2s' } };
+    options = [
+      '--kubeconfig',
+      cluster.kubeconfig,
+      '--config',
+      cluster.workspace.write('settings.json', JSON.stringify(settings)),
+    ];
+  });
+  afterAll(() => cluster?.stop());
+}
+
+const fix = (args, input) =>
+  everynode(['fix', ...options, ...args], { input, env: { HOME: cluster.workspace.folder } });
+
+describe('on a current release', () => {
+  useCluster();
+
+  test('it shows the plan, and disrupts nothing on a dry run, a no or no answer; a yes goes ahead', async () => {
+    const { daemonSet, pod } = await misscheduledPods(cluster, 'stray');
+
+    const refusals = await Promise.all([fix(['--dry-run', '--yes']), fix([], 'n\n'), fix([], '')]);
+    for (const { status, stdout } of refusals) {
+      expect(stdout).toContain(`evict-misscheduled: evict default/${pod.metadata.name} from stray-0`);
+      expect(status).toBe(1);
+    }
+    expect(await cluster.podsOf(daemonSet)).toEqual([pod]);
+
+    expect(await fix([], 'y\n')).toMatchObject({ status: 0, stderr: expect.stringContaining('will not return') });
+    expect(await cluster.podsOf(daemonSet)).toEqual([]);
+  });
+
+  test('killed between deleting and recreating a DaemonSet, it finishes that first when run again', async () => {
+    const { daemonSet, pods, node } = await ghostPod(cluster, 'ghost');
+    // While the garbage collector does not hear of the deletion, `fix` has to wait, and can be killed there.
+    const loss = cluster.controllerManager.proxy.drop(
+      ({ object }) => object.metadata.name === 'ghost' && object.metadata.deletionTimestamp,
+    );
+    const command = [
+      process.execPath,
+      join(ROOT, 'bin/everynode.ts'),
+      'fix',
+      ...options,
+      '--allow',
+      'recreate-daemonset',
+      '--yes',
+    ];
+    const doomed = cluster.workspace.spawn({ command });
+    await eventually('the DaemonSet is being deleted', () => loss.dropped.length > 0);
+    await Promise.all([once(doomed, 'exit'), doomed.kill('SIGKILL')]);
+    loss.stop();
+    await cluster.kubectl('annotate', 'daemonset', 'ghost', 'seen=now');
+    await eventually('the DaemonSet is gone', async () => !(await cluster.get(daemonSet)));
+
+    const { stderr } = await fix([]);
+
+    expect(stderr).toMatch(/^An earlier run was cut short while recreating default\/ghost/);
+    const [replacement] = await cluster.readyPods(daemonSet, node);
+    expect(uidsOf(await cluster.podsOf(daemonSet))).toEqual(uidsOf([replacement, ...pods.slice(1)]));
+    expect((await fix([])).stderr).not.toContain('earlier run');
+  });
+});
+
+describe('on Kubernetes 1.18.4', () => {
+  useCluster({ version: '1.18' });
+
+  test('the scheduler’s zone bug is diagnosed, the nudge fails, and bind-pod cures it', async () => {
+    const join = (name) => cluster.nodes.add(name, { labels: { 'failure-domain.beta.kubernetes.io/zone': name[0] } });
+    for (const name of ['b-1', 'b-2']) await join(name);
+    await cluster.apply(aPod('any'));
+    await eventually('the scheduler has taken a snapshot', async () => (await cluster.get(aPod('any'))).spec.nodeName);
+    for (const name of ['b-3', 'b-4', 'a-1']) await join(name);
+    const cni = aDaemonSet('cni');
+    await cluster.apply(cni);
+    await cluster.readyPods(cni, 'b-1', 'b-3', 'b-4', 'a-1');
+    const skipped = await eventually('the scheduler gives up on a pod', async () =>
+      (await cluster.podsOf(cni)).find(({ status }) =>
+        status.conditions?.some(({ reason }) => reason === 'Unschedulable'),
+      ),
+    );
+
+    const { status, stdout, stderr } = await fix(['--yes']);
+
+    expect(stdout).toMatch(/default\/cni@b-2 +unscheduled\/scheduler-blind/);
+    expect(stderr).toMatch(/nudge-node ineffective[^]*bind-pod verified/);
+    expect((await cluster.api.get(paths.pod(skipped.metadata))).spec.nodeName).toBe('b-2');
+    expect(status).toBe(0);
+  });
+});

@@ -1,0 +1,60 @@
+import { paths } from '../../lib/kubernetes/paths.ts';
+import { aDaemonSet, aWorkload, controllerMissesDeletion, eventually, type Cluster } from '../lab/index.ts';
+
+// Each fault gets a DaemonSet and nodes of its own, all named after it, so that several can share a cluster at once.
+
+/** Every grace period cut to seconds, but for the rules that no test here is about. */
+export const BRIEF_GRACES = { missing: '2s', unscheduled: '2s', misscheduled: '1s', stranded: '1s', unready: '4s' };
+
+export const addHealthyNodes = (cluster: Cluster, count: number) =>
+  Promise.all(Array.from({ length: count }, (_, index) => cluster.nodes.add(`healthy-${index}`)));
+
+export const taint = (cluster: Cluster, node: string, spec: string) => cluster.kubectl('taint', 'node', node, spec);
+
+export async function aPool(cluster: Cluster, name: string, { size = 1, node = {}, ...podOptions } = {}) {
+  const nodes = Array.from({ length: size }, (_, index) => `${name}-${index}`);
+  await Promise.all(nodes.map((each) => cluster.nodes.add(each, { labels: { pool: name }, ...node })));
+  const daemonSet = aDaemonSet(name, { nodeSelector: { pool: name }, ...podOptions });
+  await cluster.apply(daemonSet);
+  const pods = await cluster.readyPods(daemonSet, ...nodes);
+  const ids = nodes.map((each) => `default/${name}@${each}`);
+  return { daemonSet, nodes, pods, ids, node: nodes[0], pod: pods[0], id: ids[0] };
+}
+
+export async function ghostPod(cluster: Cluster, name: string) {
+  const pool = await aPool(cluster, name, { size: 3 });
+  await eventually(`${name} reads 3 of 3`, async () => (await cluster.get(pool.daemonSet)).status.numberReady === 3);
+  await controllerMissesDeletion(cluster, pool.pod);
+  return pool;
+}
+
+export async function misscheduledPods(cluster: Cluster, name: string, size = 1) {
+  const pool = await aPool(cluster, name, { size });
+  const body = { spec: { taints: [{ key: 'dedicated', value: 'db', effect: 'NoSchedule' }] } };
+  await Promise.all(pool.nodes.map((node) => cluster.api.send({ method: 'PATCH', path: paths.node(node), body })));
+  return pool;
+}
+
+/** The node is lost, and the deletion of its pod hangs. */
+export async function stuckPod(cluster: Cluster, name: string, options = {}) {
+  const pool = await aPool(cluster, name, options);
+  await cluster.nodes.lose(pool.node);
+  await cluster.api.send({ method: 'DELETE', path: paths.pod(pool.pod.metadata) });
+  return pool;
+}
+
+/** A workload fills the first node before the daemon arrives. The second has room for the workload. */
+export async function fullNode(cluster: Cluster, name: string) {
+  const [node, spare] = [`${name}-0`, `${name}-1`];
+  await cluster.nodes.add(node, { labels: { pool: name, daemon: name }, allocatable: { cpu: '1' } });
+  const workload = aWorkload(`${name}-app`, { nodeSelector: { pool: name }, requests: { cpu: '900m' } });
+  await cluster.apply(workload);
+  const [victim] = await cluster.readyPods(workload, node);
+  await cluster.nodes.add(spare, { labels: { pool: name }, allocatable: { cpu: '8' } });
+
+  const daemonSet = aDaemonSet(name, { nodeSelector: { daemon: name }, requests: { cpu: '200m' } });
+  await cluster.apply(daemonSet);
+  return { daemonSet, workload, victim, node, spare, id: `default/${name}@${node}` };
+}
+
+export const uidsOf = (pods) => pods.map(({ metadata }) => metadata.uid).sort();

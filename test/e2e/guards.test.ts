@@ -1,0 +1,242 @@
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { paths } from '../../lib/kubernetes/paths.ts';
+import { findingFormat } from '../../lib/pipeline/finding-record.ts';
+import { remediationJob } from '../../lib/pipeline/jobs.ts';
+import { Attempts } from '../../lib/remedies/path/attempts.ts';
+import { Collection } from '../../lib/store/collection.ts';
+import { aDaemonSet, controllerLosesNode, eventually, startLab } from '../lab/index.ts';
+import { addHealthyNodes, aPool, BRIEF_GRACES, misscheduledPods, taint, uidsOf } from './faults.ts';
+import { recordsOf } from './records.ts';
+import { tripwire } from './tripwire.ts';
+
+const IN_FLIGHT = 2;
+const ASKING = ['ignored', 'rebooted', 'replaced'];
+let lab, cluster, records;
+
+beforeAll(async () => {
+  const remedies = {
+    policies: { 'evict-misscheduled': 'auto', 'restart-pod': 'auto' },
+    daemonSets: Object.fromEntries(
+      ASKING.map((name) => [`default/${name}`, { 'evict-misscheduled': 'approve', 'restart-pod': 'approve' }]),
+    ),
+    approvalLasts: '25s',
+    verifyEvery: '1s',
+    verifyWithin: '10s',
+    verifyNudgeWithin: '2s',
+    coolDown: '1s',
+    budget: { inFlight: IN_FLIGHT, perHour: 100 },
+  };
+  const settings = {
+    mode: 'enforce',
+    grace: { ...BRIEF_GRACES, unready: '2s' },
+    remedies,
+    pipeline: { leaseFor: '5s' },
+  };
+  lab = await startLab({ settings, scheduleEveryMs: 5000, nodeGraceSeconds: 12 });
+  ({ cluster } = lab);
+  records = recordsOf(lab);
+  await addHealthyNodes(cluster, 2);
+  // Made now, so that its request runs out while other tests work.
+  await misscheduledPods(cluster, 'ignored');
+});
+afterAll(() => lab?.stop());
+
+const everynode = (...args) => lab.everynode(...args, '--cluster', 'lab');
+const approve = ({ approval }) => everynode('approve', approval.id, '--wait', '0s');
+const made = async (id) => (await records.attempts(id)).filter(({ madeAt }) => madeAt);
+const guardsIn = ({ refusals }) => refusals.map(({ guard }) => guard);
+
+describe('a remedy that does not help', () => {
+  test.concurrent('is tried a bounded number of times, and then the finding is escalated', async () => {
+    await controllerLosesNode(cluster, 'deaf-0', { labels: { pool: 'deaf' }, incurable: true });
+    await cluster.apply(aDaemonSet('deaf', { nodeSelector: { pool: 'deaf' } }));
+
+    expect((await records.announced('default/deaf@deaf-0', 'Finding Escalated')).escalation).toContain('limit of 2');
+    expect(await made('default/deaf@deaf-0')).toMatchObject([{ state: 'ineffective' }, { state: 'ineffective' }]);
+  });
+
+  test.concurrent('is bounded just the same when the fault flaps', async () => {
+    const { id, node, daemonSet } = await aPool(cluster, 'flap');
+    for (let flap = 0; flap < 3; flap++) {
+      await eventually(
+        'the last fault is over',
+        async () =>
+          (await made(id)).filter(({ state }) => state === 'verified').length === flap &&
+          !['open', 'settling'].includes((await records.finding(id))?.state),
+      );
+      const [pod] = await cluster.readyPods(daemonSet, node);
+      cluster.nodes.misbehave(({ metadata }) => metadata.uid === pod.metadata.uid, 'crash-loop');
+    }
+
+    expect((await records.announced(id, 'Finding Escalated')).escalation).toContain('limit of 2');
+    expect(await made(id)).toHaveLength(2);
+  });
+});
+
+describe('an approval', () => {
+  test('for a pod or a machine that has been replaced under the same name does nothing, and says why', async () => {
+    const [machine, crashing] = await Promise.all([misscheduledPods(cluster, 'rebooted'), aPool(cluster, 'replaced')]);
+    const recover = cluster.nodes.misbehave(({ metadata }) => metadata.labels.app === 'replaced', 'crash-loop');
+    const requests = await Promise.all([machine, crashing].map(({ id }) => records.attemptThatIs('proposed', id)));
+    await lab.lambda('remediate').pause();
+
+    const answers = await Promise.all(requests.map(approve));
+    await cluster.nodes.reboot(machine.node);
+    await cluster.api.send({
+      method: 'DELETE',
+      path: paths.pod(crashing.pod.metadata),
+      body: { gracePeriodSeconds: 0 },
+    });
+    lab.lambda('remediate').resume();
+
+    expect(answers).toMatchObject([{ status: 0 }, { status: 0 }]);
+    for (const { id } of [machine, crashing]) {
+      expect((await records.attemptThatIs('stale', id)).result).toMatch(
+        /no longer the same|target has changed \(pod\)/,
+      );
+      expect(await made(id)).toEqual([]);
+    }
+    expect(await approve(requests[0])).toMatchObject({ status: 1, stdout: expect.stringContaining('it is stale') });
+    recover();
+  });
+});
+
+describe('workers that race or die', () => {
+  test('twenty copies of one job at once make one change', async () => {
+    const remediate = lab.lambda('remediate');
+    await remediate.pause();
+    const { id } = await misscheduledPods(cluster, 'copied');
+    await records.announced(id, 'Finding Opened');
+
+    const body = JSON.stringify(remediationJob('lab', id));
+    const batch = { Records: Array.from({ length: 5 }, (_, index) => ({ messageId: `${index}`, body })) };
+    await Promise.all(Array.from({ length: 4 }, () => remediate.invoke(batch)));
+    remediate.resume();
+
+    await records.attemptThatIs('verified', id);
+    await lab.idle();
+    expect(await made(id)).toHaveLength(1);
+  });
+
+  test('racing jobs never have more changes in flight than the budget allows', async () => {
+    await lab.lambda('remediate').pause();
+    const endHanging = cluster.nodes.misbehave(({ metadata }) => metadata.name.startsWith('race'), 'stuck-terminating');
+    const pools = await Promise.all([1, 2, 3, 4, 5].map((number) => misscheduledPods(cluster, `race${number}`)));
+    await Promise.all(pools.map(({ id }) => records.announced(id, 'Finding Opened')));
+    const all = async () => (await Promise.all(pools.map(({ id }) => records.attempts(id)))).flat();
+
+    lab.lambda('remediate').resume();
+    await eventually(
+      'every job has been taken',
+      async () => new Set((await all()).map(({ finding }) => finding.id)).size === pools.length,
+    );
+    const firstRound = await all();
+    endHanging();
+
+    expect(firstRound.filter(({ madeAt }) => madeAt)).toHaveLength(IN_FLIGHT);
+    expect(firstRound.filter(({ madeAt }) => !madeAt).flatMap(guardsIn)).toEqual(['budget', 'budget', 'budget']);
+    await Promise.all(pools.map(({ id }) => records.announced(id, 'Finding Resolved')));
+  });
+
+  test('a worker killed after any of its writes leaves no lease stuck, and no change is made twice', async () => {
+    const remediate = lab.lambda('remediate');
+    const wire = await tripwire(lab.moto.endpoint);
+    await remediate.setEnvironment({ AWS_ENDPOINT_URL_DYNAMODB: wire.url });
+    const ids = [];
+    // The lease, the reservation, the intent, the result, its announcement and the next due time.
+    for (let write = 1; write <= 6; write++) {
+      const tripped = wire.afterWrite(write, `killed${write}-0`, () => remediate.kill());
+      ids.push((await misscheduledPods(cluster, `killed${write}`)).id);
+      await tripped;
+    }
+
+    const isSettled = async (id) =>
+      ['resolved', 'escalated'].includes((await records.finding(id)).state) &&
+      !(await made(id)).some(({ state }) => ['started', 'applied'].includes(state));
+    for (const id of ids) await eventually(`${id} is resolved or escalated`, () => isSettled(id));
+    await remediate.setEnvironment({});
+    wire.close();
+    for (const id of ids) expect(await made(id)).toHaveLength(1);
+  });
+});
+
+describe('an operator', () => {
+  test('who approves a request that has expired is told so, and nothing is done', async () => {
+    const id = 'default/ignored@ignored-0';
+    expect((await records.announced(id, 'Finding Escalated')).escalation).toContain('expired');
+
+    const answer = await approve(await records.attemptThatIs('expired', id));
+
+    expect(answer).toMatchObject({ status: 1, stdout: expect.stringContaining('it expired at') });
+    expect(await made(id)).toEqual([]);
+  });
+
+  test('pauses and silences without a deploy, and every reason is on record', async () => {
+    const { id, node } = await aPool(cluster, 'muted');
+    const [, silence] = await Promise.all([
+      everynode('pause', '--reason', 'upgrade'),
+      everynode('silence', '--node', 'muted-*', '--rule', 'misscheduled', '--for', '1h', '--reason', 'planned'),
+    ]);
+    await taint(cluster, node, 'dedicated=db:NoSchedule');
+    expect(guardsIn(await records.attemptThatIs('refused', id))).toEqual(['paused', 'silenced']);
+
+    await everynode('resume');
+    await eventually(
+      'only the silence stands',
+      async () => guardsIn((await records.attempts(id)).at(-1)).join() === 'silenced',
+    );
+    await everynode('silence', '--lift', /Silence (\S+)/.exec(silence.stdout)[1]);
+
+    await records.attemptThatIs('verified', id);
+  });
+});
+
+// Last, because they leave the breaker open.
+describe('a fault across the fleet', () => {
+  const disruptions = async () =>
+    (await new Attempts(records.table).collection.list()).filter(({ impact, madeAt }) => impact !== 'nudge' && madeAt)
+      .length;
+  const allNodes = () => cluster.api.list(paths.nodes(), {}, ({ metadata }) => metadata.name);
+
+  test('a critical DaemonSet that crashes everywhere is not restarted, and nothing else is disrupted either', async () => {
+    const cni = aDaemonSet('cni', {
+      namespace: 'kube-system',
+      priorityClassName: 'system-node-critical',
+      tolerations: [{ operator: 'Exists' }],
+    });
+    const bystander = await aPool(cluster, 'bystander');
+    const before = await disruptions();
+    const recover = cluster.nodes.misbehave(({ metadata }) => metadata.labels.app === 'cni', 'crash-loop');
+    await cluster.apply(cni);
+
+    const { escalation } = await records.announced('kube-system/cni@healthy-0', 'Finding Escalated');
+    await taint(cluster, bystander.node, 'dedicated=db:NoSchedule');
+
+    expect(escalation).toMatch(/restart-pod: kube-system\/cni is unready on \d+ of \d+ nodes/);
+    expect(guardsIn(await records.attemptThatIs('refused', bystander.id))).toEqual(['breaker']);
+    expect(await disruptions()).toBe(before);
+    await taint(cluster, bystander.node, 'dedicated-');
+    await cluster.delete(cni);
+    recover();
+    await eventually('its findings are resolved', async () =>
+      (await new Collection(records.table, findingFormat).list()).every(
+        ({ id, state }) => !id.includes('cni') || state === 'resolved',
+      ),
+    );
+  });
+
+  test('with half the nodes lost at once, nothing is forced or even asked for', async () => {
+    const { ids, nodes, pods, daemonSet } = await aPool(cluster, 'zone', { size: (await allNodes()).length });
+    const before = await disruptions();
+    await Promise.all(nodes.map((node) => cluster.nodes.lose(node)));
+    await cluster.api.send({ method: 'DELETE', path: paths.pod(pods[0].metadata) });
+
+    const { refusals } = await records.attemptThatIs('refused', ids[0], 'force-delete-pod');
+
+    expect(refusals).toEqual([
+      { guard: 'breaker', because: expect.stringContaining(`${nodes.length} of ${2 * nodes.length} nodes`) },
+    ]);
+    expect(await disruptions()).toBe(before);
+    expect(uidsOf(await cluster.podsOf(daemonSet))).toEqual(uidsOf(pods));
+  });
+});

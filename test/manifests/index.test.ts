@@ -1,0 +1,42 @@
+import { expect, test } from '@jest/globals';
+import { manifestsFor } from '../../lib/manifests/index.ts';
+import { remedies } from '../../lib/remedies/index.ts';
+import { settingsWith } from '../coverage/builders.ts';
+
+const namesOf = (kind, settings) =>
+  manifestsFor(settingsWith(settings))
+    .filter((manifest) => manifest.kind === kind)
+    .map(({ metadata }) => metadata.name);
+
+test('in observe mode no identity may do anything but read', () => {
+  const verbs = manifestsFor(settingsWith()).flatMap(({ rules = [] }) => rules.flatMap((rule) => rule.verbs));
+
+  expect(new Set(verbs)).toEqual(new Set(['get', 'list', 'watch']));
+});
+
+test('a remedy that is off has no account, unless one DaemonSet has it on', () => {
+  const policies = { 'delete-node': 'off', 'restart-pod': 'off' };
+  const daemonSets = { 'kube-system/logs': { 'restart-pod': 'auto' } };
+
+  const accounts = namesOf('ServiceAccount', { mode: 'enforce', remedies: { policies, daemonSets } });
+
+  expect(accounts).toContain('remedy-restart-pod');
+  expect(accounts).not.toContain('remedy-delete-node');
+  expect(accounts).not.toContain('remedy-recreate-daemonset');
+});
+
+test('every policy comes before the first right to change anything', () => {
+  const manifests = manifestsFor(settingsWith({ mode: 'enforce' }));
+  const firstRight = manifests.findIndex(
+    ({ kind, metadata }) => kind === 'ClusterRoleBinding' && metadata.name.includes('remedy'),
+  );
+
+  expect(manifests.findLastIndex(({ kind }) => kind.startsWith('ValidatingAdmissionPolicy'))).toBeLessThan(firstRight);
+});
+
+test.each(remedies.filter(({ access }) => access !== 'operator'))(
+  '$name can be given a policy in the settings',
+  ({ name }) => {
+    expect(settingsWith({ remedies: { policies: { [name]: 'off' } } }).remedies.policies).toEqual({ [name]: 'off' });
+  },
+);

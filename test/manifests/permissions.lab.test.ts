@@ -1,0 +1,153 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { hasStatus } from '../../lib/kubernetes/errors.ts';
+import { paths } from '../../lib/kubernetes/paths.ts';
+import { actingAs } from '../../lib/kubernetes/scoped.ts';
+import { manifestsFor } from '../../lib/manifests/index.ts';
+import { settingsWith } from '../coverage/builders.ts';
+import { aDaemonSet, aPod, aWorkload, eventually, startCluster } from '../lab/index.ts';
+
+const manifests = manifestsFor(settingsWith({ mode: 'enforce' }));
+const accounts = manifests.filter(({ kind }) => kind === 'ServiceAccount').map(({ metadata }) => metadata.name);
+const agent = aDaemonSet('agent');
+let cluster;
+const pods = {};
+
+// Writes are dry runs, which pass through authorization and admission like real ones and leave the scene as it was.
+const dryRun = { dryRun: 'All' };
+const read = (path, query = {}) => ({ method: 'GET', path, query });
+const patch = (path, body) => ({ method: 'PATCH', path, query: dryRun, body });
+const post = (path, body, query = dryRun) => ({ method: 'POST', path, query, body });
+const remove = (path) => ({ method: 'DELETE', path, query: dryRun });
+const annotate = (path, key) => patch(path, { metadata: { annotations: { [key]: 'requested' } } });
+const evict = ({ namespace, name }, query) =>
+  post(
+    `${paths.pod({ namespace, name })}/eviction`,
+    { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { namespace, name } },
+    query,
+  );
+const bind = (annotations) =>
+  post(`${paths.pod(pods.unbound)}/binding`, {
+    metadata: { name: 'unbound', annotations },
+    target: { kind: 'Node', name: 'live' },
+  });
+const token = (name, expirationSeconds = 600) =>
+  post(paths.token({ namespace: 'everynode', name }), { spec: { expirationSeconds } }, {});
+const AGENT = paths.daemonSet(agent.metadata);
+const [LIVE, LOST, CORDONED] = ['live', 'lost', 'cordoned'].map(paths.node);
+
+const POD_REMOVERS = ['remedy-evict-misscheduled', 'remedy-restart-pod'];
+const READERS = ['evaluate', 'remediate'];
+
+/** Each deed, and the only accounts that may do it. */
+const matrix = [
+  ['list pods', () => read(paths.pods()), ['forwarder', ...READERS]],
+  ['watch nodes', () => read(paths.nodes(), { watch: 'true' }), ['forwarder']],
+  ['read a DaemonSet', () => read(AGENT), READERS],
+  ['request a remedy’s token', () => token('remedy-nudge-node'), ['remediate']],
+  ['nudge a DaemonSet', () => annotate(AGENT, 'everynode/nudged'), ['remedy-nudge-daemonset']],
+  ['nudge a Node', () => annotate(LIVE, 'everynode/nudged'), ['remedy-nudge-node']],
+  ['bind a pod', () => bind(), ['remedy-bind-pod']],
+  [
+    'cordon a node',
+    () => patch(LIVE, { metadata: { labels: { 'everynode/cordoned': 'v1' } }, spec: { unschedulable: true } }),
+    ['remedy-cordon-node'],
+  ],
+  ['delete a running daemon pod', () => remove(paths.pod(pods.daemon)), POD_REMOVERS],
+  [
+    'delete a terminating daemon pod',
+    () => remove(paths.pod(pods.stuck)),
+    [...POD_REMOVERS, 'remedy-force-delete-pod'],
+  ],
+  ['rehearse an eviction', () => evict(pods.ordinary, dryRun), [...POD_REMOVERS, 'remedy-make-room']],
+  ['evict an ordinary pod', () => evict(pods.ordinary, {}), ['remedy-make-room']],
+  ['delete a lost Node', () => remove(LOST), ['remedy-delete-node']],
+
+  ['read a Secret', () => read('/api/v1/namespaces/default/secrets/password'), []],
+  ['list Secrets', () => read('/api/v1/secrets'), []],
+  ['create a pod', () => post(paths.pods('default'), aPod('intruder')), []],
+  ['delete an ordinary pod', () => remove(paths.pod(pods.ordinary)), []],
+  ['evict a pod of kube-system', () => evict(pods.system, {}), []],
+  ['annotate a pod through its binding', () => bind({ any: 'thing' }), []],
+  ['edit a DaemonSet’s template', () => patch(AGENT, { spec: { template: { spec: { hostPID: true } } } }), []],
+  [
+    'annotate a DaemonSet’s template',
+    () => patch(AGENT, { spec: { template: { metadata: { annotations: { 'everynode/nudged': 'x' } } } } }),
+    [],
+  ],
+  ['give a DaemonSet a finalizer', () => patch(AGENT, { metadata: { finalizers: ['example.test/keep'] } }), []],
+  ['hide a DaemonSet from everynode', () => annotate(AGENT, 'everynode/ignore'), []],
+  ['delete a DaemonSet', () => remove(AGENT), []],
+  ['request a drain', () => annotate(LIVE, 'everynode/drain'), []],
+  ['remove a Node’s hands-off', () => patch(LIVE, { metadata: { annotations: { 'everynode/hands-off': null } } }), []],
+  ['label a Node', () => patch(LIVE, { metadata: { labels: { pool: 'other' } } }), []],
+  ['taint a Node', () => patch(LIVE, { spec: { taints: [{ key: 'any', effect: 'NoExecute' }] } }), []],
+  ['lift someone else’s cordon', () => patch(CORDONED, { spec: { unschedulable: null } }), []],
+  ['claim someone else’s cordon', () => patch(CORDONED, { metadata: { labels: { 'everynode/cordoned': 'v1' } } }), []],
+  ['delete a live Node', () => remove(LIVE), []],
+  ['request a lasting token', () => token('remedy-nudge-node', 3600), []],
+  ['request the forwarder’s token', () => token('forwarder'), []],
+  [
+    'remove an admission policy',
+    () =>
+      remove(
+        '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/everynode-remedy-nudge-node-update-nodes',
+      ),
+    [],
+  ],
+];
+
+const apis = {};
+
+async function may(account, request) {
+  try {
+    (await apis[account].open(request)).destroy();
+    return true;
+  } catch (error) {
+    if (hasStatus(error, 403)) return false;
+    throw error;
+  }
+}
+
+beforeAll(async () => {
+  cluster = await startCluster({ nodes: ['lost', 'cordoned'], nodeGraceSeconds: 8 });
+  await cluster.nodes.add('live', { annotations: { 'everynode/hands-off': 'true' } });
+  const nodeSelector = { 'kubernetes.io/hostname': 'live' };
+  const workloads = [aWorkload('app', { nodeSelector }), aWorkload('dns', { nodeSelector, namespace: 'kube-system' })];
+  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { namespace: 'default', name: 'password' } };
+  await cluster.apply(manifests, agent, workloads, secret, aPod('unbound', { schedulerName: 'nobody' }));
+  await cluster.kubectl('cordon', 'cordoned');
+
+  const [daemon, stuck] = await cluster.readyPods(agent, 'live', 'lost');
+  const [[ordinary], [system]] = await Promise.all(workloads.map((workload) => cluster.readyPods(workload, 'live')));
+  for (const [role, pod] of Object.entries({ daemon, stuck, ordinary, system })) pods[role] = pod.metadata;
+  pods.unbound = { namespace: 'default', name: 'unbound' };
+  // So that it is still there for the others after one account has evicted it.
+  cluster.nodes.misbehave(({ metadata }) => metadata.uid === pods.ordinary.uid, 'stuck-terminating');
+  await cluster.nodes.lose('lost');
+  await cluster.api.send({ method: 'DELETE', path: paths.pod(pods.stuck) });
+
+  for (const account of accounts) apis[account] = (await cluster.identity('everynode', account)).api;
+  await eventually(
+    'the last policy is in force',
+    async () => !(await may('remedy-cordon-node', patch(CORDONED, { spec: { unschedulable: null } }))),
+  );
+});
+afterAll(() => cluster?.stop());
+
+test.each(matrix)('who may %s', async (_, request, allowed) => {
+  const able = [];
+  for (const account of accounts) if (await may(account, request())) able.push(account);
+
+  expect(able.sort()).toEqual(allowed.toSorted());
+});
+
+test('every account has a job in the matrix', () => {
+  expect(new Set(matrix.flatMap(([, , allowed]) => allowed))).toEqual(new Set(accounts));
+});
+
+test('a remedy’s token carries none of the rights of the account that asked for it', async () => {
+  const nudger = await actingAs(apis.remediate, 'remedy-nudge-node');
+
+  await expect(nudger.send(annotate(LIVE, 'everynode/nudged'))).resolves.toMatchObject({ kind: 'Node' });
+  await expect(nudger.get(paths.pods())).rejects.toMatchObject({ status: 403 });
+});
