@@ -16,5 +16,6 @@ export const awsPorts = (stage: ClusterIdentity): Omit<Pipeline, 'cluster'> => (
   hints: new SqsQueue(names.queue(cluster, 'hints')),
   jobs: new SqsQueue(names.queue(cluster, 'jobs')),
   log,
+  meter: { swept: () => undefined, heardForwarder: () => undefined },
   now: Date.now,
 });

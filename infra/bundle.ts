@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 
-export type Program = 'forwarder' | 'evaluate' | 'remediate';
+export type Program = 'forwarder' | 'evaluate' | 'remediate' | 'notify' | 'approvals' | 'hooks';
 
 // CommonJS dependencies call `require`, which an ES module lacks.
 const REQUIRE =

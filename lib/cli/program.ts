@@ -1,9 +1,11 @@
 import { Command, CommanderError } from 'commander';
 import { approvalCommands } from './commands/approve.ts';
+import { drainCommands } from './commands/drain.ts';
 import { explainCommand } from './commands/explain.ts';
 import { findingsCommand } from './commands/findings.ts';
 import { fixCommand } from './commands/fix.ts';
 import { historyCommand } from './commands/history.ts';
+import { installCommands } from './commands/install.ts';
 import { pauseCommands } from './commands/pause.ts';
 import { scanCommand } from './commands/scan.ts';
 import { silenceCommand } from './commands/silence.ts';
@@ -16,11 +18,13 @@ const commands: Register[] = [
   scanCommand,
   explainCommand,
   fixCommand,
+  drainCommands,
   findingsCommand,
   historyCommand,
   approvalCommands,
   pauseCommands,
   silenceCommand,
+  ...installCommands,
 ];
 
 export async function run(args: readonly string[]): Promise<number> {

@@ -1,6 +1,6 @@
 export const NAMESPACE = 'everynode';
 
-export type QueueName = 'hints' | 'jobs';
+export type QueueName = 'hints' | 'jobs' | 'notices' | 'hooks';
 export type ClusterIdentity = 'evaluate' | 'remediate';
 
 /** Names follow from the cluster's alone, so the CLI finds a stack without asking CloudFormation. */

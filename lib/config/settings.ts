@@ -1,9 +1,13 @@
 import { z } from 'zod';
 import { MINUTE_MS } from '../coverage/time.ts';
+import { deploySettings } from './deploy-settings.ts';
+import { drainSettings } from './drain-settings.ts';
 import { positiveDuration, section } from './fields.ts';
+import { hookSettings } from './hook-settings.ts';
 import { InputError } from './input-error.ts';
 import { judgingSettings } from './judging-settings.ts';
 import { remedySettings } from './remedy-settings.ts';
+import { slackSettings } from './slack-settings.ts';
 
 const EXPECTED_CLUSTER = 'expected 1 to 40 lower-case letters, digits and hyphens, starting with a letter';
 
@@ -13,6 +17,10 @@ export const settingsSchema = section({
   mode: z.enum(['observe', 'enforce']).default('observe'),
   ...judgingSettings,
   remedies: remedySettings.prefault({}),
+  ...drainSettings,
+  ...slackSettings,
+  ...hookSettings,
+  ...deploySettings,
   pipeline: section({
     sweepEvery: positiveDuration
       .refine((ms) => ms % MINUTE_MS === 0, 'expected whole minutes, which is all that EventBridge schedules')

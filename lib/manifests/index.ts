@@ -4,6 +4,7 @@ import { TOKEN_SECONDS } from '../kubernetes/scoped.ts';
 import type { Access, Confinement, Permission } from '../remedies/access.ts';
 import { isEverOn, remedies } from '../remedies/index.ts';
 import { confine } from './confinement.ts';
+import { drainAccounts, drainManifests } from './drain.ts';
 import { grant, OUR_LABELS, serviceAccount, type Manifest } from './identity.ts';
 
 const WATCHING: Permission[] = [
@@ -23,11 +24,12 @@ const identity = (account: string, rules: readonly Permission[]) => [serviceAcco
 /** What `remediate` may request a token for. In observe mode nothing, and a remedy that is off has no account. */
 export function actingAccounts(settings: Settings): { account: string; access: Access }[] {
   if (settings.mode === 'observe') return [];
-  return remedies.flatMap((remedy) =>
-    remedy.access !== 'operator' && isEverOn(remedy, settings)
+  const ofRemedies = remedies.flatMap((remedy) =>
+    remedy.access !== 'operator' && remedy.access.permissions.length > 0 && isEverOn(remedy, settings)
       ? { account: names.remedyAccount(remedy.name), access: remedy.access }
       : [],
   );
+  return [...ofRemedies, ...drainAccounts(settings)];
 }
 
 const SHORT_TOKENS: Confinement = {
@@ -59,5 +61,6 @@ export const manifestsFor = (settings: Settings): Manifest[] => [
   ...identity('forwarder', WATCHING),
   ...identity('evaluate', READING),
   ...identity('remediate', [...READING, BUDGETS]),
+  ...drainManifests(settings),
   ...actingIdentities(settings),
 ];

@@ -17,7 +17,9 @@ async function sweep(requestedAt: number, pipeline: Pipeline): Promise<void> {
   const outcome = await new Leases(table, now).holding('sweep', settings.pipeline.leaseFor, async () => {
     const startedAt = now();
     const view = await pipeline.cluster.readFleet();
-    await reconcile(view, startedAt, pipeline);
+    const judgement = await reconcile(view, startedAt, pipeline);
+    for (const warning of judgement.warnings) pipeline.log.warn('an annotation cannot be used', { warning });
+    pipeline.meter.swept(judgement);
     await pulses.record('sweep', startedAt);
     pipeline.log.info('sweep finished', { nodes: view.nodes.length, pods: view.pods.length, ms: now() - startedAt });
   });
@@ -29,6 +31,11 @@ async function sweep(requestedAt: number, pipeline: Pipeline): Promise<void> {
   }
 }
 
+async function noteHeartbeat(sentAt: number, { table, meter }: Pipeline): Promise<void> {
+  await new Pulses(table).record('forwarder', sentAt);
+  meter.heardForwarder();
+}
+
 /** Looks wherever a batch of hints points, with one set of reads for all of them. */
 export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Promise<void> {
   const receivedAt = pipeline.now();
@@ -36,8 +43,7 @@ export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Prom
   const sweepRequests: number[] = [];
 
   for (const each of hints) {
-    if (each['detail-type'] === 'Heartbeat')
-      await new Pulses(pipeline.table).record('forwarder', Date.parse(each.time ?? '') || receivedAt);
+    if (each['detail-type'] === 'Heartbeat') await noteHeartbeat(Date.parse(each.time ?? '') || receivedAt, pipeline);
     else if (each['detail-type'] === 'Sweep Due') sweepRequests.push(each.detail.requestedAt ?? receivedAt);
     else if ('node' in each.detail) nodes.add(each.detail.node);
     else sweepRequests.push(receivedAt);

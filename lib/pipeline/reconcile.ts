@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { Settings } from '../config/settings.ts';
 import { incarnationOf, type Fault } from '../coverage/fault.ts';
-import { judge } from '../coverage/judge.ts';
+import { judge, type Judgement } from '../coverage/judge.ts';
 import type { ClusterView } from '../coverage/model.ts';
 import { remedyNamesFor } from '../remedies/index.ts';
 import { Collection, type Seen, type Update } from '../store/collection.ts';
@@ -53,8 +53,9 @@ function logChange({ before, after }: Update<FindingRecord>, { log }: Pipeline):
 }
 
 /** Brings the stored findings into line with a view whose first read began at `observedAt`. */
-export async function reconcile(view: ClusterView, observedAt: number, pipeline: Pipeline): Promise<void> {
-  const { fleet, faults, unjudged } = judge(view, pipeline.settings, observedAt);
+export async function reconcile(view: ClusterView, observedAt: number, pipeline: Pipeline): Promise<Judgement> {
+  const judgement = judge(view, pipeline.settings, observedAt);
+  const { fleet, faults, unjudged } = judgement;
   const findings = new Collection(pipeline.table, findingFormat);
   const { stored, unreadable } = await storedFor(view, findings, pipeline);
   const sightings = new Map(faults.map((fault) => [fault.id, sightingOf(fault, pipeline.settings)]));
@@ -87,4 +88,5 @@ export async function reconcile(view: ClusterView, observedAt: number, pipeline:
   );
   const failure = results.find((result) => result.status === 'rejected');
   if (failure) throw failure.reason;
+  return judgement;
 }

@@ -7,6 +7,7 @@ import type { DaemonSet, Node, Pod } from '../coverage/model.ts';
 import { passageOf } from '../coverage/passing-taints.ts';
 import { isReady, isTerminating, podId } from '../coverage/predicates.ts';
 import { describeTaint } from '../coverage/taints.ts';
+import { isCordonedByUs } from './cordon-node.ts';
 import { doubtsAbout, isWidespread, mayProvideNetwork, neighboursIn } from './fitting.ts';
 import { objection, type Remedy, type Situation } from './remedy.ts';
 import { removeDaemonPod, removingDaemonPods } from './remove-daemon-pod.ts';
@@ -23,6 +24,7 @@ interface Restart {
 type Doubt = (restart: Restart) => string | undefined;
 
 const OS_LABEL = 'kubernetes.io/os';
+const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
 const PRESSURE = /^node\.kubernetes\.io\/\w+-pressure$/;
 
 const acrossTheFleet: Doubt = ({ daemonSet: { id }, whole: { faults, coverage } }) => {
@@ -46,9 +48,9 @@ const pointless: Doubt = ({ pod, node, situation: { fault } }) => {
 };
 
 const unfitNode: Doubt = ({ pod, node, daemonSet, situation }) => {
-  const taint = node.taints.find(
-    (each) => PRESSURE.test(each.key) || passageOf(each, situation.settings) === 'leaving',
-  );
+  // Our own cordon does not mean that the node is leaving: it waits for this very cure.
+  const taints = node.taints.filter(({ key }) => !(key === CORDON_TAINT && isCordonedByUs(node)));
+  const taint = taints.find((each) => PRESSURE.test(each.key) || passageOf(each, situation.settings) === 'leaving');
   // A kubelet under pressure rejects the new pod too, and deleting the old one bypasses the controller's back-off.
   if (taint) return `${node.name} has the taint ${describeTaint(taint)}`;
   if (node.deletedAt !== undefined) return `${node.name} is being deleted`;

@@ -15,7 +15,7 @@ export interface RemedyPorts {
   table: Table;
   policyOf: (remedy: Remedy, daemonSetId: string | undefined) => Policy;
   /** The only source of anything that can change the cluster. */
-  meansFor: (remedy: Remedy) => Promise<Means>;
+  meansFor: (remedy: Pick<Remedy, 'name'>) => Promise<Means>;
   /** Who goes on record. */
   actor: string;
   now: () => number;

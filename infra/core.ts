@@ -1,0 +1,83 @@
+import { ArnFormat, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
+import { EventBus, Rule, type EventPattern, type RuleTargetInput } from 'aws-cdk-lib/aws-events';
+import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
+import { PolicyStatement, type IGrantable } from 'aws-cdk-lib/aws-iam';
+import type { Construct } from 'constructs';
+import { names } from '../lib/config/names.ts';
+import { parseSettings, type Settings, type SettingsInput } from '../lib/config/settings.ts';
+import type { Stage } from './stage.ts';
+
+export function allow(
+  who: IGrantable,
+  actions: string[],
+  resources: string[],
+  conditions?: Record<string, unknown>,
+): void {
+  who.grantPrincipal.addToPrincipalPolicy(new PolicyStatement({ actions, resources, conditions }));
+}
+
+/** The bus and the table, through which every other part meets the rest, and the narrowest ways to reach them. */
+export class Core {
+  /** As written, for the functions to read. */
+  readonly written: SettingsInput;
+  readonly settings: Settings;
+  readonly bus: EventBus;
+  readonly table: Table;
+  readonly #scope: Construct;
+
+  constructor(scope: Construct, written: SettingsInput) {
+    this.#scope = scope;
+    this.written = written;
+    this.settings = parseSettings(written);
+    this.bus = new EventBus(scope, 'Bus', { eventBusName: names.bus(this.settings.cluster) });
+    this.table = new Table(scope, 'Table', {
+      tableName: names.table(this.settings.cluster),
+      partitionKey: { name: 'pk', type: AttributeType.STRING },
+      sortKey: { name: 'sk', type: AttributeType.STRING },
+      timeToLiveAttribute: 'expires',
+      billingMode: BillingMode.PAY_PER_REQUEST,
+      pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+      // A table that stayed behind would keep its name, and the next deploy could not create it.
+      removalPolicy: RemovalPolicy.DESTROY,
+    });
+  }
+
+  /** By partition, so that whoever can record a finding cannot also approve its remedy. */
+  allowRecords(who: IGrantable, { read = [], write }: { read?: string[]; write: string[] }): void {
+    const within = (partitions: string[]) => ({ 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': partitions } });
+    allow(who, ['dynamodb:GetItem', 'dynamodb:Query'], [this.table.tableArn], within([...read, ...write]));
+    allow(who, ['dynamodb:PutItem'], [this.table.tableArn], within(write));
+  }
+
+  allowEvents(who: IGrantable, source: string): void {
+    allow(who, ['events:PutEvents'], [this.bus.eventBusArn], { StringEquals: { 'events:source': source } });
+  }
+
+  allowMessages(who: IGrantable, ...stages: Stage[]): void {
+    allow(
+      who,
+      ['sqs:GetQueueUrl', 'sqs:SendMessage'],
+      stages.map(({ queue }) => queue.queueArn),
+    );
+  }
+
+  /** By its name or its ARN. */
+  allowSecret(who: IGrantable, secret: string): void {
+    const byName = Stack.of(this.#scope).formatArn({
+      service: 'secretsmanager',
+      resource: 'secret',
+      // Secrets Manager ends every ARN with six characters of its own choosing.
+      resourceName: `${secret}-??????`,
+      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+    });
+    allow(who, ['secretsmanager:GetSecretValue'], [secret.startsWith('arn:') ? secret : byName]);
+  }
+
+  route(id: string, eventPattern: EventPattern, { queue, deadLetters }: Stage, message?: RuleTargetInput): void {
+    // By name rather than by reference, which emulators resolve wrongly for a bus.
+    const eventBus = EventBus.fromEventBusName(this.#scope, `${id}Bus`, names.bus(this.settings.cluster));
+    const targets = [new SqsQueue(queue, { deadLetterQueue: deadLetters, message })];
+    new Rule(this.#scope, id, { eventBus, eventPattern, targets }).node.addDependency(this.bus);
+  }
+}

@@ -1,0 +1,3 @@
+import type { Feature } from './pipeline.ts';
+
+export const addHooks: Feature = () => undefined;

@@ -1,0 +1,63 @@
+import { Duration } from 'aws-cdk-lib';
+import { Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
+import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
+import type { Construct } from 'constructs';
+import { names } from '../lib/config/names.ts';
+import { EVALUATE_TIME_LIMIT_MS } from '../lib/pipeline/evaluate.ts';
+import { eventSources } from '../lib/pipeline/events.ts';
+import { hint } from '../lib/pipeline/hints.ts';
+import { REMEDIATE_TIME_LIMIT_MS } from '../lib/pipeline/remediate.ts';
+import { allow, type Core } from './core.ts';
+import { Stage } from './stage.ts';
+
+/** The two functions that reach the cluster. */
+export interface Stages {
+  evaluate: Stage;
+  remediate: Stage;
+}
+
+export function addPipeline(scope: Construct, core: Core): Stages {
+  const { cluster, pipeline } = core.settings;
+  const evaluate = new Stage(scope, 'Evaluate', {
+    settings: core.written,
+    program: 'evaluate',
+    queue: 'hints',
+    timeLimitMs: EVALUATE_TIME_LIMIT_MS,
+    memoryMegabytes: 1024,
+    // A larger batch needs a batching window, and any window can hold a lone message for 20 s.
+    polling: { batchSize: 10, maxConcurrency: 4 },
+  });
+  const remediate = new Stage(scope, 'Remediate', {
+    settings: core.written,
+    program: 'remediate',
+    queue: 'jobs',
+    timeLimitMs: REMEDIATE_TIME_LIMIT_MS,
+    memoryMegabytes: 1024,
+    polling: { batchSize: 5, maxConcurrency: 4 },
+  });
+  const stages = { evaluate, remediate };
+
+  for (const name of ['evaluate', 'remediate'] as const) {
+    core.allowSecret(stages[name].function, names.credentialsSecret(cluster, name));
+    core.allowMessages(stages[name].function, evaluate, remediate);
+    core.allowEvents(stages[name].function, eventSources[name]);
+  }
+  core.allowRecords(evaluate.function, { write: ['findings', 'leases', 'pulses'] });
+  core.allowRecords(remediate.function, {
+    read: ['controls'],
+    write: ['findings', 'leases', 'attempts', 'approvals', 'budgets'],
+  });
+  // EC2 cannot limit this action to particular instances.
+  allow(remediate.function, ['ec2:DescribeInstances'], ['*']);
+
+  core.route('Hints', { source: [eventSources.forwarder] }, evaluate);
+  const sweep = RuleTargetInput.fromObject(hint('evaluate', cluster, 'Sweep Due', {}));
+  new Rule(scope, 'Sweep', {
+    schedule: Schedule.rate(Duration.millis(pipeline.sweepEvery)),
+    targets: [new SqsQueue(evaluate.queue, { message: sweep, deadLetterQueue: evaluate.deadLetters })],
+  });
+  return stages;
+}
+
+/** Adds what the settings ask for, if anything. */
+export type Feature = (scope: Construct, core: Core, stages: Stages) => void;

@@ -1,0 +1,60 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { AssetHashType, DockerImage, Duration, RemovalPolicy } from 'aws-cdk-lib';
+import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Architecture, Code, Function, RecursiveLoop, Runtime } from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { Construct } from 'constructs';
+import type { SettingsInput } from '../lib/config/settings.ts';
+import { bundle, type Program } from './bundle.ts';
+
+export interface ProgramProps {
+  settings: SettingsInput;
+  program: Program;
+  timeLimitMs: number;
+  memoryMegabytes: number;
+  environment?: Record<string, string>;
+}
+
+function codeOf(program: Program, settings: SettingsInput): Code {
+  const tryBundle = (folder: string) => {
+    bundle(program, folder);
+    writeFileSync(join(folder, 'settings.json'), JSON.stringify(settings));
+    return true;
+  };
+  return Code.fromAsset(import.meta.dirname, {
+    assetHashType: AssetHashType.OUTPUT,
+    // CDK insists on an image that it will never start, and reuses the output of any asset with equal options.
+    bundling: {
+      image: DockerImage.fromRegistry('unused'),
+      environment: { program, settings: JSON.stringify(settings) },
+      local: { tryBundle },
+    },
+  });
+}
+
+/** One of our programs as a function, with its log group and a role that can do nothing else yet. */
+export function programFunction(scope: Construct, props: ProgramProps): Function {
+  const { settings, program, timeLimitMs, memoryMegabytes } = props;
+  const logGroup = new LogGroup(scope, 'Logs', {
+    retention: RetentionDays.ONE_MONTH,
+    removalPolicy: RemovalPolicy.DESTROY,
+  });
+  const lambda = new Function(scope, 'Function', {
+    description: `everynode ${program} for the cluster ${settings.cluster}`,
+    runtime: Runtime.NODEJS_24_X,
+    architecture: Architecture.ARM_64,
+    code: codeOf(program, settings),
+    handler: 'index.handler',
+    // The default role may write to every log group of the account.
+    role: new Role(scope, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') }),
+    logGroup,
+    timeout: Duration.millis(timeLimitMs),
+    memorySize: memoryMegabytes,
+    environment: { POWERTOOLS_SERVICE_NAME: program, ...props.environment },
+    // Delayed messages are our timers, and Lambda would take a chain of them for a runaway loop after 16 hops.
+    recursiveLoop: RecursiveLoop.ALLOW,
+  });
+  logGroup.grantWrite(lambda);
+  return lambda;
+}
