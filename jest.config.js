@@ -1,6 +1,7 @@
 export default {
   roots: ['<rootDir>/test'],
-  testMatch: ['**/*.test.ts'],
+  // The slow checks of a release have a run of their own, `npm run test:release`.
+  testMatch: ['**/*.test.ts', '!**/*.release.test.ts'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2024' } }] },
   // A lab is five servers; two labs at once starve each other on a small machine.
