@@ -19,6 +19,10 @@ export default defineConfig(
     },
   },
   {
+    files: ['bin/**/*.cjs'],
+    languageOptions: { globals: { console: 'readonly', process: 'readonly', __dirname: 'readonly' } },
+  },
+  {
     files: ['lib/coverage/**/*.ts'],
     rules: {
       'no-restricted-globals': ['error', 'console', 'fetch', 'process', 'setTimeout'],
