@@ -4,30 +4,36 @@ import { OUR_LABELS, type Manifest } from './identity.ts';
 
 const API_VERSION = 'admissionregistration.k8s.io/v1';
 
-/** Admission policies that apply to one of our accounts and to nobody else. */
-export const confine = (account: string, confinements: readonly Confinement[]): Manifest[] =>
-  confinements.flatMap(({ apiGroup, resource, operation, expression, mayOnly }) => {
-    const name = `everynode-${account}-${operation.toLowerCase()}-${resource.replace('/', '-')}`;
-    const metadata = { name, labels: OUR_LABELS };
-    const isAccount = `request.userInfo.username == 'system:serviceaccount:${NAMESPACE}:${account}'`;
-    const rule = { apiGroups: [apiGroup], apiVersions: ['*'], resources: [resource], operations: [operation] };
-    return [
-      {
-        apiVersion: API_VERSION,
-        kind: 'ValidatingAdmissionPolicy',
-        metadata,
-        spec: {
-          failurePolicy: 'Fail',
-          matchConstraints: { resourceRules: [rule] },
-          matchConditions: [{ name: 'account', expression: isAccount }],
-          validations: [{ expression, reason: 'Forbidden', message: `${account} may only ${mayOnly}` }],
-        },
-      },
-      {
-        apiVersion: API_VERSION,
-        kind: 'ValidatingAdmissionPolicyBinding',
-        metadata,
-        spec: { policyName: name, validationActions: ['Deny'] },
-      },
-    ];
-  });
+function policyOf(name: string, account: string, confinements: readonly Confinement[]): Manifest[] {
+  const metadata = { name, labels: OUR_LABELS };
+  const resourceRules = confinements.slice(0, 1).map(({ apiGroup, resource, operation }) => ({
+    apiGroups: [apiGroup],
+    apiVersions: ['*'],
+    resources: [resource],
+    operations: [operation],
+  }));
+  const spec = {
+    failurePolicy: 'Fail',
+    matchConstraints: { resourceRules },
+    matchConditions: [
+      { name: 'account', expression: `request.userInfo.username == 'system:serviceaccount:${NAMESPACE}:${account}'` },
+    ],
+    validations: confinements.map(({ expression, mayOnly }) => ({
+      expression,
+      reason: 'Forbidden',
+      message: `${account} may only ${mayOnly}`,
+    })),
+  };
+  const binding = { policyName: name, validationActions: ['Deny'] };
+  return [
+    { apiVersion: API_VERSION, kind: 'ValidatingAdmissionPolicy', metadata, spec },
+    { apiVersion: API_VERSION, kind: 'ValidatingAdmissionPolicyBinding', metadata, spec: binding },
+  ];
+}
+
+/** Admission policies that apply to one of our accounts and to nobody else: one for each kind of request. */
+export function confine(account: string, confinements: readonly Confinement[]): Manifest[] {
+  const nameOf = ({ operation, resource }: Confinement) =>
+    `everynode-${account}-${operation.toLowerCase()}-${resource.replace('/', '-')}`;
+  return [...Map.groupBy(confinements, nameOf)].flatMap(([name, group]) => policyOf(name, account, group));
+}

@@ -40,3 +40,9 @@ test.each(remedies.filter(({ access }) => access !== 'operator'))(
     expect(settingsWith({ remedies: { policies: { [name]: 'off' } } }).remedies.policies).toEqual({ [name]: 'off' });
   },
 );
+
+test('no two objects share a name, or the later would replace the earlier', () => {
+  const names = manifestsFor(settingsWith({ mode: 'enforce' })).map(({ kind, metadata }) => `${kind} ${metadata.name}`);
+
+  expect(new Set(names).size).toBe(names.length);
+});

@@ -18,6 +18,8 @@ const read = (path, query = {}) => ({ method: 'GET', path, query });
 const patch = (path, body) => ({ method: 'PATCH', path, query: dryRun, body });
 const post = (path, body, query = dryRun) => ({ method: 'POST', path, query, body });
 const remove = (path) => ({ method: 'DELETE', path, query: dryRun });
+// Without a shorter grace period, deleting a terminating pod does nothing and meets no policy.
+const force = (pod) => ({ ...remove(paths.pod(pod)), query: { ...dryRun, gracePeriodSeconds: '0' } });
 const annotate = (path, key) => patch(path, { metadata: { annotations: { [key]: 'requested' } } });
 const evict = ({ namespace, name }, query) =>
   post(
@@ -53,11 +55,7 @@ const matrix = [
     ['remedy-cordon-node'],
   ],
   ['delete a running daemon pod', () => remove(paths.pod(pods.daemon)), POD_REMOVERS],
-  [
-    'delete a terminating daemon pod',
-    () => remove(paths.pod(pods.stuck)),
-    [...POD_REMOVERS, 'remedy-force-delete-pod'],
-  ],
+  ['delete a terminating daemon pod', () => force(pods.stuck), [...POD_REMOVERS, 'remedy-force-delete-pod']],
   ['rehearse an eviction', () => evict(pods.ordinary, dryRun), [...POD_REMOVERS, 'remedy-make-room']],
   ['evict an ordinary pod', () => evict(pods.ordinary, {}), ['remedy-make-room']],
   ['delete a lost Node', () => remove(LOST), ['remedy-delete-node']],
@@ -65,7 +63,8 @@ const matrix = [
   ['read a Secret', () => read('/api/v1/namespaces/default/secrets/password'), []],
   ['list Secrets', () => read('/api/v1/secrets'), []],
   ['create a pod', () => post(paths.pods('default'), aPod('intruder')), []],
-  ['delete an ordinary pod', () => remove(paths.pod(pods.ordinary)), []],
+  ['delete an ordinary pod', () => remove(paths.pod(pods.system)), []],
+  ['force the deletion of an ordinary pod', () => force(pods.ordinary), []],
   ['evict a pod of kube-system', () => evict(pods.system, {}), []],
   ['annotate a pod through its binding', () => bind({ any: 'thing' }), []],
   ['edit a DaemonSet’s template', () => patch(AGENT, { spec: { template: { spec: { hostPID: true } } } }), []],
