@@ -5,6 +5,4 @@ export interface Journal {
   /** Resolves once the manifest would survive a power cut. */
   save(daemonSet: RawDaemonSet): Promise<void>;
   close(daemonSet: RawDaemonSet): Promise<void>;
-  /** Those saved and never closed. */
-  unfinished(): Promise<RawDaemonSet[]>;
 }

@@ -8,6 +8,7 @@ import { Collection } from '../../store/collection.ts';
 import { paintFor, type Paint } from '../colour.ts';
 import { columns, headings } from '../columns.ts';
 import { exit } from '../exit.ts';
+import { bySeverity } from '../findings.ts';
 import type { Register } from '../register.ts';
 import { describeControl, publicControl } from '../stack/controls.ts';
 import { onStack, print, withListOptions, type ListOptions } from '../stack/stack.ts';
@@ -15,10 +16,6 @@ import { onStack, print, withListOptions, type ListOptions } from '../stack/stac
 interface FindingsOptions extends ListOptions {
   all?: boolean;
 }
-
-const SEVERITIES = ['critical', 'warning', 'info'];
-const worstFirst = (a: FindingRecord, b: FindingRecord) =>
-  SEVERITIES.indexOf(a.finding.severity) - SEVERITIES.indexOf(b.finding.severity);
 
 function findingLines(records: readonly FindingRecord[], now: number, paint: Paint): string[] {
   if (records.length === 0) return ['No findings.'];
@@ -55,7 +52,7 @@ async function list(options: FindingsOptions, { table }: Deployment): Promise<nu
   ]);
   const isShown = (record: FindingRecord) =>
     isActive(record) || (options.all === true && (record.state === 'settling' || record.openedAt !== undefined));
-  const records = stored.filter(isShown).sort(worstFirst);
+  const records = stored.filter(isShown).sort((a, b) => bySeverity(a.finding, b.finding));
 
   const fields = {
     sweptAt: sweptAt === undefined ? null : timestamp(sweptAt),

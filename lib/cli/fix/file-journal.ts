@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { InputError, messageOf } from '../../config/input-error.ts';
@@ -8,19 +8,25 @@ import type { Journal } from '../../remedies/journal.ts';
 
 const UNFINISHED = '.unfinished.json';
 
+export interface Unfinished {
+  daemonSet: RawDaemonSet;
+  file: string;
+  savedAt: number;
+}
+
 /** Plain manifests, so that kubectl can restore one too. They are kept after they are closed. */
 export class FileJournal implements Journal {
-  readonly folder: string;
+  readonly #folder: string;
 
   /** `cluster` must differ between clusters, or a manifest would be restored into the wrong one. */
   constructor(cluster: string) {
     const state = process.env.XDG_STATE_HOME ?? join(homedir(), '.local', 'state');
-    this.folder = join(state, 'everynode', 'recreated-v1', hash('sha256', cluster).slice(0, 16));
+    this.#folder = join(state, 'everynode', 'recreated-v1', hash('sha256', cluster).slice(0, 16));
   }
 
   async save(daemonSet: RawDaemonSet): Promise<void> {
     const draft = this.#fileOf(daemonSet, '.draft');
-    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    await mkdir(this.#folder, { recursive: true, mode: 0o700 });
     await writeFile(draft, JSON.stringify(daemonSet, null, 2), { mode: 0o600, flush: true });
     await rename(draft, this.#fileOf(daemonSet, UNFINISHED));
   }
@@ -29,25 +35,27 @@ export class FileJournal implements Journal {
     return rename(this.#fileOf(daemonSet, UNFINISHED), this.#fileOf(daemonSet, '.json'));
   }
 
-  async unfinished(): Promise<RawDaemonSet[]> {
-    const names = await readdir(this.folder).catch((error: unknown) => {
+  /** Those saved and never closed. */
+  async unfinished(): Promise<Unfinished[]> {
+    const names = await readdir(this.#folder).catch((error: unknown) => {
       if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [];
       throw error;
     });
     return Promise.all(
-      names.filter((name) => name.endsWith(UNFINISHED)).map((name) => this.#read(join(this.folder, name))),
+      names.filter((name) => name.endsWith(UNFINISHED)).map((name) => this.#read(join(this.#folder, name))),
     );
   }
 
-  async #read(file: string): Promise<RawDaemonSet> {
+  async #read(file: string): Promise<Unfinished> {
     try {
-      return JSON.parse(await readFile(file, 'utf8')) as RawDaemonSet;
+      const daemonSet = JSON.parse(await readFile(file, 'utf8')) as RawDaemonSet;
+      return { daemonSet, file, savedAt: (await stat(file)).mtimeMs };
     } catch (error) {
       throw new InputError(`cannot read the saved DaemonSet ${file}: ${messageOf(error)}`, { cause: error });
     }
   }
 
   #fileOf({ metadata }: RawDaemonSet, ending: string): string {
-    return join(this.folder, encodeURIComponent(metadata?.uid ?? '') + ending);
+    return join(this.#folder, encodeURIComponent(metadata?.uid ?? '') + ending);
   }
 }

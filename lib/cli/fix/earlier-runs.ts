@@ -1,0 +1,50 @@
+import { describeDuration, HOUR_MS } from '../../coverage/time.ts';
+import type { KubernetesApi } from '../../kubernetes/api.ts';
+import { hasStatus } from '../../kubernetes/errors.ts';
+import { paths } from '../../kubernetes/paths.ts';
+import type { RawMetadata } from '../../kubernetes/raw.ts';
+import { finishRecreating } from '../../remedies/recreate-daemonset.ts';
+import type { Confirmer } from '../confirm.ts';
+import { printable } from '../text.ts';
+import { FileJournal } from './file-journal.ts';
+
+/** After this long, the DaemonSet may be absent because somebody has uninstalled it. */
+const UNQUESTIONED_MS = HOUR_MS;
+
+/** Through a tunnel, one address stands for many clusters. The UID of kube-system stands for one. */
+export async function journalOf(api: KubernetesApi): Promise<FileJournal> {
+  try {
+    const { metadata } = await api.get<{ metadata: RawMetadata }>('/api/v1/namespaces/kube-system');
+    return new FileJournal(metadata.uid ?? api.connection.server);
+  } catch (error) {
+    if (hasStatus(error, 403)) return new FileJournal(api.connection.server);
+    throw error;
+  }
+}
+
+/** Creates each DaemonSet that an earlier run deleted and did not get to create. False if one is left unfinished. */
+export async function finishEarlierRuns(
+  api: KubernetesApi,
+  journal: FileJournal,
+  confirmer: Confirmer,
+  dryRun: boolean,
+): Promise<boolean> {
+  let isWhole = true;
+  for (const { daemonSet, file, savedAt } of await journal.unfinished()) {
+    const { namespace = '', name = '' } = daemonSet.metadata ?? {};
+    console.error(
+      printable(`An earlier run was cut short while recreating ${namespace}/${name}. Its manifest is ${file}`),
+    );
+
+    const age = Date.now() - savedAt;
+    const isInDoubt = age > UNQUESTIONED_MS && !(await api.find(paths.daemonSet({ namespace, name })));
+    const question = `That was ${describeDuration(age)} ago. Create it now? If it is no longer wanted, delete that file.`;
+    if (dryRun || (isInDoubt && !(await confirmer.agrees(question)))) {
+      isWhole = false;
+      continue;
+    }
+    await finishRecreating(api, journal, daemonSet);
+    console.error(printable(`${namespace}/${name} exists again.`));
+  }
+  return isWhole;
+}
