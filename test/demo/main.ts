@@ -1,10 +1,14 @@
 import { parseArgs } from 'node:util';
 import { startLab, type Lab } from '../lab/index.ts';
 import { heading, Narrator, say } from './narrator.ts';
+import { deadMachine } from './scenes/dead-machine.ts';
+import { full } from './scenes/full-node.ts';
+import { ghost } from './scenes/ghost-pod.ts';
 import { lostNode } from './scenes/lost-node.ts';
+import { misscheduled } from './scenes/misscheduled.ts';
 import { cni, NODES, settings } from './stage.ts';
 
-const scenes = [lostNode];
+const scenes = [lostNode, ghost, misscheduled, full, deadMachine];
 const SWEEP_EVERY_MS = 20_000;
 
 function wantsToKeep(): boolean {
@@ -31,7 +35,7 @@ async function stayUp({ cluster, env, settingsFile }: Lab): Promise<void> {
 const keep = wantsToKeep();
 heading('Starting the lab');
 say('A real etcd, API server, controller manager and scheduler, and our stack deployed by the CDK onto moto.');
-const lab = await startLab({ settings, nodes: NODES, scheduleEveryMs: SWEEP_EVERY_MS });
+const lab = await startLab({ settings, nodes: NODES, nodeGraceSeconds: 10, scheduleEveryMs: SWEEP_EVERY_MS });
 try {
   await lab.cluster.apply(cni);
   await lab.cluster.readyPods(cni, ...NODES);

@@ -13,7 +13,7 @@ function gistOf(type: string, { finding, attempt, escalation }: KubeObject): str
   if (type === 'Finding Opened') return `${finding.rule}/${finding.cause}: ${finding.summary}`;
   if (type === 'Finding Escalated') return escalation;
   if (type === 'Finding Resolved') return finding.id;
-  if (type === 'Attempt Applied') return attempt.changes.join('; ');
+  if (type === 'Attempt Proposed' || type === 'Attempt Applied') return attempt.changes.join('; ');
   return attempt?.result;
 }
 
@@ -26,12 +26,13 @@ export class Narrator {
     this.#lab = lab;
   }
 
-  /** Tells what happens to a finding, until each of these events has. */
-  async follow(id: string, ...until: string[]): Promise<void> {
-    await eventually(`${until.join(' and ')} for ${id}`, async () => {
+  /** Tells what happens to a finding until each of these events has, and returns the detail of the first. */
+  follow(id: string, ...until: string[]): Promise<KubeObject> {
+    return eventually(`${until.join(' and ')} for ${id}`, async () => {
       const events = (await this.#lab.events()).filter(({ detail }) => detail.finding?.id === id);
       for (const event of events) this.#tell(event);
-      return until.every((type) => events.some((event) => event['detail-type'] === type));
+      const awaited = until.map((type) => events.find((event) => event['detail-type'] === type));
+      return awaited.every(Boolean) && awaited[0].detail;
     });
   }
 

@@ -1,3 +1,4 @@
+import { BRIEF_GRACES } from '../e2e/faults.ts';
 import { aDaemonSet, type Lab } from '../lab/index.ts';
 import { showCommand, type Narrator } from './narrator.ts';
 
@@ -14,12 +15,18 @@ export const cni = aDaemonSet('cni', {
 export const settings = {
   cluster: 'demo',
   mode: 'enforce',
-  grace: { missing: '3s' },
-  remedies: { verifyEvery: '1s' },
+  grace: BRIEF_GRACES,
+  remedies: { verifyEvery: '1s', verifyNudgeWithin: '2s', coolDown: '1s' },
 };
 
 export type Scene = (lab: Lab, narrator: Narrator) => Promise<void>;
 
 export async function kubectl(lab: Lab, ...args: string[]): Promise<void> {
   showCommand(`kubectl ${args.join(' ')}`, await lab.cluster.kubectl(...args));
+}
+
+export async function everynode(lab: Lab, ...args: string[]): Promise<void> {
+  const { status, stdout, stderr } = await lab.everynode(...args, '--config', lab.settingsFile);
+  showCommand(`everynode ${args.join(' ')}`, stderr + stdout);
+  if (status === 2) throw new Error(`everynode ${args[0]} failed`);
 }

@@ -1,5 +1,6 @@
+import { EC2 } from '@aws-sdk/client-ec2';
 import { paths } from '../../lib/kubernetes/paths.ts';
-import { aDaemonSet, aWorkload, controllerMissesDeletion, eventually, type Cluster } from '../lab/index.ts';
+import { aDaemonSet, aWorkload, controllerMissesDeletion, eventually, type Cluster, type Lab } from '../lab/index.ts';
 
 // Each fault gets a DaemonSet and nodes of its own, all named after it, so that several can share a cluster at once.
 
@@ -55,6 +56,14 @@ export async function fullNode(cluster: Cluster, name: string) {
   const daemonSet = aDaemonSet(name, { nodeSelector: { daemon: name }, requests: { cpu: '200m' } });
   await cluster.apply(daemonSet);
   return { daemonSet, workload, victim, node, spare, id: `default/${name}@${node}` };
+}
+
+/** The provider ID of an instance that has been stopped or terminated. */
+export async function endedInstance({ moto }: Lab, end: 'stopInstances' | 'terminateInstances'): Promise<string> {
+  const ec2 = new EC2(moto.clientConfig);
+  const [{ InstanceId }] = (await ec2.runInstances({ ImageId: 'ami-12345678', MinCount: 1, MaxCount: 1 })).Instances;
+  await ec2[end]({ InstanceIds: [InstanceId] });
+  return `aws:///us-east-1a/${InstanceId}`;
 }
 
 export const uidsOf = (pods) => pods.map(({ metadata }) => metadata.uid).sort();

@@ -1,4 +1,3 @@
-import { EC2 } from '@aws-sdk/client-ec2';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { paths } from '../../lib/kubernetes/paths.ts';
 import { aDaemonSet, eventually, schedulerLosesNode, startLab } from '../lab/index.ts';
@@ -6,6 +5,7 @@ import {
   addHealthyNodes,
   aPool,
   BRIEF_GRACES,
+  endedInstance,
   fullNode,
   ghostPod,
   misscheduledPods,
@@ -121,14 +121,12 @@ test.concurrent.each([
   { name: 'terminated', end: 'terminateInstances', state: 'verified', stays: false },
   { name: 'stopped', end: 'stopInstances', state: 'proposed', stays: true },
 ])('a pod stuck on a $name instance ends with an attempt that is $state', async ({ name, end, state, stays }) => {
-  const ec2 = new EC2(lab.moto.clientConfig);
-  const [{ InstanceId }] = (await ec2.runInstances({ ImageId: 'ami-12345678', MinCount: 1, MaxCount: 1 })).Instances;
-  await ec2[end]({ InstanceIds: [InstanceId] });
+  const providerID = await endedInstance(lab, end);
 
-  const { id, pod } = await stuckPod(cluster, name, { node: { providerID: `aws:///us-east-1a/${InstanceId}` } });
+  const { id, pod } = await stuckPod(cluster, name, { node: { providerID } });
 
   const attempt = await records.attemptThatIs(state, id, 'force-delete-pod');
-  expect(attempt.risk).toContain(`EC2 reports ${InstanceId} as ${name}`);
+  expect(attempt.risk).toContain(`EC2 reports ${providerID.split('/').at(-1)} as ${name}`);
   expect(await exists(pod)).toBe(stays);
 });
 
