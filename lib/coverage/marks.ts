@@ -4,6 +4,7 @@ export const marks = {
   handsOff: 'everynode/hands-off',
   requiredOn: 'everynode/required-on',
   drain: 'everynode/drain',
+  drainState: 'everynode/drain-state',
   /** A label, and a NoSchedule taint whose `timeAdded` says since when. */
   held: 'everynode/held',
   nudged: 'everynode/nudged',

@@ -1,0 +1,84 @@
+import { marks } from '../coverage/marks.ts';
+import { timestamp } from '../coverage/time.ts';
+import type { KubernetesApi } from '../kubernetes/api.ts';
+import { hasStatus } from '../kubernetes/errors.ts';
+import { paths } from '../kubernetes/paths.ts';
+import type { RawNode } from '../kubernetes/raw.ts';
+import { SCALE_DOWN_OPT_OUTS, stateOf, type DrainState } from './state.ts';
+
+// Each edit is one write that carries its own record, so no interruption leaves a change that nobody remembers.
+
+type Entries = Record<string, string | null>;
+
+export interface NodeEdit {
+  annotations?: Entries;
+  labels?: Entries;
+  spec?: object;
+}
+
+const CONFLICTS_TOLERATED = 5;
+
+/** The version is pinned: taints are replaced as a whole, and a cordon set meanwhile must not be taken for ours. */
+export async function editNode(api: KubernetesApi, { metadata = {} }: RawNode, edit: NodeEdit): Promise<void> {
+  const { name = '', uid, resourceVersion } = metadata;
+  const { spec, ...entries } = edit;
+  const body = { metadata: { uid, resourceVersion, ...entries }, spec };
+  await api.send({ method: 'PATCH', path: paths.node(name), body });
+}
+
+/** For work that reads the Node before it edits it. */
+export async function againOnConflict<Result>(work: () => Promise<Result>): Promise<Result> {
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (conflicts === CONFLICTS_TOLERATED || !hasStatus(error, 409)) throw error;
+    }
+  }
+}
+
+const recording = (state: DrainState): Entries => ({ [marks.drainState]: JSON.stringify(state) });
+const othersTaints = ({ spec }: RawNode) => spec?.taints?.filter(({ key }) => key !== marks.held) ?? [];
+
+export function cordoning(node: RawNode, failing: string[]): NodeEdit {
+  const annotations = node.metadata?.annotations ?? {};
+  const cordoned = node.spec?.unschedulable ?? false;
+  const optOuts = Object.fromEntries(SCALE_DOWN_OPT_OUTS.map((key) => [key, annotations[key]]));
+  const before = stateOf(node)?.before ?? { cordoned, optOuts, failing };
+  return {
+    annotations: {
+      ...Object.fromEntries(SCALE_DOWN_OPT_OUTS.map((key) => [key, 'true'])),
+      // If an earlier cordon has been lifted since, the one that we set now is ours.
+      ...recording({ version: 1, phase: 'draining', before: { ...before, cordoned: before.cordoned && cordoned } }),
+    },
+    spec: { unschedulable: true },
+  };
+}
+
+export const holding = (node: RawNode, now: number): NodeEdit => ({
+  labels: { [marks.held]: 'v1' },
+  spec: { taints: [...othersTaints(node), { key: marks.held, effect: 'NoSchedule', timeAdded: timestamp(now) }] },
+});
+
+/** The request goes with the hold, or the pipeline would drain again what an operator has just given back. */
+export function releasing(node: RawNode): NodeEdit {
+  const state = stateOf(node);
+  return {
+    annotations: { [marks.drain]: null, ...(state && recording({ ...state, phase: 'restoring' })) },
+    labels: { [marks.held]: null },
+    spec: { taints: othersTaints(node) },
+  };
+}
+
+/** Without a record of what was there before, the cordon and the opt-outs may be someone else's, and stay. */
+export function restoring(node: RawNode): NodeEdit {
+  const before = stateOf(node)?.before;
+  const unchanged = SCALE_DOWN_OPT_OUTS.filter((key) => node.metadata?.annotations?.[key] === 'true');
+  return {
+    annotations: {
+      ...(before && Object.fromEntries(unchanged.map((key) => [key, before.optOuts[key] ?? null]))),
+      [marks.drainState]: null,
+    },
+    spec: before?.cordoned === false ? { unschedulable: null } : {},
+  };
+}

@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { marks } from '../coverage/marks.ts';
+import type { RawNode } from '../kubernetes/raw.ts';
+
+/** An autoscaler removes an empty node within minutes, unless one of these annotations says "true". */
+export const SCALE_DOWN_OPT_OUTS = [
+  'karpenter.sh/do-not-disrupt',
+  'cluster-autoscaler.kubernetes.io/scale-down-disabled',
+] as const;
+
+// It holds only what the cluster cannot show. The next step is always worked out from the Node and its pods.
+const stateSchema = z.object({
+  version: z.literal(1),
+  phase: z.enum(['draining', 'restoring']),
+  before: z.object({
+    cordoned: z.boolean(),
+    optOuts: z.partialRecord(z.enum(SCALE_DOWN_OPT_OUTS), z.string()),
+    /** DaemonSets that were failing already, and that an undrain does not wait for. */
+    failing: z.array(z.string()),
+  }),
+});
+
+export type DrainState = z.infer<typeof stateSchema>;
+
+export const hasState = ({ metadata }: RawNode): boolean => metadata?.annotations?.[marks.drainState] !== undefined;
+
+/** Nothing if there is none, or none that this release can read. */
+export function stateOf({ metadata }: RawNode): DrainState | undefined {
+  const text = metadata?.annotations?.[marks.drainState];
+  if (text === undefined) return undefined;
+  try {
+    return stateSchema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+export const isRequested = ({ metadata }: RawNode): boolean => metadata?.annotations?.[marks.drain] === 'requested';
+
+export const hasHoldLabel = ({ metadata }: RawNode): boolean => metadata?.labels?.[marks.held] !== undefined;
+export const hasHoldTaint = ({ spec }: RawNode): boolean =>
+  spec?.taints?.some(({ key }) => key === marks.held) ?? false;
+
+export const bearsDrainMarks = (node: RawNode): boolean =>
+  hasState(node) || hasHoldLabel(node) || hasHoldTaint(node) || isRequested(node);
