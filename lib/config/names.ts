@@ -1,5 +1,8 @@
 export const NAMESPACE = 'everynode';
 
+/** The name of the forwarder's Deployment and of its ServiceAccount. */
+export const FORWARDER = 'forwarder';
+
 export type QueueName = 'hints' | 'jobs' | 'notices' | 'hooks';
 export type ClusterIdentity = 'evaluate' | 'remediate';
 
@@ -12,5 +15,8 @@ export const names = {
   queue: (cluster: string, queue: QueueName): string => `everynode-${cluster}_${queue}`,
   deadLetterQueue: (cluster: string, queue: QueueName): string => `everynode-${cluster}_${queue}_dead`,
   credentialsSecret: (cluster: string, identity: ClusterIdentity): string => `everynode/${cluster}/${identity}`,
+  outputsParameter: (cluster: string): string => `/everynode/${cluster}/outputs`,
+  /** What a function's IAM role is to RBAC on EKS. */
+  group: (identity: string): string => `everynode:${identity}`,
   remedyAccount: (remedy: string): string => `remedy-${remedy}`,
 };

@@ -1,10 +1,14 @@
-import { NAMESPACE } from '../config/names.ts';
 import type { Confinement } from '../remedies/access.ts';
-import { OUR_LABELS, type Manifest } from './identity.ts';
+import { OUR_LABELS, type Manifest, type Subject } from './identity.ts';
 
 const API_VERSION = 'admissionregistration.k8s.io/v1';
 
-function policyOf(name: string, account: string, confinements: readonly Confinement[]): Manifest[] {
+const isCaller = (subject: Subject) =>
+  subject.kind === 'Group'
+    ? `'${subject.name}' in request.userInfo.groups`
+    : `request.userInfo.username == 'system:serviceaccount:${subject.namespace}:${subject.name}'`;
+
+function policyOf(name: string, account: string, subject: Subject, confinements: readonly Confinement[]): Manifest[] {
   const metadata = { name, labels: OUR_LABELS };
   const resourceRules = confinements.slice(0, 1).map(({ apiGroup, resource, operation }) => ({
     apiGroups: [apiGroup],
@@ -15,9 +19,7 @@ function policyOf(name: string, account: string, confinements: readonly Confinem
   const spec = {
     failurePolicy: 'Fail',
     matchConstraints: { resourceRules },
-    matchConditions: [
-      { name: 'account', expression: `request.userInfo.username == 'system:serviceaccount:${NAMESPACE}:${account}'` },
-    ],
+    matchConditions: [{ name: 'account', expression: isCaller(subject) }],
     validations: confinements.map(({ expression, mayOnly }) => ({
       expression,
       reason: 'Forbidden',
@@ -32,8 +34,8 @@ function policyOf(name: string, account: string, confinements: readonly Confinem
 }
 
 /** Admission policies that apply to one of our accounts and to nobody else: one for each kind of request. */
-export function confine(account: string, confinements: readonly Confinement[]): Manifest[] {
+export function confine(account: string, subject: Subject, confinements: readonly Confinement[]): Manifest[] {
   const nameOf = ({ operation, resource }: Confinement) =>
     `everynode-${account}-${operation.toLowerCase()}-${resource.replace('/', '-')}`;
-  return [...Map.groupBy(confinements, nameOf)].flatMap(([name, group]) => policyOf(name, account, group));
+  return [...Map.groupBy(confinements, nameOf)].flatMap(([name, group]) => policyOf(name, account, subject, group));
 }

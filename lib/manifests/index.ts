@@ -1,11 +1,14 @@
-import { names, NAMESPACE } from '../config/names.ts';
+import { createHash } from 'node:crypto';
+import { FORWARDER, names, NAMESPACE } from '../config/names.ts';
 import type { Settings } from '../config/settings.ts';
 import { TOKEN_SECONDS } from '../kubernetes/scoped.ts';
 import type { Access, Confinement, Permission } from '../remedies/access.ts';
 import { isEverOn, remedies } from '../remedies/index.ts';
 import { confine } from './confinement.ts';
 import { drainAccounts, drainManifests } from './drain.ts';
-import { grant, OUR_LABELS, serviceAccount, type Manifest } from './identity.ts';
+import { forwarderManifests } from './forwarder.ts';
+import { grant, OUR_LABELS, serviceAccount, subjectOf, type Manifest } from './identity.ts';
+import { stampOf, type StackFacts } from './stack-outputs.ts';
 
 const WATCHING: Permission[] = [
   { apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['list', 'watch'] },
@@ -19,7 +22,10 @@ const READING: Permission[] = [
 
 const BUDGETS: Permission = { apiGroups: ['policy'], resources: ['poddisruptionbudgets'], verbs: ['list'] };
 
-const identity = (account: string, rules: readonly Permission[]) => [serviceAccount(account), ...grant(account, rules)];
+function identity(settings: Settings, account: string, rules: readonly Permission[]): Manifest[] {
+  const subject = subjectOf(settings, account);
+  return [...(subject.kind === 'ServiceAccount' ? [serviceAccount(account)] : []), ...grant(account, subject, rules)];
+}
 
 /** What `remediate` may request a token for. In observe mode nothing, and a remedy that is off has no account. */
 export function actingAccounts(settings: Settings): { account: string; access: Access }[] {
@@ -40,27 +46,69 @@ const SHORT_TOKENS: Confinement = {
   mayOnly: 'request tokens that last ten minutes',
 };
 
-function actingIdentities(settings: Settings): Manifest[] {
+/**
+ * Objects that come and go together. CloudFormation deletes what a vanished group held, so an object must never move
+ * to a group of another name.
+ */
+export interface ManifestGroup {
+  name: string;
+  manifests: Manifest[];
+}
+
+function actingGroups(settings: Settings): ManifestGroup[] {
   const accounts = actingAccounts(settings);
   // An empty list of names would allow every name.
   if (accounts.length === 0) return [];
   const resourceNames = accounts.map(({ account }) => account);
   const tokens = { apiGroups: [''], resources: ['serviceaccounts/token'], verbs: ['create'], resourceNames };
+  const policies = (account: string, confinements: Confinement[]) => ({
+    name: `${account}-policies`,
+    manifests: confine(account, subjectOf(settings, account), confinements),
+  });
   // The policies come first, so that no account is ever unconfined.
   return [
-    ...confine('remediate', [SHORT_TOKENS]),
-    ...accounts.flatMap(({ account, access }) => confine(account, access.confinements)),
-    ...accounts.flatMap(({ account, access }) => identity(account, access.permissions)),
-    ...grant('remediate', [tokens], NAMESPACE),
+    policies('remediate', [SHORT_TOKENS]),
+    ...accounts.map(({ account, access }) => policies(account, access.confinements)),
+    ...accounts.map(({ account, access }) => ({
+      name: account,
+      manifests: identity(settings, account, access.permissions),
+    })),
+    { name: 'tokens', manifests: grant('remediate', subjectOf(settings, 'remediate'), [tokens], NAMESPACE) },
   ];
 }
 
-/** Everything that everynode needs inside the cluster, in an order in which it can be applied. */
-export const manifestsFor = (settings: Settings): Manifest[] => [
-  { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE, labels: OUR_LABELS } },
-  ...identity('forwarder', WATCHING),
-  ...identity('evaluate', READING),
-  ...identity('remediate', [...READING, BUDGETS]),
-  ...drainManifests(settings),
-  ...actingIdentities(settings),
-];
+function groupsWith(
+  settings: Settings,
+  facts: StackFacts | undefined,
+  annotations: Record<string, string>,
+): ManifestGroup[] {
+  const labels = { ...OUR_LABELS, 'pod-security.kubernetes.io/enforce': 'restricted' };
+  const readers = [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE, labels, annotations } },
+    ...identity(settings, FORWARDER, WATCHING),
+    ...identity(settings, 'evaluate', READING),
+    ...identity(settings, 'remediate', [...READING, BUDGETS]),
+  ];
+  return [
+    { name: 'readers', manifests: readers },
+    { name: 'hold', manifests: drainManifests(settings) },
+    ...actingGroups(settings),
+    { name: 'forwarder', manifests: facts ? forwarderManifests(settings, facts) : [] },
+  ].filter(({ manifests }) => manifests.length > 0);
+}
+
+/** Changes whenever these settings, in this version of everynode, call for other manifests. */
+export function fingerprintOf(settings: Settings): string {
+  const groups = groupsWith(settings, { region: '-', forwarderImage: '-', forwarderRole: '-' }, {});
+  return createHash('sha256').update(JSON.stringify(groups)).digest('hex').slice(0, 16);
+}
+
+export const manifestGroupsFor = (settings: Settings, facts?: StackFacts): ManifestGroup[] =>
+  groupsWith(settings, facts, stampOf({ ...facts, fingerprint: fingerprintOf(settings) }));
+
+/**
+ * Everything that everynode needs inside the cluster, in an order in which it can be applied. Without the stack's
+ * facts, or without an image among them, the forwarder's Deployment is left out.
+ */
+export const manifestsFor = (settings: Settings, facts?: StackFacts): Manifest[] =>
+  manifestGroupsFor(settings, facts).flatMap(({ manifests }) => manifests);
