@@ -3,7 +3,7 @@ export const NAMESPACE = 'everynode';
 /** The name of the forwarder's Deployment and of its ServiceAccount. */
 export const FORWARDER = 'forwarder';
 
-export type QueueName = 'hints' | 'jobs' | 'notices' | 'hooks';
+export type QueueName = 'hints' | 'jobs' | 'notices' | `hook-${string}`;
 export type ClusterIdentity = 'evaluate' | 'remediate';
 
 /** Names follow from the cluster's alone, so the CLI finds a stack without asking CloudFormation. */
