@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
 import { approvalCommands } from './commands/approve.ts';
 import { drainCommands } from './commands/drain.ts';
 import { explainCommand } from './commands/explain.ts';
@@ -31,6 +32,7 @@ export async function run(args: readonly string[]): Promise<number> {
   let status: number = exit.clean;
   const program = new Command('everynode')
     .description('Finds the nodes that a DaemonSet has quietly failed, explains why, and fixes them safely.')
+    .version(manifest.version, '--version')
     .showHelpAfterError('Add --help for usage.')
     .exitOverride();
   for (const register of commands) register(program, (result) => (status = result));
