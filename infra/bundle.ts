@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { buildSync } from 'esbuild';
+import { buildSync, type BuildOptions, type Metafile } from 'esbuild';
 
 export type Program = 'forwarder' | 'evaluate' | 'remediate' | 'notify' | 'approvals' | 'hooks';
 
@@ -7,21 +7,24 @@ export type Program = 'forwarder' | 'evaluate' | 'remediate' | 'notify' | 'appro
 const REQUIRE =
   "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);";
 
-/** Writes one program, with all that it imports, to `index.mjs` in the folder. */
-export function bundle(program: Program, folder: string): void {
-  buildSync({
-    entryPoints: [join(import.meta.dirname, '..', 'functions', program, 'main.ts')],
-    outfile: join(folder, 'index.mjs'),
-    bundle: true,
-    platform: 'node',
-    target: 'node24',
-    format: 'esm',
-    mainFields: ['module', 'main'],
-    banner: { js: REQUIRE },
-    // Names stay, so that a stack trace can be read without a source map.
-    minifySyntax: true,
-    minifyWhitespace: true,
-    lineLimit: 200,
-    logLevel: 'error',
-  });
-}
+export const bundling = {
+  absWorkingDir: join(import.meta.dirname, '..'),
+  bundle: true,
+  platform: 'node',
+  target: 'node24',
+  format: 'esm',
+  mainFields: ['module', 'main'],
+  banner: { js: REQUIRE },
+  // Names stay, so that a stack trace can be read without a source map. Shorter ones load no faster.
+  // `keepNames` must stay off: the HTML report embeds the source of functions, which would then call its helper.
+  minifySyntax: true,
+  minifyWhitespace: true,
+  lineLimit: 200,
+  metafile: true,
+  logLevel: 'error',
+} satisfies BuildOptions;
+
+/** Writes one program, with all that it imports, to `index.mjs` in the folder. In the package, prebuilt.ts does. */
+export const bundle = (program: Program, folder: string): Metafile =>
+  buildSync({ ...bundling, entryPoints: [`functions/${program}/main.ts`], outfile: join(folder, 'index.mjs') })
+    .metafile;

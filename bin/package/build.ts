@@ -1,0 +1,49 @@
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build, type Metafile, type Plugin } from 'esbuild';
+import { bundle, bundling, type Program } from '../../infra/bundle.ts';
+import manifest from '../../package.json' with { type: 'json' };
+import { writeDeclarations } from './declarations.ts';
+import { noticesFor } from './notices.ts';
+
+const ROOT = bundling.absWorkingDir;
+const DIST = join(ROOT, 'dist');
+
+/** In parts, so that a command loads only the libraries that it uses. */
+const buildCli = () =>
+  build({ ...bundling, entryPoints: ['bin/everynode.ts'], outdir: join(DIST, 'cli'), splitting: true });
+
+const prebuilt: Plugin = {
+  name: 'prebuilt',
+  setup: (builder) =>
+    builder.onResolve({ filter: /^\.\/bundle\.ts$/ }, () => ({ path: join(ROOT, 'infra/prebuilt.ts') })),
+};
+
+/** As CommonJS, like the CDK itself, so that apps and their tests can both import and require it. */
+const buildConstruct = () =>
+  build({
+    ...bundling,
+    entryPoints: ['infra/index.ts'],
+    outfile: join(DIST, 'infra/index.cjs'),
+    format: 'cjs',
+    external: Object.keys(manifest.peerDependencies),
+    define: { 'import.meta.dirname': '__dirname' },
+    // Old syntax, or an old Node would fail to parse the file before it reached the check.
+    target: 'node18',
+    banner: {
+      js: "'use strict'; { const { tooOld } = require('../../bin/node-version.cjs'); if (tooOld) throw new Error(tooOld); }",
+    },
+    plugins: [prebuilt],
+  });
+
+const buildPrograms = (): Metafile[] =>
+  readdirSync(join(ROOT, 'functions'), { withFileTypes: true })
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => bundle(name as Program, join(DIST, 'functions', name)));
+
+rmSync(DIST, { recursive: true, force: true });
+const [cli, construct] = await Promise.all([buildCli(), buildConstruct(), writeDeclarations(ROOT, DIST)]);
+writeFileSync(
+  join(DIST, 'THIRD-PARTY-NOTICES.txt'),
+  noticesFor(ROOT, [cli.metafile, construct.metafile, ...buildPrograms()]),
+);

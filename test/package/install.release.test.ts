@@ -1,0 +1,165 @@
+import { execFile } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { Script } from 'node:vm';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { ROOT, run } from '../support/run.ts';
+
+const INSTALL_PATIENCE_MS = 15 * 60_000;
+const DUMP = join(ROOT, 'test/fixtures/clusters/controller-lost-a-node');
+
+const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));
+const manifest = readJson(ROOT, 'package.json');
+const scratch = mkdtempSync(join(tmpdir(), 'everynode-package-'));
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+// With the caller's environment, which says where npm's registry is, but without what `npm run` says of this project.
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^npm_(package|config_(local_)?prefix)/.test(name)),
+);
+const inFolder = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd, env })).stdout;
+
+async function tarball() {
+  await inFolder(ROOT, 'npm', 'pack', '--pack-destination', scratch);
+  return join(scratch, `everynode-${manifest.version}.tgz`);
+}
+
+/** Of the files as they are now, committed or not. */
+async function gitUrl() {
+  const repository = join(scratch, 'repository');
+  const files = await inFolder(ROOT, 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
+  for (const file of files.split('\0').filter((file) => file && existsSync(join(ROOT, file)))) {
+    cpSync(join(ROOT, file), join(repository, file));
+  }
+  const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgSign=false'];
+  for (const command of ['init -q', 'add .', 'commit -qm test']) {
+    await inFolder(repository, 'git', ...author, ...command.split(' '));
+  }
+  return `git+file://${repository}`;
+}
+
+const anApp = (mode) => `
+  import { App, Stack } from 'aws-cdk-lib';
+  import { Everynode, type EverynodeSettings } from 'everynode';
+
+  const app = new App({ outdir: 'cdk.out' });
+  const settings: EverynodeSettings = { version: 1, cluster: 'prod', mode: '${mode}', eks: {} };
+  new Everynode(new Stack(app, 'Platform'), 'Everynode', { settings }).bus.eventBusName.toString();
+  app.synth();
+`;
+
+describe.each([
+  { from: 'a tarball', source: tarball },
+  { from: 'a git URL', source: gitUrl },
+])('installed from $from', ({ source }) => {
+  const cwd = join(scratch, source.name);
+  const installed = join(cwd, 'node_modules/everynode');
+  const cli = (name, ...args) => run([join(cwd, 'node_modules/.bin', name), ...args], { cwd });
+  const node = (...args) => run([process.execPath, ...args], { cwd });
+  const scan = (format) =>
+    cli(
+      'everynode',
+      'scan',
+      '-f',
+      join(DUMP, 'cluster.json'),
+      '--now',
+      readJson(DUMP, 'expected.json').now,
+      '-o',
+      format,
+    );
+
+  beforeAll(async () => {
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, 'package.json'), '{}');
+    await inFolder(cwd, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', await source());
+  }, INSTALL_PATIENCE_MS);
+
+  test('it brings no other package, but the schema and the licences of what it bundles', () => {
+    expect(readdirSync(join(cwd, 'node_modules')).filter((name) => !name.startsWith('.'))).toEqual(['everynode']);
+    expect(readJson(installed, 'schemas/settings.json').required).toEqual(['version', 'cluster']);
+    expect(readFileSync(join(installed, 'dist/THIRD-PARTY-NOTICES.txt'), 'utf8')).toMatch(/^zod \S+ \(MIT\)\n\nMIT/m);
+  });
+
+  test.each(['everynode', 'kubectl-everynode'])('%s tells its version', async (name) => {
+    expect(await cli(name, '--version')).toEqual({ status: 0, stdout: `${manifest.version}\n`, stderr: '' });
+  });
+
+  test('it scans a dump', async () => {
+    const { status, stdout } = await scan('json');
+
+    expect(JSON.parse(stdout).findings[0]).toMatchObject({ rule: 'missing', node: 'worker-4' });
+    expect(status).toBe(1);
+  });
+
+  test("the HTML report's script starts, and needs nothing of the bundler's", async () => {
+    const [, script] = /<script type="module">(.*)<\/script>/s.exec((await scan('html')).stdout);
+
+    expect(script).not.toMatch(/\b__[a-z]\w*\(/);
+    expect(() => new Script(script).runInNewContext()).toThrow('document is not defined');
+  });
+
+  test.each([
+    { library: 'Kubernetes', command: ['scan'], says: 'found no kubeconfig' },
+    { library: 'AWS', command: ['findings', '--cluster', 'prod'], says: 'cannot reach AWS' },
+  ])('it finds the part that holds the $library client', async ({ command, says }) => {
+    expect(await cli('everynode', ...command)).toMatchObject({ status: 2, stderr: expect.stringContaining(says) });
+  });
+
+  test.each([
+    { part: 'the CLI', args: [join(installed, 'bin/launch.cjs')] },
+    { part: 'the construct', args: ['-e', "require('everynode')"] },
+  ])('$part says so when Node is too old', async ({ args }) => {
+    const pretence = "data:text/javascript,Object.defineProperty(process.versions, 'node', { value: '22.1.0' })";
+    const { status, stderr } = await node('--import', pretence, ...args);
+
+    expect(stderr).toContain('everynode needs Node.js 24 or later');
+    expect(status).not.toBe(0);
+  });
+
+  describe('beside the CDK', () => {
+    const compile = (...files) =>
+      node(
+        join(ROOT, 'node_modules/typescript/bin/tsc'),
+        '--strict',
+        '--skipLibCheck',
+        '--module',
+        'nodenext',
+        ...files,
+      );
+
+    beforeAll(() => {
+      for (const peer of Object.keys(manifest.peerDependencies)) {
+        mkdirSync(dirname(join(cwd, 'node_modules', peer)), { recursive: true });
+        symlinkSync(join(ROOT, 'node_modules', peer), join(cwd, 'node_modules', peer));
+      }
+      for (const file of ['app.mts', 'app.cts']) writeFileSync(join(cwd, file), anApp('enforce'));
+      writeFileSync(join(cwd, 'wrong.mts'), anApp('force'));
+    });
+
+    test('it exports the construct alone', async () => {
+      expect((await node('-p', "Object.keys(require('everynode')).join()")).stdout).toBe('Everynode\n');
+    });
+
+    test('its types suit both kinds of module, and refuse a wrong setting', async () => {
+      const { stdout } = await compile('app.mts', 'app.cts', 'wrong.mts');
+
+      expect(stdout.trim().split('\n')).toEqual([expect.stringMatching(/^wrong\.mts.*"force"/)]);
+    });
+
+    test('an app synthesizes a stack whose assets are the prebuilt programs', async () => {
+      expect(await node('app.mts')).toMatchObject({ status: 0 });
+
+      const assets = readdirSync(join(cwd, 'cdk.out'), { recursive: true })
+        .filter((file) => file.endsWith('/index.mjs'))
+        .map((file) => readFileSync(join(cwd, 'cdk.out', file)));
+      const shipped = ['evaluate', 'remediate', 'forwarder'].filter((program) =>
+        assets.some((asset) => asset.equals(readFileSync(join(installed, 'dist/functions', program, 'index.mjs')))),
+      );
+      expect(shipped).toEqual(['evaluate', 'remediate', 'forwarder']);
+      expect(JSON.stringify(readJson(cwd, 'cdk.out/Platform.template.json'))).toContain('everynode-prod_hints');
+    });
+  });
+});
