@@ -15,7 +15,7 @@ export interface ListOptions extends StackOptions {
   output: 'table' | 'json';
 }
 
-const DEFAULT_SETTINGS = 'everynode.yaml';
+export const DEFAULT_SETTINGS = 'everynode.yaml';
 
 export const withStackOptions = (command: Command): Command =>
   command
