@@ -1,6 +1,6 @@
-import { someOf } from '../coverage/evidence.ts';
+import { describeRequirement } from '../coverage/evidence.ts';
 import type { Placement } from '../coverage/fleet.ts';
-import type { AffinityTerm, Requirement } from '../coverage/model.ts';
+import type { AffinityTerm } from '../coverage/model.ts';
 import { describeTaint } from '../coverage/taints.ts';
 
 /** Why a DaemonSet does not belong on a node. Nodes that are kept out by the same thing get equal skips. */
@@ -8,9 +8,6 @@ export interface Skip {
   by: 'node-name' | 'node-selector' | 'node-affinity' | 'taint';
   constraint: string;
 }
-
-const describeRequirement = ({ key, operator, values }: Requirement): string =>
-  values.length === 0 ? `${key} ${operator}` : `${key} ${operator} [${someOf(values)}]`;
 
 const describeTerm = ({ labels, fields }: AffinityTerm) =>
   [...labels, ...fields].map(describeRequirement).join(' and ') || 'an empty term';

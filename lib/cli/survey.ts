@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { InputError } from '../config/input-error.ts';
 import { readSettingsFile } from '../config/settings-file.ts';
 import { parseSettings, type Settings } from '../config/settings.ts';
-import { Fleet } from '../coverage/fleet.ts';
+import { isSettling } from '../coverage/fault.ts';
 import { judge, type Judgement } from '../coverage/judge.ts';
 import { timestamp } from '../coverage/time.ts';
 import { KubernetesApi } from '../kubernetes/api.ts';
@@ -38,37 +38,14 @@ async function connectionTo(choice: KubeconfigChoice) {
 export const connect = async (choice: KubeconfigChoice): Promise<KubernetesApi> =>
   new KubernetesApi(await connectionTo(choice));
 
-/** Holds the pods of DaemonSets that were not asked about, without taking those DaemonSets for deleted. */
-class NarrowedFleet extends Fleet {
-  readonly #subjects: ReadonlySet<string>;
-
-  constructor({ view, subjects }: Reading) {
-    super(view);
-    this.#subjects = subjects;
-  }
-
-  override daemonSetIds(): string[] {
-    return [...this.#subjects].sort();
-  }
-}
-
 function judgeSubjects(reading: Reading, scope: Scope, settings: Settings, now: number): Omit<Survey, 'source'> {
-  const { view, subjects, omissions } = reading;
+  const { view, omissions } = reading;
   // A mistyped name must not earn a clean bill of health.
-  if (subjects.size === 0 && isNarrowed(scope)) {
+  if (view.onlyDaemonSets.length === 0 && isNarrowed(scope)) {
     const where = scope.namespace === undefined ? '' : ` in the namespace ${scope.namespace}`;
     throw new InputError(`found no DaemonSet${where}${scope.selector?.length ? ' that matches the selector' : ''}.`);
   }
-  const judgement = judge(view, settings, now);
-  const isWhole = judgement.fleet.daemonSetIds().every((id) => subjects.has(id));
-  return {
-    ...judgement,
-    fleet: isWhole ? judgement.fleet : new NarrowedFleet(reading),
-    faults: judgement.faults.filter(({ daemonSetId }) => daemonSetId === undefined || subjects.has(daemonSetId)),
-    now,
-    settings,
-    omissions,
-  };
+  return { ...judge(view, settings, now), now, settings, omissions };
 }
 
 async function surveyLive(options: SurveyOptions, settings: Settings): Promise<Survey> {
@@ -88,12 +65,13 @@ async function surveyDump(paths: readonly string[], options: SurveyOptions, sett
   const dump = await withProgress((onProgress) => readDump(paths, { ...options, onProgress }));
   // By today's clock, whatever was under way when an old dump was taken would look overdue.
   const now = options.now ?? Math.min(Date.now(), dump.takenBy);
-  if (options.now === undefined && now === dump.takenBy) {
-    dump.omissions.push(
-      `A dump does not record its time. This one was judged as of ${timestamp(now)}, going by its timestamps; --now sets another.`,
+  const result = { ...judgeSubjects(dump, options, settings, now), source: dump.source };
+  if (options.now === undefined && result.faults.some((fault) => isSettling(fault, dump.takenAfter))) {
+    result.omissions.push(
+      `The time of the dump, which decides here what is still settling. It is after ${timestamp(dump.takenAfter)}, and was taken to be ${timestamp(now)}; --now sets it.`,
     );
   }
-  return { ...judgeSubjects(dump, options, settings, now), source: dump.source };
+  return result;
 }
 
 export async function survey(options: SurveyOptions): Promise<Survey> {

@@ -28,7 +28,7 @@ function labelOn(node: Node, key: string): string {
   return value === undefined ? `${node.name} has no such label` : `${node.name} has ${key}=${value}`;
 }
 
-const describeRequirement = ({ key, operator, values }: Requirement) =>
+export const describeRequirement = ({ key, operator, values }: Requirement): string =>
   values.length > 0 ? `${key} ${operator} [${someOf(values)}]` : `${key} ${operator}`;
 
 function termEvidence({ labels, fields }: AffinityTerm, node: Node): string {

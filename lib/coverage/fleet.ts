@@ -65,7 +65,7 @@ export class Fleet {
 
   /** Deleted DaemonSets count while their pods remain. */
   daemonSetIds(): string[] {
-    return [...new Set([...this.#daemonSets.keys(), ...this.#daemonPods.keys()])].sort();
+    return [...(this.view.onlyDaemonSets ?? new Set([...this.#daemonSets.keys(), ...this.#daemonPods.keys()]))].sort();
   }
 
   placement(daemonSetId: string, nodeName: string): Placement {

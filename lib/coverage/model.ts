@@ -184,6 +184,8 @@ export interface ClusterView {
   onlyNodes?: readonly string[];
   /** Set when pods of other namespaces are not in view, so that what they use of a node is unknown. */
   onlyNamespaces?: readonly string[];
+  /** The DaemonSets that were asked about, deleted ones included. The pods of others only take up room. */
+  onlyDaemonSets?: readonly string[];
   nodes: readonly Node[];
   daemonSets: readonly DaemonSet[];
   pods: readonly Pod[];

@@ -21,6 +21,7 @@ export const RESTARTS_OF_A_LOOP = 3;
 export const isWorkload = (pod: Pod): boolean =>
   pod.bound && !pod.static && pod.owner?.kind !== 'DaemonSet' && !isFinished(pod);
 
+export const isFargate = (node: Node): boolean => node.labels['eks.amazonaws.com/compute-type'] === 'fargate';
 export const isReady = (node: Node): boolean => node.ready?.status === 'True';
 /** It has stopped reporting, so nothing that its pods' status says can be believed. */
 export const isLost = (node: Node): boolean => node.ready?.status === 'Unknown';

@@ -1,3 +1,4 @@
+import { someOf } from '../coverage/evidence.ts';
 import { matchesSelector } from '../coverage/label-selector.ts';
 import type { ClusterView, Requirement } from '../coverage/model.ts';
 import { daemonSetIdOf } from '../coverage/predicates.ts';
@@ -10,9 +11,7 @@ export interface Scope {
 
 /** A view, and what to make of it. */
 export interface Reading {
-  view: ClusterView;
-  /** The DaemonSets to report on, deleted ones included. The view keeps the pods of others, since they take up room. */
-  subjects: ReadonlySet<string>;
+  view: ClusterView & Required<Pick<ClusterView, 'onlyDaemonSets'>>;
   omissions: string[];
 }
 
@@ -28,14 +27,7 @@ export function narrow(whole: ClusterView, { namespace, selector = [] }: Scope):
     const id = daemonSetIdOf(pod);
     if (id !== undefined && isInside(pod)) subjects.add(id);
   }
-  return { view: { ...whole, daemonSets }, subjects, omissions: [] };
-}
-
-const NAMES_SHOWN = 3;
-
-export function someOf(names: readonly string[]): string {
-  const more = names.length - NAMES_SHOWN;
-  return names.slice(0, NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
+  return { view: { ...whole, daemonSets, onlyDaemonSets: [...subjects] }, omissions: [] };
 }
 
 /** `why` completes a sentence such as "Events …". */

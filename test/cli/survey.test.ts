@@ -3,6 +3,7 @@ import { survey } from '../../lib/cli/survey.ts';
 import { isSettling } from '../../lib/coverage/fault.ts';
 import { parseLabelSelector } from '../../lib/coverage/label-selector.ts';
 import { MINUTE_MS } from '../../lib/coverage/time.ts';
+import { unboundPod } from '../coverage/objects.ts';
 import {
   aList,
   anotherDaemonSet,
@@ -22,6 +23,14 @@ const findingsIn = ({ faults, now }) =>
 const logs = anotherDaemonSet('logging', 'logs');
 const CNI_GAP = 'kube-system/cni@worker-4';
 const LOGS_GAP = 'logging/logs@worker-4';
+
+const LATER = Date.parse(ofKind('Pod')[0].metadata.creationTimestamp) + 10 * MINUTE_MS;
+
+function aimedAt(node: string, model, message?: string) {
+  const { spec, status } = unboundPod(node, { message });
+  const metadata = { ...model.metadata, name: `for-${node}`, uid: `for-${node}` };
+  return { ...model, metadata, spec: { ...model.spec, ...spec }, status };
+}
 
 describe('a dump that would give false findings is refused:', () => {
   const crowded = recorded();
@@ -82,6 +91,76 @@ describe('a partial dump is judged as far as it allows:', () => {
   });
 });
 
+describe('a whole dump is neither refused nor narrowed', () => {
+  const [logsDaemonSet, logsPod] = logs;
+  const withStatus = (daemonSet, status) => ({ ...daemonSet, status: { ...daemonSet.status, ...status } });
+
+  test('when a DaemonSet that is being deleted still counts the pods and nodes that it had', async () => {
+    const leaving = withStatus(structuredClone(logsDaemonSet), {
+      desiredNumberScheduled: 9,
+      currentNumberScheduled: 9,
+    });
+    leaving.metadata.deletionTimestamp = leaving.metadata.creationTimestamp;
+
+    const result = await surveyOf([...recorded(), leaving, logsPod]);
+
+    expect(findingsIn(result)).toEqual([CNI_GAP]);
+    expect(result.omissions.join()).not.toContain('counts');
+  });
+
+  test('when the only pod of a namespace is a ghost', async () => {
+    const ghostly = withStatus(structuredClone(logsDaemonSet), { currentNumberScheduled: 1 });
+    ghostly.spec.template.spec.nodeName = 'worker-4';
+
+    const web = { ...logsPod, metadata: { name: 'web', namespace: 'default' } };
+
+    expect(findingsIn(await surveyOf([...recorded(), ghostly, web]))).toEqual([CNI_GAP, LOGS_GAP]);
+    await expect(surveyOf([...recorded(), ghostly])).rejects.toThrow('no Pods of the namespace logging');
+  });
+
+  test('when pods wait for nodes that were deleted, and the status still counts those', async () => {
+    const [daemonSet, ...pods] = structuredClone(logs);
+    const waiting = ['gone-1', 'gone-2'].map((name) => aimedAt(name, pods[0]));
+    const stale = withStatus(daemonSet, { desiredNumberScheduled: 6, currentNumberScheduled: 5 });
+
+    const result = await surveyOf([...recorded(), stale, ...pods, ...waiting], { now: LATER });
+
+    expect(findingsIn(result)).toEqual([CNI_GAP, LOGS_GAP, 'logging/logs@gone-1', 'logging/logs@gone-2']);
+  });
+});
+
+describe('a dump whose pods are all in one namespace', () => {
+  const waitingWith = (message) => [...recorded(), aimedAt('worker-4', ofKind('Pod')[0], message)];
+  const causeIn = async (items, options = {}) =>
+    (await surveyOf(items, options)).faults.find(({ id }) => id === CNI_GAP).cause;
+
+  test('says that others may be left out', async () => {
+    expect((await surveyOf(recorded())).omissions).toContainEqual(expect.stringContaining('unless the dump was made'));
+  });
+
+  test('says nothing of it if an Event of another namespace shows that all were listed', async () => {
+    const [event] = ofKind('Event');
+    event.metadata.namespace = 'default';
+
+    expect((await surveyOf([...recorded(), event], { now: LATER })).omissions).toEqual([]);
+  });
+
+  test('gives the same cause with -n as without', async () => {
+    const items = waitingWith("0/3 nodes are available: 3 node(s) didn't satisfy plugin(s) [NodeAffinity].");
+
+    expect(await causeIn(items, { namespace: 'kube-system' })).toBe('scheduler-blind');
+  });
+
+  test.each([
+    { story: 'has lost the node', nodes: 3, cause: 'scheduler-blind' },
+    { story: 'may see a pod that we do not', nodes: 4, cause: 'other' },
+  ])('tells when an old scheduler that finds no free port $story', async ({ nodes, cause }) => {
+    const ports = "node(s) didn't have free ports for the requested pod ports";
+
+    expect(await causeIn(waitingWith(`0/${nodes} nodes are available: ${nodes} ${ports}.`))).toBe(cause);
+  });
+});
+
 describe('narrowing', () => {
   const labelled = structuredClone(logs);
   labelled[0].metadata.labels = { tier: 'logs' };
@@ -111,7 +190,28 @@ describe('the time of a dump', () => {
     const { now, omissions } = await surveyOf(stamped('2020-01-01T00:00:00Z'));
 
     expect(now).toBe(Date.parse('2020-01-01T00:00:00Z') + 5 * MINUTE_MS);
-    expect(omissions).toContainEqual(expect.stringContaining('as of 2020-01-01T00:05:00Z'));
+    expect(omissions).toContainEqual(expect.stringContaining('to be 2020-01-01T00:05:00Z'));
+  });
+
+  test('is not held back by a node whose heartbeat was already overdue', async () => {
+    const items = stamped('2020-01-01T01:00:00Z');
+    for (const condition of ofKind('Node', items)[0].status.conditions) {
+      condition.lastHeartbeatTime = '2020-01-01T00:00:00Z';
+    }
+
+    expect(findingsIn(await surveyOf(items))).toEqual([CNI_GAP]);
+  });
+
+  test('draws no remark when every fault is long-standing', async () => {
+    const items = stamped('2020-01-01T00:00:00Z');
+    for (const condition of ofKind('Node', items).flatMap(({ status }) => status.conditions)) {
+      condition.lastHeartbeatTime = '2020-01-02T00:00:00Z';
+    }
+
+    const result = await surveyOf(items);
+
+    expect(findingsIn(result)).toEqual([CNI_GAP]);
+    expect(result.omissions.join()).not.toContain('--now');
   });
 
   test('is never in the future', async () => {

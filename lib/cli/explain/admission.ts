@@ -2,6 +2,7 @@ import type { Placement } from '../../coverage/fleet.ts';
 import type { DaemonSet, Node, Taint } from '../../coverage/model.ts';
 import { describeNode, onDaemonSet, templateCaveat, tolerate } from '../../coverage/next-steps.ts';
 import { lastingAmong } from '../../coverage/passing-taints.ts';
+import { isFargate } from '../../coverage/predicates.ts';
 import type { JudgingSettings, NextStep } from '../../coverage/rule.ts';
 import { labelValue } from '../../coverage/selectors.ts';
 import { unmetSelectors } from './eligibility-checks.ts';
@@ -39,9 +40,7 @@ export function admissionStep(
   settings: JudgingSettings,
 ): NextStep | undefined {
   if (!daemonSet || !node || !eligibility || eligibility.kind === 'eligible') return undefined;
-  if (labelValue(node.labels, 'eks.amazonaws.com/compute-type') === 'fargate') {
-    return { advice: 'Nothing: no daemon can run on Fargate.' };
-  }
+  if (isFargate(node)) return { advice: 'Nothing: no daemon can run on Fargate.' };
   if (eligibility.kind === 'tainted') return taintStep(daemonSet, node, lastingAmong(eligibility.taints, settings));
   if (eligibility.mismatch.kind === 'node-selector') return selectorStep(daemonSet, node);
   return editStep(daemonSet, eligibility.mismatch.kind === 'affinity' ? 'node affinity' : 'nodeName');

@@ -1,7 +1,7 @@
 import { mismatchOf, type Mismatch } from '../eligibility.ts';
 import { matchesSelector } from '../label-selector.ts';
 import type { Node, Pod, Taint } from '../model.ts';
-import { labelValue } from '../selectors.ts';
+import { isFargate } from '../predicates.ts';
 import { untolerated } from '../taints.ts';
 import { amountOf, ANY_ADDRESS, type Aversion, type HostPort, type OpaqueConstraint } from './demand.ts';
 import type { Neighbours } from './neighbours.ts';
@@ -59,9 +59,8 @@ const taintsOf = ({ taints, cordoned }: Node) =>
 
 function exclusions({ constraints }: Pod, node: Node): Obstacle[] {
   const mismatch = mismatchOf(constraints, node);
-  const isFargate = labelValue(node.labels, 'eks.amazonaws.com/compute-type') === 'fargate';
   return [
-    ...(isFargate ? [{ kind: 'fargate' } as const] : []),
+    ...(isFargate(node) ? [{ kind: 'fargate' } as const] : []),
     ...(mismatch ? [{ kind: 'unselected', mismatch } as const] : []),
     ...untolerated(taintsOf(node), constraints.tolerations).map((taint) => ({ kind: 'taint', taint }) as const),
   ];

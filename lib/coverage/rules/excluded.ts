@@ -3,7 +3,7 @@ import { marks } from '../marks.ts';
 import type { DaemonSet, Node, Taint } from '../model.ts';
 import { describeNode, listPodsOn, tolerate } from '../next-steps.ts';
 import { lastingAmong, ownerOf, passageOf } from '../passing-taints.ts';
-import { isLive, isReady, isWorkload, podId } from '../predicates.ts';
+import { isFargate, isLive, isReady, isWorkload, podId } from '../predicates.ts';
 import type { Context, Diagnosis, NextStep, PlacementRule } from '../rule.ts';
 import { isRequiredOn } from '../service.ts';
 import { describeTaint } from '../taints.ts';
@@ -66,7 +66,7 @@ const requirementOf = ({ requiredOn }: DaemonSet) =>
   `${marks.requiredOn} asks for ${requiredOn?.text.trim() ? `the nodes that match ${requiredOn.text}` : 'every node'}.`;
 
 const stepPastTaints = (daemonSet: DaemonSet, node: Node, taints: readonly Taint[]): NextStep =>
-  node.labels['eks.amazonaws.com/compute-type'] === 'fargate'
+  isFargate(node)
     ? { advice: `No daemon can run on Fargate. Add eks.amazonaws.com/compute-type!=fargate to ${marks.requiredOn}.` }
     : tolerate(daemonSet, taints, `${NARROW_IT} If the taint was forgotten, remove it. Otherwise tolerate it.`);
 

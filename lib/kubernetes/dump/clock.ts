@@ -13,22 +13,26 @@ type Stamped = Pick<RawNode, 'metadata' | 'status'> & Pick<RawEvent, 'lastTimest
  */
 export class DumpClock {
   #newest = 0;
-  #oldestHeartbeat = Infinity;
+  readonly #heartbeats: number[] = [];
 
   see({ metadata, status, lastTimestamp }: Stamped): void {
     this.#newest = latest(this.#newest, timeOf(metadata?.creationTimestamp), timeOf(lastTimestamp));
     for (const { type, status: value, lastTransitionTime, lastHeartbeatTime } of status?.conditions ?? []) {
       const heartbeat = timeOf(lastHeartbeatTime);
       this.#newest = latest(this.#newest, timeOf(lastTransitionTime), heartbeat);
-      if (type === 'Ready' && value === 'True') {
-        this.#oldestHeartbeat = Math.min(this.#oldestHeartbeat, heartbeat ?? Infinity);
-      }
+      if (type === 'Ready' && value === 'True' && heartbeat !== undefined) this.#heartbeats.push(heartbeat);
     }
+  }
+
+  get takenAfter(): number {
+    return this.#newest;
   }
 
   /** The latest that it can have been: before any Ready node's next heartbeat was due. */
   get takenBy(): number {
     if (this.#newest === 0) return Infinity;
-    return Math.max(this.#newest, Math.min(this.#newest, this.#oldestHeartbeat) + HEARTBEAT_MS);
+    // A node whose heartbeat was already overdue keeps to another schedule, and tells nothing.
+    const punctual = this.#heartbeats.filter((heartbeat) => heartbeat + HEARTBEAT_MS > this.#newest);
+    return punctual.reduce((oldest, heartbeat) => Math.min(oldest, heartbeat), this.#newest) + HEARTBEAT_MS;
   }
 }

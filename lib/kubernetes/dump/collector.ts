@@ -21,12 +21,15 @@ export interface ListSummary {
   items: number;
   /** Set on a page that is not the last: how many items follow it, at least. */
   remaining?: number;
-  podNamespaces: Set<unknown>;
+  hasPods: boolean;
+  /** Those of its objects of any kind, since one command lists every kind in the same namespaces. */
+  namespaces: Set<unknown>;
 }
 
 class OpenList {
   items = 0;
-  readonly podNamespaces = new Set<unknown>();
+  hasPods = false;
+  readonly namespaces = new Set<unknown>();
   /** For each kind that was told by shape, or could not be, its first item. */
   readonly guesses = new Map<Kind | undefined, string>();
 }
@@ -85,7 +88,8 @@ export class Collector implements Sink {
     const kind = this.#kindOf(object, list);
     if (!kind) return;
     this.inventory.add(kind, object);
-    if (kind === 'Pod') list.podNamespaces.add(fieldOf(object, 'metadata', 'namespace'));
+    list.hasPods ||= kind === 'Pod';
+    if (kind !== 'Node') list.namespaces.add(fieldOf(object, 'metadata', 'namespace'));
   }
 
   #kindOf(object: Fields, { guesses }: OpenList): Kind | undefined {
@@ -113,7 +117,8 @@ export class Collector implements Sink {
       resourceVersion: fieldOf(list, 'metadata', 'resourceVersion'),
       items: open.items,
       remaining: remainingAfter(list),
-      podNamespaces: open.podNamespaces,
+      hasPods: open.hasPods || kind === 'PodList',
+      namespaces: open.namespaces,
     });
   }
 

@@ -1,6 +1,7 @@
 import { getSystemErrorMessage } from 'node:util';
 import { InputError } from '../../config/input-error.ts';
-import { someOf, type Reading, type Scope } from '../scope.ts';
+import { someOf } from '../../coverage/evidence.ts';
+import type { Reading, Scope } from '../scope.ts';
 import { BadDump } from './bad-dump.ts';
 import { plainBytes } from './bytes.ts';
 import { Collector } from './collector.ts';
@@ -12,7 +13,8 @@ const HOW_TO_DUMP = 'Make a dump with: kubectl get nodes,daemonsets,controllerre
 
 export interface Dump extends Reading {
   source: string;
-  /** The latest time at which it can have been taken. */
+  /** The earliest and the latest time at which it can have been taken. */
+  takenAfter: number;
   takenBy: number;
 }
 
@@ -65,5 +67,6 @@ export async function readDump(paths: readonly string[], options: DumpOptions = 
   const source = someOf(distinct.map(nameOf));
   const reading = await about(source, collector, () => assess(inventory.view(), lists, options));
   const omissions = [...complaintsIn(collector), ...reading.omissions];
-  return { ...reading, omissions, source, takenBy: inventory.clock.takenBy };
+  const { takenAfter, takenBy } = inventory.clock;
+  return { ...reading, omissions, source, takenAfter, takenBy };
 }
