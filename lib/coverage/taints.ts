@@ -1,8 +1,11 @@
 import type { Taint, Toleration } from './model.ts';
+import { meets } from './selectors.ts';
 
 export function tolerates({ key, operator, value, effect }: Toleration, taint: Taint): boolean {
   if (effect !== '' && effect !== taint.effect) return false;
   if (key !== '' && key !== taint.key) return false;
+  // The API server admits these two only where their feature gate is on.
+  if (operator === 'Gt' || operator === 'Lt') return meets({ [key]: taint.value }, { key, operator, values: [value] });
   return operator === 'Exists' || (operator === 'Equal' && value === taint.value);
 }
 

@@ -1,0 +1,15 @@
+import { expect, test } from '@jest/globals';
+import { daemonSet, node, pod, taint, verdictsOn } from './objects.ts';
+
+test.each([
+  ['Gt', '950', []],
+  ['Gt', '900', ['misscheduled/taint']],
+  ['Lt', '850', []],
+  ['Lt', 'high', ['misscheduled/taint']],
+])('a toleration of %s 900 meets a taint of %s', (operator, value, verdicts) => {
+  const template = { tolerations: [{ key: 'sla', operator, value: '900' }] };
+
+  expect(verdictsOn([daemonSet({ template }), node('a', { taints: [taint('sla', { value })] }), pod()])).toEqual(
+    verdicts,
+  );
+});
