@@ -16,10 +16,13 @@ type PodTest = (pod: Pod) => boolean;
 const SHARE_THAT_IS_A_PAUSE = 1 / 3;
 
 /** The controller's own test. Without ControllerRevisions only the generation is left, and without that, nothing. */
-function outdatedTest({ templateGeneration }: DaemonSet, revision: Revision | undefined): PodTest {
+function outdatedTest({ templateGeneration, generation, status }: DaemonSet, revision: Revision | undefined): PodTest {
   const hasGeneration: PodTest = (pod) =>
     templateGeneration !== undefined && pod.templateGeneration === templateGeneration;
   if (revision) return (pod) => pod.revision !== revision.hash && !hasGeneration(pod);
+  // After a rollback, pods of an earlier generation have the current template. Only the controller can tell.
+  if (status.observedGeneration >= generation && status.updated > 0 && status.updated >= status.current)
+    return () => false;
   return (pod) => templateGeneration !== undefined && pod.templateGeneration !== undefined && !hasGeneration(pod);
 }
 

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import {
+  counting,
   daemonSet,
   deleted,
   EVERYTHING,
@@ -60,4 +61,15 @@ test('the finding is the DaemonSet’s', () => {
 
   expect(fault).toMatchObject({ id: 'ns/agent:rollout-stalled', daemonSetId: 'ns/agent', severity: 'warning' });
   expect(fault.nodeName).toBeUndefined();
+});
+
+test.each([
+  ['was rolled back is complete', 2, []],
+  ['the controller counts as unfinished has stalled', 1, ['rollout-stalled/other']],
+])('without ControllerRevisions, a rollout that %s', (_story, updatedNumberScheduled, verdicts) => {
+  const counted = { ...secondTemplate, status: { ...counting(2, 2, 2), updatedNumberScheduled } };
+
+  expect(verdictsOn([counted, node('a'), node('b'), pod('a', generation(1)), pod('b', generation(2))])).toEqual(
+    verdicts,
+  );
 });
