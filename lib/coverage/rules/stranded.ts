@@ -8,6 +8,9 @@ import { latest, MINUTE_MS, timestamp } from '../time.ts';
 
 type Cause = 'node-gone' | 'node-lost' | 'stuck-terminating';
 
+const MAY_YET_GO =
+  'Kubernetes removes such a pod within about 90 seconds of its Node, and no object says when that went.';
+
 function podEvidence(pod: Pod, { daemonSetId, daemonSet, leftovers }: Placement): string[] {
   const fate = daemonSet ? 'deleted and created again' : 'deleted';
   return [
@@ -28,6 +31,7 @@ const nodeGone = (pod: Pod, placement: Placement): Diagnosis<Cause> => ({
   summary: `${podId(pod)} is left over from ${placement.nodeName}, which no longer exists.`,
   evidence: [
     `The pod is ${pod.bound ? 'bound to' : 'aimed at'} ${placement.nodeName}, and there is no such Node.`,
+    ...(pod.bound && !isTerminating(pod) ? [MAY_YET_GO] : []),
     ...podEvidence(pod, placement),
   ],
   nextStep:

@@ -55,3 +55,10 @@ test('the fault itself allows for the pod’s grace period, as the pipeline coun
 
   expect(fault.graceMs).toBe(65 * 60_000);
 });
+
+test('a pod of a deleted node is said to be due for collection, unless that has been tried', () => {
+  const evidenceOn = (fields) => faultsIn([daemonSet(), pod('gone', fields)])[0].evidence.join();
+
+  expect(evidenceOn({})).toContain('within about 90 seconds');
+  expect(evidenceOn({ metadata: deleted(60) })).not.toContain('90 seconds');
+});
