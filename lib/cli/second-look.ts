@@ -1,11 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isSettling } from '../coverage/fault.ts';
 import { judge, type Judgement } from '../coverage/judge.ts';
-import type { JudgingSettings } from '../coverage/rule.ts';
+import { periodOf, type JudgingSettings } from '../coverage/rule.ts';
 import { SECOND_MS } from '../coverage/time.ts';
 import type { LiveCluster } from '../kubernetes/reader.ts';
-
-const SECOND_LOOK_AFTER_MS = 2 * SECOND_MS;
 
 const distinct = (names: (string | undefined)[]) => [...new Set(names)].filter((name) => name !== undefined);
 
@@ -20,7 +18,7 @@ export async function confirmGaps(
   const gaps = faults.filter((fault) => fault.rule === 'missing' && !isSettling(fault, now));
   if (gaps.length === 0) return;
 
-  await sleep(SECOND_LOOK_AFTER_MS);
+  await sleep(periodOf('second-look', settings));
   const namespaces = distinct(gaps.map(({ daemonSet }) => daemonSet?.namespace));
   const view = await cluster.readPlacements(namespaces, distinct(gaps.map(({ nodeName }) => nodeName)));
   const stillOpen = new Set(
@@ -29,7 +27,7 @@ export async function confirmGaps(
 
   for (const gap of gaps.filter(({ id }) => !stillOpen.has(id))) {
     gap.since = now;
-    gap.graceMs ||= SECOND_LOOK_AFTER_MS;
+    gap.graceMs ||= SECOND_MS;
     const counts = coverage.find(({ name }) => name === gap.daemonSetId);
     if (counts) counts.settling++;
   }

@@ -2,7 +2,7 @@ import { countOf, quoting } from './evidence.ts';
 import type { ContainerTrouble, DaemonSet, Node, Pod } from './model.ts';
 import { describeNode, onDaemonSet, onPod, templateCaveat } from './next-steps.ts';
 import { isFinished, isReady, RESTARTS_OF_A_LOOP } from './predicates.ts';
-import type { Diagnosis, NextStep } from './rule.ts';
+import { periodOf, type Context, type Diagnosis, type NextStep } from './rule.ts';
 import { MINUTE_MS, SECOND_MS } from './time.ts';
 
 export type Cause = 'terminated' | 'image-pull' | 'config-error' | 'crash-loop' | 'not-ready';
@@ -78,12 +78,17 @@ function crashingForMs({ message = '' }: ContainerTrouble): number {
   return Math.max(0, backOffMs - FIRST_BACK_OFF_MS);
 }
 
-// Between two back-offs the container is starting, running or has just exited, and is the same fault.
-const isLooping = ({ reason, restarts, lastExit }: ContainerTrouble) =>
-  reason === 'CrashLoopBackOff' || (restarts >= RESTARTS_OF_A_LOOP && lastExit !== undefined);
+// Between two back-offs the container is starting, running or has just exited, and is the same fault. But restarts add up
+// over a pod's whole life, each reboot of its node among them, so they say nothing of a container that has run for long.
+const isLooping = (
+  { reason, restarts, lastExit, runningSince = Infinity }: ContainerTrouble,
+  { settings, now }: Context,
+) =>
+  reason === 'CrashLoopBackOff' ||
+  (restarts >= RESTARTS_OF_A_LOOP && lastExit !== undefined && now - runningSince < periodOf('steady-run', settings));
 
-function crashLoop(pod: Pod): Ailment | undefined {
-  const container = containerWhere(pod, isLooping);
+function crashLoop(pod: Pod, context: Context): Ailment | undefined {
+  const container = containerWhere(pod, (each) => isLooping(each, context));
   if (!container) return undefined;
   return {
     cause: 'crash-loop',
@@ -135,7 +140,8 @@ function keepOffWindows(daemonSet: DaemonSet, node: Node): NextStep | undefined 
 }
 
 /** Why a bound pod does not serve. */
-export function ailmentOf(pod: Pod, daemonSet: DaemonSet, node: Node): Ailment {
-  const ailment = terminated(pod, node) ?? imagePull(pod) ?? configError(pod) ?? crashLoop(pod) ?? notReady(pod, node);
+export function ailmentOf(pod: Pod, daemonSet: DaemonSet, node: Node, context: Context): Ailment {
+  const ailment =
+    terminated(pod, node) ?? imagePull(pod) ?? configError(pod) ?? crashLoop(pod, context) ?? notReady(pod, node);
   return { ...ailment, nextStep: keepOffWindows(daemonSet, node) ?? ailment.nextStep };
 }

@@ -116,6 +116,7 @@ export interface ContainerTrouble {
   message?: string;
   restarts: number;
   lastExit?: { code: number; reason?: string };
+  runningSince?: number;
   /** It is ready between crashes, and has recovered if it is still running by then. */
   recoversAt?: number;
 }

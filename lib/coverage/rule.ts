@@ -1,9 +1,12 @@
 import type { Fleet, Placement } from './fleet.ts';
 import type { DaemonSet, Node, Pod } from './model.ts';
+import { PERIODS, type Period } from './periods.ts';
 
 export interface JudgingSettings {
   /** Grace periods in milliseconds, by the name of the rule, where they differ from the rule's own. */
   grace: Readonly<Partial<Record<string, number>>>;
+  /** Likewise, by the name of the period. */
+  periods?: Readonly<Partial<Record<string, number>>>;
   criticalDaemonSets: readonly string[];
   /** Keys of taints, besides the well-known ones. A final `*` stands for any ending. */
   passingTaints: { joining: readonly string[]; leaving: readonly string[] };
@@ -64,3 +67,5 @@ export type NodeRule<Cause extends string = string> = RuleOver<'node', Node, Cau
 export type Rule<Cause extends string = string> = PlacementRule<Cause> | DaemonSetRule<Cause> | NodeRule<Cause>;
 
 export const graceOf = ({ name, graceMs }: Rule, { grace }: JudgingSettings): number => grace[name] ?? graceMs;
+
+export const periodOf = (name: Period, { periods }: JudgingSettings): number => periods?.[name] ?? PERIODS[name].ms;

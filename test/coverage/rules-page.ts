@@ -1,5 +1,6 @@
 import { marks } from '../../lib/coverage/marks.ts';
 import { PASSING_TAINTS } from '../../lib/coverage/passing-taints.ts';
+import { PERIODS } from '../../lib/coverage/periods.ts';
 import type { Rule } from '../../lib/coverage/rule.ts';
 import { rules } from '../../lib/coverage/rules/index.ts';
 import { describeDuration } from '../../lib/coverage/time.ts';
@@ -37,6 +38,12 @@ function section({ name, summary, causes, graceMs, otherGraces = {}, severity }:
 
 const passingTaints = PASSING_TAINTS.map(({ key, passage, owner }) => [code(key), passage, owner]);
 
+const periods = Object.entries(PERIODS).map(([name, { ms, meaning }]) => [
+  code(`periods.${name}`),
+  describeDuration(ms),
+  meaning,
+]);
+
 export const rulesPage = (): string => `# Rules
 
 <!-- Generated from lib/coverage/rules/ and test/coverage/rules-page.ts; see the last section. -->
@@ -60,6 +67,10 @@ grace:
   unready: 10m
   lingering-taint: 30m
 \`\`\`
+
+## Other periods
+
+${table(['Setting', 'Default', 'Meaning'], periods)}
 
 ## Severity
 

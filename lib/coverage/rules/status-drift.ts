@@ -1,7 +1,7 @@
 import type { Placement } from '../fleet.ts';
 import { nudgeCommand } from '../next-steps.ts';
 import { bySurvival, occupies } from '../predicates.ts';
-import { graceOf, type DaemonSetRule } from '../rule.ts';
+import { graceOf, periodOf, type DaemonSetRule } from '../rule.ts';
 import { isKeptOffInPassing } from '../service.ts';
 import { latest, latestOf, MINUTE_MS } from '../time.ts';
 
@@ -11,8 +11,6 @@ const COUNTERS = [
   ['ready', 'numberReady'],
   ['misscheduled', 'numberMisscheduled'],
 ] as const;
-
-const LONGEST_LAG_MS = MINUTE_MS;
 
 /** As the controller counts, which is not how coverage is counted. */
 function recount(placements: readonly Placement[]) {
@@ -52,7 +50,7 @@ export const statusDrift: DaemonSetRule<'controller-stale'> = {
     if (COUNTERS.every(([key]) => status[key] === counts[key])) return undefined;
 
     // The status and the pods are read at different moments, so in a busy cluster they would never quite agree.
-    const lagMs = Math.min(LONGEST_LAG_MS, graceOf(statusDrift, settings));
+    const lagMs = Math.min(periodOf('status-lag', settings), graceOf(statusDrift, settings));
     const inFlux = placements.filter((each) => now - changedAt(each) < lagMs || isKeptOffInPassing(each, settings));
     const drifted = COUNTERS.filter(([key]) => Math.abs(status[key] - counts[key]) > inFlux.length);
     if (drifted.length === 0) return undefined;

@@ -35,10 +35,10 @@ export const unready: PlacementRule<Cause> = {
   },
   graceMs: 5 * MINUTE_MS,
 
-  judge({ daemonSet, node, pods }, { now }) {
-    const pod = ailingAmong(pods, now);
+  judge({ daemonSet, node, pods }, context) {
+    const pod = ailingAmong(pods, context.now);
     if (!daemonSet || !node || !pod) return undefined;
-    const { earlierByMs = 0, ...ailment } = ailmentOf(pod, daemonSet, node);
+    const { earlierByMs = 0, ...ailment } = ailmentOf(pod, daemonSet, node, context);
     return {
       ...ailment,
       // A node that has just come back, perhaps as another machine, is still starting its pods.

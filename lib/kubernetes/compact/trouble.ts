@@ -32,6 +32,7 @@ function containerTroubleOf(container: RawContainerStatus): ContainerTrouble {
     message: stop?.message?.slice(0, LONGEST_MESSAGE).toWellFormed(),
     restarts: restartCount,
     lastExit: exit && { code: exit.exitCode, reason: exit.reason },
+    runningSince: timeOf(state?.running?.startedAt),
     recoversAt: ready ? recoveryOf(container) : undefined,
   };
 }

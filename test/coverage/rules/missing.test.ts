@@ -85,3 +85,9 @@ test.each([
 
   expect(faults[0].severity).toBe(severity);
 });
+
+test('the settings say how long a refusal counts', () => {
+  const { faults } = judged({ createEvents: [created(2 * HOUR_MS, false)] }, { periods: { refusal: '3h' } });
+
+  expect(faults[0].cause).toBe('create-refused');
+});

@@ -3,6 +3,7 @@ import { ago, condition, daemonSet, faultsIn, node, pod, SURGE, unreadyPod, verd
 
 const withPod = (fields) => [daemonSet(), node(), unreadyPod('a', fields)];
 const exited = (restartCount) => ({ restartCount, lastState: { terminated: { exitCode: 137, reason: 'OOMKilled' } } });
+const runningFor = (minutes) => ({ ...exited(5), state: { running: { startedAt: ago(minutes) } } });
 const backingOff = (time) => waiting('CrashLoopBackOff', `back-off ${time} restarting failed container`);
 
 function readyAgain({ forMinutes, lastRunMinutes = 0.1, restartCount = 9 }) {
@@ -39,6 +40,8 @@ test.each([
   ['lacks a Secret', withPod({ container: waiting('CreateContainerConfigError') }), ['unready/config-error']],
   ['has restarted twice', withPod({ container: exited(2) }), ['unready/not-ready']],
   ['has restarted three times', withPod({ container: exited(3) }), ['unready/crash-loop']],
+  ['has run for 9 minutes since its last restart', withPod({ container: runningFor(9) }), ['unready/crash-loop']],
+  ['has run for 10 minutes since its last restart', withPod({ container: runningFor(10) }), ['unready/not-ready']],
   ['has just begun to crash', withPod({ minutes: 1, container: backingOff('40s') }), ['settling unready/crash-loop']],
   [
     'was Ready a minute ago, deep in a loop',
