@@ -34,7 +34,7 @@ export type Cluster = ReturnType<typeof clusterOf>;
 
 const TOKEN_SECONDS = 24 * 60 * 60;
 
-function identityOf(workspace: Workspace, user: string, credentials: plane.Credentials): Identity {
+export function identityOf(workspace: Workspace, user: string, credentials: plane.Credentials): Identity {
   const { server, certificateAuthority, token } = credentials;
   const config = {
     apiVersion: 'v1',
