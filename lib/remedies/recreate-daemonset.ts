@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../config/input-error.ts';
 import { MINUTE_MS } from '../coverage/time.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
 import { hasStatus } from '../kubernetes/errors.ts';
 import { paths } from '../kubernetes/paths.ts';
 import type { RawDaemonSet } from '../kubernetes/raw.ts';
 import type { Journal } from './journal.ts';
-import { Declined, objection, type Remedy } from './remedy.ts';
+import { Declined, objection, type Means, type Remedy } from './remedy.ts';
 
 const ORPHANING_LIMIT_MS = 2 * MINUTE_MS;
 const POLL_MS = 200;
@@ -33,13 +34,31 @@ async function create(api: KubernetesApi, { metadata = {}, spec }: RawDaemonSet,
 export async function finishRecreating(api: KubernetesApi, journal: Journal, saved: RawDaemonSet): Promise<void> {
   const deadline = Date.now() + ORPHANING_LIMIT_MS;
   let live = await api.find<RawDaemonSet>(pathOf(saved));
-  while (live?.metadata?.deletionTimestamp !== undefined) {
-    if (Date.now() > deadline) throw new Error(`${pathOf(saved)} is still being deleted. Run everynode fix again.`);
+  // A successor of the same name is somebody else's, and so is the decision to delete that.
+  while (live?.metadata?.deletionTimestamp !== undefined && live.metadata.uid === saved.metadata?.uid) {
+    if (Date.now() > deadline) throw new Error(`${pathOf(saved)} is still being deleted`);
     await sleep(POLL_MS);
     live = await api.find<RawDaemonSet>(pathOf(saved));
   }
   if (!live) await create(api, saved);
   await journal.close(saved);
+}
+
+async function recreate({ api, journal }: Means, saved: RawDaemonSet): Promise<void> {
+  if (!journal) throw new Declined('there is nowhere to save the manifest');
+  await create(api, saved, 'All');
+  await journal.save(saved);
+  // The version is pinned so that what was saved is exactly what is deleted.
+  const { uid, resourceVersion } = saved.metadata ?? {};
+  const body = { propagationPolicy: 'Orphan', preconditions: { uid, resourceVersion } };
+  await api.send({ method: 'DELETE', path: pathOf(saved), body }).catch(async (error: unknown) => {
+    if (hasStatus(error, 403, 404, 409, 422)) await journal.close(saved);
+    throw error;
+  });
+  await finishRecreating(api, journal, saved).catch((error: unknown) => {
+    // No longer a mere refusal: something has changed, and the record must say what.
+    throw new Error(`deleted the DaemonSet, then stopped: ${messageOf(error)}`, { cause: error });
+  });
 }
 
 export const recreateDaemonSet: Remedy = {
@@ -54,7 +73,7 @@ export const recreateDaemonSet: Remedy = {
   async plan({ fault: { daemonSet }, api: reader }) {
     const saved = daemonSet && (await reader.find<RawDaemonSet>(paths.daemonSet(daemonSet)));
     if (!daemonSet || saved?.metadata?.uid !== daemonSet.uid) return objection('the DaemonSet is gone');
-    const { uid, resourceVersion, finalizers = [] } = saved.metadata;
+    const { uid, finalizers = [] } = saved.metadata;
     if (finalizers.length > 0) return objection(`the finalizer ${finalizers.join(', ')} would act on its deletion`);
 
     return {
@@ -62,20 +81,7 @@ export const recreateDaemonSet: Remedy = {
       change: `save the manifest of ${daemonSet.id}, delete the DaemonSet but not its pods, and create it again`,
       risk: 'Running pods stay and are adopted. For a moment no DaemonSet exists, and the new one has a new UID.',
       target: { daemonSet: uid, generation: `${daemonSet.generation}` },
-      async apply({ api, journal }) {
-        if (!journal) throw new Declined('there is nowhere to save the manifest');
-        await create(api, saved, 'All');
-        await journal.save(saved);
-        // The version is pinned so that what was saved is exactly what is deleted.
-        const body = { propagationPolicy: 'Orphan', preconditions: { uid, resourceVersion } };
-        try {
-          await api.send({ method: 'DELETE', path: pathOf(saved), body });
-        } catch (error) {
-          if (hasStatus(error, 403, 404, 409, 422)) await journal.close(saved);
-          throw error;
-        }
-        await finishRecreating(api, journal, saved);
-      },
+      apply: (means) => recreate(means, saved),
     };
   },
 };

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { paths } from '../../lib/kubernetes/paths.ts';
+import { confine } from '../../lib/manifests/confinement.ts';
 import { ghostPod, misscheduledPods, uidsOf } from '../e2e/faults.ts';
 import { aDaemonSet, aPod, eventually, startCluster } from '../lab/index.ts';
 import { everynode, ROOT } from '../support/run.ts';
@@ -71,6 +72,26 @@ describe('on a current release', () => {
     const [replacement] = await cluster.readyPods(daemonSet, node);
     expect(uidsOf(await cluster.podsOf(daemonSet))).toEqual(uidsOf([replacement, ...pods.slice(1)]));
     expect((await fix([])).stderr).not.toContain('earlier run');
+  });
+
+  test('a DaemonSet that it deleted and could not create again is not called fixed', async () => {
+    const { daemonSet, node } = await ghostPod(cluster, 'barred');
+    const rehearsalsOnly = { expression: 'request.dryRun', mayOnly: 'rehearse' };
+    const bar = confine('admin', { kind: 'Group', name: 'system:masters' }, [
+      { apiGroup: 'apps', resource: 'daemonsets', operation: 'CREATE', ...rehearsalsOnly },
+    ]);
+    await cluster.apply(bar);
+
+    const failure = await fix(['--allow', 'recreate-daemonset', '--yes']);
+
+    expect(failure).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('deleted the DaemonSet, then stopped'),
+    });
+    expect(failure.stdout).toMatch(/^not fixed +default\/barred@barred-0 +the DaemonSet may be absent/m);
+    await cluster.delete(bar[1]);
+    await eventually('a later run restores it', async () => (await fix([])).stderr.includes('exists again'));
+    await cluster.readyPods(daemonSet, node);
   });
 });
 

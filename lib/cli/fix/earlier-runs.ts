@@ -1,15 +1,19 @@
+import { placementId } from '../../coverage/fault.ts';
 import { describeDuration, HOUR_MS } from '../../coverage/time.ts';
 import type { KubernetesApi } from '../../kubernetes/api.ts';
 import { hasStatus } from '../../kubernetes/errors.ts';
 import { paths } from '../../kubernetes/paths.ts';
-import type { RawMetadata } from '../../kubernetes/raw.ts';
+import type { RawDaemonSet, RawMetadata } from '../../kubernetes/raw.ts';
 import { finishRecreating } from '../../remedies/recreate-daemonset.ts';
 import type { Confirmer } from '../confirm.ts';
 import { printable } from '../text.ts';
 import { FileJournal } from './file-journal.ts';
+import type { Result } from './session.ts';
 
 /** After this long, the DaemonSet may be absent because somebody has uninstalled it. */
 const UNQUESTIONED_MS = HOUR_MS;
+
+const idOf = ({ metadata }: RawDaemonSet) => `${metadata?.namespace ?? ''}/${metadata?.name ?? ''}`;
 
 /** Through a tunnel, one address stands for many clusters. The UID of kube-system stands for one. */
 export async function journalOf(api: KubernetesApi): Promise<FileJournal> {
@@ -47,4 +51,15 @@ export async function finishEarlierRuns(
     console.error(printable(`${namespace}/${name} exists again.`));
   }
   return isWhole;
+}
+
+/** A DaemonSet that is gone has no faults, which must not pass for a cure. */
+export async function correctedForUnfinished(results: readonly Result[], journal: FileJournal): Promise<Result[]> {
+  const unfinished = await journal.unfinished();
+  return results.map((result) => {
+    const entry = unfinished.find(({ daemonSet }) => result.id.startsWith(placementId(idOf(daemonSet), '')));
+    if (!entry) return result;
+    const because = `the DaemonSet may be absent. Run everynode fix again, which restores it from ${entry.file}`;
+    return { ...result, fixed: false, because };
+  });
 }

@@ -9,10 +9,10 @@ import { exit } from '../exit.ts';
 import type { SurveyOptions } from '../options.ts';
 import { connect, survey } from '../survey.ts';
 import { printable } from '../text.ts';
-import { finishEarlierRuns, journalOf } from './earlier-runs.ts';
+import { correctedForUnfinished, finishEarlierRuns, journalOf } from './earlier-runs.ts';
 import { operatorPorts } from './operator-ports.ts';
 import { preview } from './preview.ts';
-import { Session } from './session.ts';
+import { Session, type Result } from './session.ts';
 
 export interface FixOptions extends SurveyOptions {
   yes?: boolean;
@@ -43,6 +43,15 @@ async function showPlan(tickets: readonly Ticket[], ports: RemedyPorts): Promise
   }
 }
 
+function showResults(results: readonly Result[]): void {
+  const rows = results.map(({ id, fixed, because }) => [
+    fixed ? ({ text: 'fixed', tone: 'good' } as const) : ({ text: 'not fixed', tone: 'warning' } as const),
+    id,
+    because,
+  ]);
+  for (const line of columns(rows, paintFor(process.stdout))) console.log(line);
+}
+
 async function fixWith(confirmer: Confirmer, options: FixOptions): Promise<number> {
   const api = await connect(options);
   const journal = await journalOf(api);
@@ -62,13 +71,8 @@ async function fixWith(confirmer: Confirmer, options: FixOptions): Promise<numbe
   if (options.dryRun) return status(serious.size);
 
   const session = new Session(ports, { agrees: (question) => confirmer.agrees(question), tell });
-  const results = await session.run(tickets);
-  const rows = results.map(({ id, fixed, because }) => [
-    fixed ? ({ text: 'fixed', tone: 'good' } as const) : ({ text: 'not fixed', tone: 'warning' } as const),
-    id,
-    because,
-  ]);
-  for (const line of columns(rows, paintFor(process.stdout))) console.log(line);
+  const results = await correctedForUnfinished(await session.run(tickets), journal);
+  showResults(results);
   return status(results.filter(({ id, fixed }) => !fixed && serious.has(id)).length);
 }
 
