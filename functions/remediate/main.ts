@@ -7,14 +7,14 @@ import { jobSchema } from '../../lib/pipeline/jobs.ts';
 import { parseMessage } from '../../lib/pipeline/messages.ts';
 import { remediate } from '../../lib/pipeline/remediate.ts';
 import { policyOf } from '../../lib/remedies/index.ts';
-import { sharedRead } from '../../lib/remedies/path/shared-read.ts';
+import { sharedJudgement } from '../../lib/remedies/path/shared-read.ts';
 import { awsPorts } from '../pipeline.ts';
 import { queueHandler, settings } from '../runtime.ts';
 
 const ports = awsPorts('remediate');
 const connect = clusterAccess(settings, 'remediate');
 
-const recentFleet = sharedRead(async () => new LiveCluster(await connect()).readFleet(), Date.now);
+const recentFleet = sharedJudgement(async () => new LiveCluster(await connect()).readFleet(), settings, Date.now);
 const machines = new Ec2Machines();
 
 async function run(body: string): Promise<void> {

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { nodeInId } from '../coverage/fault.ts';
 import { MINUTE_MS, SECOND_MS } from '../coverage/time.ts';
 import { attemptKey, Attempts } from '../remedies/path/attempts.ts';
@@ -31,11 +32,20 @@ const ticketFor = (record: FindingRecord): Ticket => ({
 const isOwed = (record: FindingRecord | undefined, { dueAt }: RemediationJob): record is FindingRecord =>
   record !== undefined && (dueAt === undefined || dueAt === record.jobDueAt);
 
-function nextLookAt(record: FindingRecord, { kind, until }: Outcome, now: number): number | undefined {
+/** The longer nothing can be done, the less often we ask, so that a fleet-wide fault does not load the API server. */
+function backOffFor({ id, openedAt }: FindingRecord, now: number): number {
+  const longest = Math.min((now - (openedAt ?? now)) / 4, LONGEST_BACK_OFF_MS);
+  // Findings that opened together would otherwise wake together, and only one of them get its turn each time.
+  const spread = hash('sha256', `${id} ${now}`, 'buffer').readUInt8() / 256;
+  return Math.round(longest * (1 - spread / 2));
+}
+
+function nextLookAt(record: FindingRecord, outcome: Outcome, now: number, { settings }: Ports): number | undefined {
+  const { kind, until, isApproved } = outcome;
   if (kind === 'verifying') return until;
+  if (isApproved) return Math.min(until ?? Infinity, now + settings.pipeline.sweepEvery);
   if (!isActive(record) || record.finding.remedies.length === 0) return undefined;
-  // The longer nothing can be done, the less often we ask, so that a fleet-wide fault does not load the API server.
-  const backOff = now + Math.min((now - (record.openedAt ?? now)) / 4, LONGEST_BACK_OFF_MS);
+  const backOff = now + backOffFor(record, now);
   if (until === undefined) return backOff;
   return kind === 'withheld' ? Math.max(until, backOff) : until;
 }
@@ -83,7 +93,7 @@ async function work(record: FindingRecord, findings: Collection<FindingRecord>, 
   if (outcome.kind === 'moot' && isActive(record)) await askForVerdict(record, ports);
 
   const now = ports.now();
-  const jobDueAt = nextLookAt(record, outcome, now) ?? (announced ? undefined : now);
+  const jobDueAt = nextLookAt(record, outcome, now, ports) ?? (announced ? undefined : now);
   const update = await findings.update(findingKey(id), (current) => {
     // If the due time has moved, `evaluate` saw something newer and has queued a job of its own.
     if (!current || current.jobDueAt !== record.jobDueAt) return undefined;

@@ -1,3 +1,4 @@
+import { judge } from '../../lib/coverage/judge.ts';
 import { evaluate } from '../../lib/pipeline/evaluate.ts';
 import { findingFormat, findingKey } from '../../lib/pipeline/finding-record.ts';
 import { hint, hintSchema } from '../../lib/pipeline/hints.ts';
@@ -59,7 +60,7 @@ export class World {
       announcer: new Announcer({ publish }, 'everynode.test', 'test'),
       hints: queue('hints'),
       jobs: queue('jobs'),
-      recentFleet: async () => this.view,
+      recentFleet: async () => judge(this.view, this.ports.settings, this.now),
       machines: unknownMachines,
       policyOf: (remedy, daemonSetId) => policyOf(remedy, this.ports.settings, daemonSetId),
       meansFor: async ({ name }) => ({ api: { send: send(name) } }),

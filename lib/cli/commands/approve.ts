@@ -27,7 +27,7 @@ async function followUp({ id, change }: Approval, waitMs: number, { table }: Dep
       return report(`Under way: ${change}. See everynode history ${approval.subject}`, exit.clean);
     const closed = approval && whyClosed(approval, Date.now());
     if (closed !== undefined) return report(`Nothing was done, because ${closed}.`, exit.unfinished);
-    if (approval?.note) return report(`Approved, but held back until it expires: ${approval.note}.`, exit.unfinished);
+    if (approval?.note) return report(`Approved, but held back for now: ${approval.note}.`, exit.unfinished);
   }
   return report(
     `Approved: ${change}. The pipeline has not taken it up yet.`,

@@ -5,7 +5,7 @@ import { LiveCluster } from '../../kubernetes/reader.ts';
 import { isForOperators, policyOf } from '../../remedies/index.ts';
 import type { Journal } from '../../remedies/journal.ts';
 import type { RemedyPorts } from '../../remedies/path/ports.ts';
-import { sharedRead } from '../../remedies/path/shared-read.ts';
+import { sharedJudgement } from '../../remedies/path/shared-read.ts';
 import { unknownMachines } from '../../remedies/proof.ts';
 import type { Policy, Remedy } from '../../remedies/remedy.ts';
 import { MemoryTable } from '../../store/memory-table.ts';
@@ -31,7 +31,7 @@ export function operatorPorts(
       remedies: { ...settings.remedies, attemptLimit: 1, verifyEvery: SECOND_MS },
     },
     cluster,
-    recentFleet: sharedRead(() => cluster.readFleet(), Date.now),
+    recentFleet: sharedJudgement(() => cluster.readFleet(), settings, Date.now),
     api,
     machines: unknownMachines,
     table: new MemoryTable(),

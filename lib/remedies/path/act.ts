@@ -4,8 +4,9 @@ import { Declined } from '../remedy.ts';
 import { Approvals } from './approvals.ts';
 import { Attempts, type Attempt } from './attempts.ts';
 import { budgetFor, claimFor, windowFor } from './budgets.ts';
-import { withhold, type Cleared } from './decide.ts';
+import type { Cleared } from './decide.ts';
 import type { Outcome, RemedyPorts } from './ports.ts';
+import { withhold } from './withhold.ts';
 
 /** Any other failure may have come after the change took effect. */
 const changedNothing = (error: unknown) =>

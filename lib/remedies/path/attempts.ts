@@ -6,7 +6,7 @@ import { outboxShape, withNews } from '../../pipeline/outbox.ts';
 import { Collection, type Format } from '../../store/collection.ts';
 import type { Table } from '../../store/table.ts';
 
-// rehearsed, refused: nothing was done. undone: an earlier cordon was lifted.
+// rehearsed, refused: nothing was done. Lifting a cordon goes from started to undone or overtaken.
 // proposed ─▶ approved ─▶ started ─▶ applied ─▶ verified | ineffective | overtaken
 //    └───────────┴─▶ denied | expired | stale     └─▶ failed
 const states = z.enum([
@@ -44,6 +44,8 @@ const attemptSchema = publicAttemptSchema.extend({
   version: z.literal(1),
   sequence: z.int(),
   impact: z.enum(['nudge', 'disruption', 'containment']),
+  /** Its risk says that there is no proof. */
+  inDoubt: z.boolean().optional(),
   /** Why: the finding as it was just before. */
   finding: findingSchema,
   /** Tells this opening of the finding from earlier ones. */
@@ -59,7 +61,8 @@ export type NewAttempt = Omit<Attempt, 'version' | 'id' | 'sequence' | 'revision
 
 export const isRequest = ({ state }: Attempt): boolean => state === 'proposed' || state === 'approved';
 /** `started` counts: its worker may have been killed just after making the change. */
-export const isAwaitingProof = ({ state }: Attempt): boolean => state === 'started' || state === 'applied';
+export const isAwaitingProof = ({ state, verifyBy }: Attempt): boolean =>
+  verifyBy !== undefined && (state === 'started' || state === 'applied');
 
 export const attemptFormat: Format<Attempt> = {
   partition: 'attempts',

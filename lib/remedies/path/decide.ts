@@ -4,13 +4,13 @@ import type { Refusal } from '../guards/guard.ts';
 import { refusalsFor } from '../guards/index.ts';
 import { remedyNamesFor } from '../index.ts';
 import type { Situation } from '../remedy.ts';
-import { Approvals } from './approvals.ts';
 import { Attempts, following, isRequest, type Attempt } from './attempts.ts';
 import { budgetFor, claimFor } from './budgets.ts';
 import { nextRung, trackOf, type Climb, type Track } from './ladder.ts';
 import type { Outcome, RemedyPorts, Ticket } from './ports.ts';
 import type { Proposal } from './proposal.ts';
 import { ask, standingOf } from './requests.ts';
+import { withhold } from './withhold.ts';
 
 /** A change that nothing stands in the way of. Its attempt is stored already only if it was a request. */
 export interface Cleared {
@@ -20,7 +20,7 @@ export interface Cleared {
 }
 
 export function draftOf(
-  { impact, steps, target }: Proposal,
+  { impact, steps, target, inDoubt }: Proposal,
   { ticket, situation, history }: Climb,
   ports: RemedyPorts,
 ): Attempt {
@@ -33,6 +33,7 @@ export function draftOf(
     changes: steps.map(({ plan }) => plan.change),
     risk: steps.map(({ plan }) => plan.risk).join(' '),
     target,
+    inDoubt,
     refusals: [],
     finding: findingOf(fault, remedyNamesFor(fault, settings)),
     openedAt: ticket.openedAt,
@@ -47,41 +48,6 @@ export async function refusalsOf(attempt: Attempt, situation: Situation, ports: 
     budgetFor(attempt.impact, ports).refusalsFor(claimFor(attempt, ports)),
   ]);
   return [...refusalsFor({ subject: situation.fault, controls, wholeFleet, settings: ports.settings }), ...overBudget];
-}
-
-const gistOf = ({ state, openedAt, remedies, refusals }: Attempt) =>
-  [state, openedAt, ...remedies, ...refusals.map(({ guard }) => guard)].join();
-
-/** Puts on record that a change was not made, unless the record says just that already. */
-async function recordRestraint(attempt: Attempt, refusals: Attempt['refusals'], ports: RemedyPorts): Promise<void> {
-  const attempts = new Attempts(ports.table);
-  if (attempt.approval) {
-    if (gistOf(attempt) !== gistOf({ ...attempt, refusals }))
-      await attempts.advance(attempt, { refusals }, ports.now());
-    await new Approvals(ports.table).amend(attempt.approval.id, {
-      note: refusals.map(({ because }) => because).join('; '),
-    });
-    return;
-  }
-  const entry: Attempt = { ...attempt, refusals, state: ports.settings.mode === 'observe' ? 'rehearsed' : 'refused' };
-  const last = (await attempts.of(attempt.finding.id)).findLast((each) => trackOf(each) === trackOf(attempt));
-  if (!last || gistOf(last) !== gistOf(entry)) await attempts.append(entry);
-}
-
-export async function withhold(attempt: Attempt, refusals: readonly Refusal[], ports: RemedyPorts): Promise<Outcome> {
-  await recordRestraint(
-    attempt,
-    refusals.map(({ guard, because }) => ({ guard, because })),
-    ports,
-  );
-  const soonest = ports.now() + ports.settings.remedies.verifyEvery;
-  const lapses = Math.max(soonest, ...refusals.map(({ until = Infinity }) => until));
-  const until = Math.min(
-    lapses,
-    attempt.approval ? Math.max(soonest, Date.parse(attempt.approval.expiresAt)) : Infinity,
-  );
-  const because = refusals.map((refusal) => refusal.because).join('; ');
-  return { kind: 'withheld', because, until: Number.isFinite(until) ? until : undefined };
 }
 
 const OBSERVING: Refusal = { guard: 'observe', because: 'this deployment only observes' };

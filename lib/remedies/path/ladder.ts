@@ -1,6 +1,6 @@
 import { describeDuration } from '../../coverage/time.ts';
 import { remedies } from '../index.ts';
-import type { Remedy, Situation } from '../remedy.ts';
+import { objection, type Objection, type Remedy, type Situation } from '../remedy.ts';
 import { isAwaitingProof, isRequest, type Attempt } from './attempts.ts';
 import type { Outcome, RemedyPorts, Ticket } from './ports.ts';
 import { differences, nameOf, propose, type Proposal, type Rung } from './proposal.ts';
@@ -25,46 +25,6 @@ const isOn = (rung: Rung, attempt: Attempt) => rung.some(({ name }) => attempt.r
 const isDeadEnd = ({ state }: Attempt) => ['denied', 'expired', 'ineffective', 'failed'].includes(state);
 const ending = ({ state, result }: Attempt) => (result === undefined ? state : `${state} (${result})`);
 
-/** The attempts that count against a rung. Those of earlier openings do, or a fault that flaps would never escalate. */
-function triesOn(rung: Rung, history: readonly Attempt[], { openedAt }: Ticket, { now, settings }: Situation) {
-  return history.filter((attempt) => {
-    if (!isOn(rung, attempt)) return false;
-    if (attempt.openedAt === openedAt) return !['rehearsed', 'refused', 'undone'].includes(attempt.state);
-    return now - (attempt.madeAt ?? -Infinity) < settings.remedies.attemptWindow;
-  });
-}
-
-function whySpent(tries: readonly Attempt[], { openedAt }: Ticket, { settings }: Situation): string | undefined {
-  // Only a nudge is harmless enough to be repeated after it did not help.
-  const deadEnd = tries.findLast(
-    (attempt) => attempt.openedAt === openedAt && isDeadEnd(attempt) && (attempt.impact !== 'nudge' || !attempt.madeAt),
-  );
-  if (deadEnd) return ending(deadEnd);
-
-  const { attemptLimit, attemptWindow } = settings.remedies;
-  const last = tries.at(-1);
-  if (!last || tries.length < attemptLimit) return undefined;
-  return `the limit of ${attemptLimit} in ${describeDuration(attemptWindow)} is reached, and the last was ${ending(last)}`;
-}
-
-/** The fifteen findings of one lost node must not each ask for it to be deleted. */
-function twinOf({ steps, target }: Proposal, neighbours: readonly Attempt[], { now, settings }: Situation) {
-  return neighbours.findLast(
-    (attempt) =>
-      steps.every(({ remedy }) => remedy.impact !== 'nudge' && attempt.remedies.includes(remedy.name)) &&
-      differences(attempt.target, target).length === 0 &&
-      now - attempt.recordedAt < settings.remedies.attemptWindow &&
-      (isRequest(attempt) || isAwaitingProof(attempt) || isDeadEnd(attempt)),
-  );
-}
-
-export function operatorHints({ fault, settings }: Situation, ports: RemedyPorts): string[] {
-  return remedies
-    .filter((remedy) => remedy.access === 'operator' && remedy.treats(fault, settings))
-    .filter((remedy) => ports.policyOf(remedy, fault.daemonSetId) === 'off')
-    .map(({ name }) => `what may still help is: everynode fix --allow ${name}`);
-}
-
 export interface Climb {
   ticket: Ticket;
   situation: Situation;
@@ -74,31 +34,81 @@ export interface Climb {
   neighbours: readonly Attempt[];
 }
 
+/** The attempts that count against a rung. Those of earlier openings do, or a fault that flaps would never escalate. */
+function triesOn(rung: Rung, { history, ticket, situation: { now, settings } }: Climb): Attempt[] {
+  return history.filter((attempt) => {
+    if (!isOn(rung, attempt)) return false;
+    if (attempt.openedAt === ticket.openedAt) return !['rehearsed', 'refused'].includes(attempt.state);
+    return now - (attempt.madeAt ?? -Infinity) < settings.remedies.attemptWindow;
+  });
+}
+
+function isFinal(attempt: Attempt): boolean {
+  const wasMade = attempt.madeAt !== undefined;
+  // Only a nudge is harmless enough to be repeated after it did not help.
+  if (attempt.impact === 'nudge' && wasMade) return false;
+  // A cordon that is needed a second time was lifted by a person, who has the last word.
+  return isDeadEnd(attempt) || (attempt.impact === 'containment' && wasMade);
+}
+
+function whySpent(tries: readonly Attempt[], { ticket, situation }: Climb): string | undefined {
+  const final = tries.findLast((attempt) => attempt.openedAt === ticket.openedAt && isFinal(attempt));
+  if (final) return ending(final);
+
+  const { attemptLimit, attemptWindow } = situation.settings.remedies;
+  const last = tries.at(-1);
+  if (!last || tries.length < attemptLimit) return undefined;
+  return `the limit of ${attemptLimit} in ${describeDuration(attemptWindow)} is reached, and the last was ${ending(last)}`;
+}
+
+/** The fifteen findings of one lost node must not each ask for it to be deleted, whether at once or in turn. */
+function twinOf({ steps, target }: Proposal, { neighbours, ticket, situation }: Climb): Attempt | undefined {
+  const isSameChange = (attempt: Attempt) =>
+    steps.every(({ remedy }) => remedy.impact !== 'nudge' && attempt.remedies.includes(remedy.name)) &&
+    differences(attempt.target, target).length === 0;
+  const stillCounts = (attempt: Attempt) => {
+    const lapsesAt = attempt.recordedAt + situation.settings.remedies.attemptWindow;
+    if (isDeadEnd(attempt)) return ticket.openedAt < lapsesAt;
+    return (isRequest(attempt) || isAwaitingProof(attempt)) && situation.now < lapsesAt;
+  };
+  return neighbours.findLast((attempt) => isSameChange(attempt) && stillCounts(attempt));
+}
+
+async function tryRung(rung: Rung, climb: Climb, ports: RemedyPorts): Promise<Proposal | Objection | Outcome> {
+  const { situation } = climb;
+  const tries = triesOn(rung, climb);
+  const spent = whySpent(tries, climb);
+  if (spent !== undefined) return objection(spent);
+
+  const answer = await propose(rung, situation, ports);
+  if (answer.kind === 'objection') return answer;
+  const twin = twinOf(answer, climb);
+  if (twin && isDeadEnd(twin)) return objection(`${ending(twin)}, as ${twin.id}`);
+  if (twin) return { kind: 'waiting', because: `${twin.id} is the same change` };
+
+  const until = (tries.findLast(({ madeAt }) => madeAt)?.madeAt ?? -Infinity) + situation.settings.remedies.coolDown;
+  return situation.now < until ? { kind: 'waiting', because: `${nameOf(rung)} is cooling down`, until } : answer;
+}
+
+export function operatorHints({ fault, settings }: Situation, ports: RemedyPorts): string[] {
+  return remedies
+    .filter((remedy) => remedy.access === 'operator' && remedy.treats(fault, settings))
+    .filter((remedy) => ports.policyOf(remedy, fault.daemonSetId) === 'off')
+    .map(({ name }) => `what may still help is: everynode fix --allow ${name}`);
+}
+
+const hadItsTurn = (rung: Rung, { history, ticket }: Climb) =>
+  history.some((attempt) => isOn(rung, attempt) && attempt.madeAt && attempt.openedAt === ticket.openedAt);
+
 /** The mildest rung that can be climbed. Every rung gets its turn before any is climbed again. */
 export async function nextRung(track: Track, climb: Climb, ports: RemedyPorts): Promise<Proposal | Outcome> {
-  const { ticket, situation, history, neighbours } = climb;
-  const { now, settings } = situation;
-  const rungs = rungsFor(situation, track, ports).map((rung) => ({
-    rung,
-    tries: triesOn(rung, history, ticket, situation),
-  }));
-  const hadItsTurn = (tries: Attempt[]) =>
-    Number(tries.some(({ openedAt, madeAt }) => madeAt && openedAt === ticket.openedAt));
-
+  const rungs = rungsFor(climb.situation, track, ports);
   const reasons: string[] = [];
-  for (const { rung, tries } of rungs.toSorted((a, b) => hadItsTurn(a.tries) - hadItsTurn(b.tries))) {
-    const spent = whySpent(tries, ticket, situation);
-    const answer =
-      spent === undefined ? await propose(rung, situation, ports) : ({ kind: 'objection', because: spent } as const);
-    const twin = answer.kind === 'proposal' ? twinOf(answer, neighbours, situation) : undefined;
-    if (answer.kind === 'objection') reasons.push(`${nameOf(rung)}: ${answer.because}`);
-    else if (twin && isDeadEnd(twin)) reasons.push(`${nameOf(rung)}: ${ending(twin)}, as ${twin.id}`);
-    else if (twin) return { kind: 'waiting', because: `${twin.id} is the same change` };
-    else {
-      const until = (tries.findLast(({ madeAt }) => madeAt)?.madeAt ?? -Infinity) + settings.remedies.coolDown;
-      return now < until ? { kind: 'waiting', because: `${nameOf(rung)} is cooling down`, until } : answer;
-    }
+  for (const rung of rungs.toSorted((a, b) => Number(hadItsTurn(a, climb)) - Number(hadItsTurn(b, climb)))) {
+    const answer = await tryRung(rung, climb, ports);
+    if (answer.kind !== 'objection') return answer;
+    reasons.push(`${nameOf(rung)}: ${answer.because}`);
   }
-  const because = [...reasons, ...operatorHints(situation, ports)].join('; ');
+  const because = [...reasons, ...operatorHints(climb.situation, ports)].join('; ');
   return { kind: 'exhausted', because: because || 'no remedy applies' };
 }

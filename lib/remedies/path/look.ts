@@ -25,7 +25,7 @@ export async function lookAgain(id: string, extent: 'node' | 'fleet', ports: Rem
   return {
     fault: judgement.faults.find((fault) => fault.id === id),
     fleet: judgement.fleet,
-    wholeFleet: async () => (whole ??= judge(await ports.recentFleet(), settings, now)),
+    wholeFleet: async () => (whole ??= await ports.recentFleet()),
     now,
   };
 }

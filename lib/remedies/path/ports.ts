@@ -1,5 +1,5 @@
 import type { Settings } from '../../config/settings.ts';
-import type { ClusterView } from '../../coverage/model.ts';
+import type { Judgement } from '../../coverage/judge.ts';
 import type { ClusterReader } from '../../kubernetes/reader.ts';
 import type { Table } from '../../store/table.ts';
 import type { Machines } from '../proof.ts';
@@ -8,8 +8,8 @@ import type { Means, Policy, Remedy, Situation } from '../remedy.ts';
 export interface RemedyPorts {
   settings: Settings;
   cluster: ClusterReader;
-  /** The whole fleet, from a read that others may have made a short while ago. */
-  recentFleet: () => Promise<ClusterView>;
+  /** The whole fleet, as other jobs may have read and judged it a short while ago. */
+  recentFleet: () => Promise<Judgement>;
   api: Situation['api'];
   machines: Machines;
   table: Table;
@@ -40,4 +40,6 @@ export interface Outcome {
   because: string;
   /** When to take the next step, if that is known. */
   until?: number;
+  /** What is withheld has been approved, and that approval is running out. */
+  isApproved?: boolean;
 }

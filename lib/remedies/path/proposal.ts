@@ -10,6 +10,7 @@ export interface Proposal {
   impact: Remedy['impact'];
   steps: { remedy: Remedy; plan: Plan }[];
   target: Target;
+  inDoubt: boolean;
   needsApproval: boolean;
 }
 
@@ -24,6 +25,7 @@ export async function propose(rung: Rung, situation: Situation, ports: RemedyPor
 
   // A Node object can outlive its machine, so its UID alone does not say which machine was meant.
   const machine = { node: node?.uid ?? '', machine: node?.providerId ?? '', boot: node?.bootId ?? '' };
+  const inDoubt = steps.some(({ plan }) => plan.inDoubt);
   return {
     kind: 'proposal',
     impact: rung[0].impact,
@@ -31,9 +33,8 @@ export async function propose(rung: Rung, situation: Situation, ports: RemedyPor
     target: Object.fromEntries(
       [machine, ...steps.map(({ plan }) => plan.target)].flatMap((part) => Object.entries(part)),
     ),
-    needsApproval: steps.some(
-      ({ remedy, plan }) => plan.inDoubt === true || ports.policyOf(remedy, daemonSetId) !== 'auto',
-    ),
+    inDoubt,
+    needsApproval: inDoubt || steps.some(({ remedy }) => ports.policyOf(remedy, daemonSetId) !== 'auto'),
   };
 }
 

@@ -1,5 +1,5 @@
 import { timestamp } from '../../coverage/time.ts';
-import type { Situation } from '../remedy.ts';
+import { objection, type Objection, type Situation } from '../remedy.ts';
 import { Approvals, whyClosed, type Approval } from './approvals.ts';
 import { Attempts, type Attempt } from './attempts.ts';
 import { rungsFor, trackOf } from './ladder.ts';
@@ -7,6 +7,8 @@ import type { Outcome, RemedyPorts } from './ports.ts';
 import { differences, propose, type Proposal } from './proposal.ts';
 
 // A request is an attempt that waits for a person.
+
+export type Standing = { kind: 'closed' } | { kind: 'granted'; request: Attempt; proposal: Proposal } | Outcome;
 
 /** Whoever decides queues a job, but may be cut off first, so we also look in at the pace of the sweep. */
 const awaiting = ({ id, expiresAt }: Approval, { now, settings }: RemedyPorts): Outcome => ({
@@ -31,55 +33,64 @@ export async function ask(draft: Attempt, ports: RemedyPorts): Promise<Outcome> 
   return awaiting(approval, ports);
 }
 
-export async function withdraw(request: Attempt, because: string, { table, now }: RemedyPorts): Promise<void> {
+export async function withdraw(request: Attempt, because: string, { table, now }: RemedyPorts): Promise<Standing> {
   await new Approvals(table).amend(request.approval?.id ?? '', { state: 'stale', note: because });
   await new Attempts(table).advance(request, { state: 'stale', result: because }, now());
+  return { kind: 'closed' };
 }
 
 /** The same change as was asked for, planned afresh, or why there no longer is one. */
-async function planAgain(request: Attempt, situation: Situation, ports: RemedyPorts): Promise<Proposal | string> {
-  const rung = rungsFor(situation, trackOf(request), ports).find((each) =>
-    each.some(({ name }) => name === request.remedies[0]),
-  );
-  if (!rung) return 'the remedy no longer applies';
+async function planAgain(request: Attempt, situation: Situation, ports: RemedyPorts): Promise<Proposal | Objection> {
+  const rungs = rungsFor(situation, trackOf(request), ports);
+  const rung = rungs.find((each) => each.some(({ name }) => name === request.remedies[0]));
+  if (!rung) return objection('the remedy no longer applies');
   const answer = await propose(rung, situation, ports);
-  if (answer.kind === 'objection') return answer.because;
+  if (answer.kind === 'objection') return answer;
+
   const changed = differences(request.target, answer.target);
-  return changed.length === 0 ? answer : `its target has changed (${changed.join(', ')})`;
+  if (changed.length > 0) return objection(`its target has changed (${changed.join(', ')})`);
+  // Whoever was told that the machine is dead has not agreed to the risk that it is alive.
+  return answer.inDoubt && !request.inDoubt ? objection('the proof that it rested on is gone') : answer;
 }
 
-export type Standing = { kind: 'closed' } | { kind: 'granted'; request: Attempt; proposal: Proposal } | Outcome;
+const signed = ({ approval }: Attempt, answer: Approval | undefined) =>
+  approval && { ...approval, decidedBy: answer?.decidedBy };
+
+function endOf(approval: Approval | undefined, now: number): 'denied' | 'stale' | 'expired' {
+  if (approval?.state === 'denied') return 'denied';
+  return approval && now < approval.expiresAt ? 'stale' : 'expired';
+}
+
+/** Ends a request whose approval can no longer be used, or has been discarded. */
+async function close(request: Attempt, approval: Approval | undefined, ports: RemedyPorts): Promise<Standing> {
+  const now = ports.now();
+  const state = endOf(approval, now);
+  const result = approval ? whyClosed(approval, now) : 'it expired';
+  if (approval) await new Approvals(ports.table).amend(approval.id, { state });
+  await new Attempts(ports.table).advance(request, { state, result, approval: signed(request, approval) }, now);
+  return state === 'expired'
+    ? { kind: 'exhausted', because: `the request to ${request.changes.join('; ')} expired` }
+    : { kind: 'closed' };
+}
+
+/** Nothing if another worker has moved the request on meanwhile. */
+async function markApproved(request: Attempt, approval: Approval, ports: RemedyPorts): Promise<Attempt | undefined> {
+  if (request.state === 'approved') return request;
+  const changes = { state: 'approved', approval: signed(request, approval) } as const;
+  return new Attempts(ports.table).advance(request, changes, ports.now());
+}
 
 /** Brings a request up to date with the cluster, the clock and whatever was decided. */
 export async function standingOf(request: Attempt, situation: Situation, ports: RemedyPorts): Promise<Standing> {
-  const [approvals, attempts, now] = [new Approvals(ports.table), new Attempts(ports.table), ports.now()];
-  const approval = await approvals.get(request.approval?.id ?? '');
-  const decided = request.approval && { ...request.approval, decidedBy: approval?.decidedBy };
-
-  const closed = approval ? whyClosed(approval, now) : 'it expired';
-  if (!approval || closed !== undefined) {
-    const state = approval?.state === 'denied' ? 'denied' : now < (approval?.expiresAt ?? now) ? 'stale' : 'expired';
-    if (approval) await approvals.amend(approval.id, { state });
-    await attempts.advance(request, { state, result: closed, approval: decided }, now);
-    if (state !== 'expired') return { kind: 'closed' };
-    return { kind: 'exhausted', because: `the request to ${request.changes.join('; ')} expired` };
-  }
+  const approval = await new Approvals(ports.table).get(request.approval?.id ?? '');
+  if (!approval || whyClosed(approval, ports.now()) !== undefined) return close(request, approval, ports);
 
   const proposal = await planAgain(request, situation, ports);
-  if (typeof proposal === 'string') {
-    await withdraw(request, proposal, ports);
-    return { kind: 'closed' };
+  if (proposal.kind === 'objection') return withdraw(request, proposal.because, ports);
+  if (approval.state === 'pending') {
+    // Proof that has arrived since can make the question unnecessary.
+    return proposal.needsApproval ? awaiting(approval, ports) : withdraw(request, 'it no longer needs approval', ports);
   }
-  // Proof that has arrived since can make the question unnecessary.
-  if (approval.state === 'pending' && !proposal.needsApproval) {
-    await withdraw(request, 'it no longer needs approval', ports);
-    return { kind: 'closed' };
-  }
-  if (approval.state === 'pending') return awaiting(approval, ports);
-
-  const approved =
-    request.state === 'approved'
-      ? request
-      : await attempts.advance(request, { state: 'approved', approval: decided }, now);
+  const approved = await markApproved(request, approval, ports);
   return approved ? { kind: 'granted', request: approved, proposal } : awaiting(approval, ports);
 }

@@ -1,8 +1,11 @@
+import type { Settings } from '../../config/settings.ts';
+import { judge, type Judgement } from '../../coverage/judge.ts';
+import type { ClusterView } from '../../coverage/model.ts';
+
 /** A result is reused for this many times as long as it took to get, so reading takes a bounded share of the time. */
 const REUSE_FACTOR = 10;
 
-/** Keeps a thousand jobs from each reading a large fleet, while a small one is read almost every time. */
-export function sharedRead<Result>(read: () => Promise<Result>, now: () => number): () => Promise<Result> {
+function sharedRead<Result>(read: () => Promise<Result>, now: () => number): () => Promise<Result> {
   let latest: { result: Promise<Result>; until: number } | undefined;
   return () => {
     if (latest && now() < latest.until) return latest.result;
@@ -16,3 +19,14 @@ export function sharedRead<Result>(read: () => Promise<Result>, now: () => numbe
     return entry.result;
   };
 }
+
+/** Keeps a thousand jobs from each reading and judging a large fleet, while a small one is read almost every time. */
+export const sharedJudgement = (
+  readFleet: () => Promise<ClusterView>,
+  settings: Settings,
+  now: () => number,
+): (() => Promise<Judgement>) =>
+  sharedRead(async () => {
+    const startedAt = now();
+    return judge(await readFleet(), settings, startedAt);
+  }, now);

@@ -97,3 +97,17 @@ test('an approval whose job was lost is still taken up', async () => {
 
   expect(world.deletions()).toHaveLength(1);
 });
+
+test('an approval that the breaker holds up is taken up soon after the fleet has recovered', async () => {
+  const { world, answer } = await worldWithRequest();
+  await world.pass(45 * MINUTE_MS);
+  const lost = ['a', 'b', 'c'].map((name) => ({ ...taintedNode, name, ready: { status: 'Unknown' } }));
+  world.set({ nodes: [taintedNode, ...lost] });
+  await answer('approved').then(() => world.pass(MINUTE_MS));
+  expect(world.deletions()).toEqual([]);
+
+  world.set({ nodes: [taintedNode] });
+  await world.pass(5 * MINUTE_MS);
+
+  expect(world.deletions()).toHaveLength(1);
+});

@@ -41,7 +41,7 @@ test.each([
 
 test('an outage that a shared read of the fleet is too old to show still stops the change', async () => {
   const world = await worldWithStrayPod({ remedies: AUTO });
-  const before = world.view;
+  const before = await world.ports.recentFleet();
   world.ports.recentFleet = async () => before;
   world.set({ nodes: [taintedNode, ...nodesThat(3, 'Unknown')] });
 
@@ -81,7 +81,7 @@ test('a DaemonSet’s own policy wins over the general one', async () => {
   expect(await world.record(STRAY)).toMatchObject({ state: 'escalated', finding: { remedies: [] } });
 });
 
-test('the hourly budget spreads thirty changes over three hours, one of a DaemonSet at a time', async () => {
+test('the hourly budget spreads thirty changes over some hours, one of a DaemonSet at a time', async () => {
   const nodes = nodesThat(30, 'True');
   const world = await worldWithStrayPod(
     { remedies: AUTO },
@@ -93,7 +93,7 @@ test('the hourly budget spreads thirty changes over three hours, one of a Daemon
   const times = [NOW];
   const { onChange } = world;
   world.onChange = (request) => (request.method === 'DELETE' && times.push(world.now), onChange(request));
-  for (let sweep = 0; sweep < 100; sweep++) await world.pass(5 * MINUTE_MS).then(() => world.sweep());
+  for (let sweep = 0; sweep < 48; sweep++) await world.pass(5 * MINUTE_MS).then(() => world.sweep());
 
   expect(times).toHaveLength(30);
   expect(times.slice(10).every((time, index) => time - times[index] >= HOUR_MS)).toBe(true);
