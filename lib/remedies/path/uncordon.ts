@@ -2,53 +2,81 @@ import { marks } from '../../coverage/marks.ts';
 import { Fleet } from '../../coverage/fleet.ts';
 import { paths } from '../../kubernetes/paths.ts';
 import type { RawNode } from '../../kubernetes/raw.ts';
-import { cordonNode, isCordonedByUs, needsContainment, setCordon } from '../cordon-node.ts';
+import { CORDONED, cordonNode, isCordonedByUs, needsContainment, setCordon } from '../cordon-node.ts';
 import { Controls } from '../guards/controls.ts';
 import { refusalsFor } from '../guards/index.ts';
 import { isEverOn } from '../index.ts';
-import { Attempts, following } from './attempts.ts';
+import { Attempts, following, type Attempt } from './attempts.ts';
 import type { RemedyPorts } from './ports.ts';
 
 const isBeingDrained = ({ metadata }: RawNode) =>
   Object.keys(metadata?.annotations ?? {}).some((key) => key.startsWith(marks.drain));
 
-/** Lifts a cordon of ours from a node that is served again. Returns the finding that it was set for, if it did. */
-export async function uncordon(nodeName: string, ports: RemedyPorts): Promise<string | undefined> {
-  const { settings, table, now } = ports;
-  if (settings.mode === 'observe' || !isEverOn(cordonNode, settings)) return undefined;
+/** Stands in a record where a remedy's name would, so that it never counts as a try of `cordon-node`. */
+const UNCORDON = 'uncordon';
 
-  const live = await ports.api.find<RawNode>(paths.node(nodeName));
+const isUnfinished = ({ remedies, state }: Attempt) => remedies.includes(UNCORDON) && state === 'started';
+
+async function mayLift(live: RawNode, nodeName: string, ports: RemedyPorts): Promise<boolean> {
+  const { settings, table, now } = ports;
   const fleet = new Fleet(await ports.cluster.readNodes([nodeName]));
   const node = fleet.node(nodeName);
-  if (!live || !node || !isCordonedByUs(node) || isBeingDrained(live)) return undefined;
+  if (!node || !isCordonedByUs(node) || isBeingDrained(live)) return false;
   // If someone has uncordoned it, our mark goes at once, or we would take their next cordon for ours.
-  if (node.cordoned && needsContainment(node, fleet, settings)) return undefined;
+  if (node.cordoned && needsContainment(node, fleet, settings)) return false;
 
   const controls = await new Controls(table).inForce(now());
-  if (refusalsFor({ subject: { node, nodeName }, controls, settings }).length > 0) return undefined;
-  await setCordon(await ports.meansFor(cordonNode), live, false);
+  return refusalsFor({ subject: { node, nodeName }, controls, settings }).length === 0;
+}
 
-  const attempts = new Attempts(table);
-  const all = await attempts.onNode(nodeName);
-  const [cordon] = all
-    .filter(({ impact, madeAt }) => impact === 'containment' && madeAt)
-    .sort((a, b) => b.recordedAt - a.recordedAt);
+/** Filed under the finding that the cordon was set for. A cordon that has outlived its record has none. */
+async function recordIntent(live: RawNode, earlier: Attempt[], ports: RemedyPorts): Promise<Attempt | undefined> {
+  const cordons = earlier.filter(({ impact, madeAt }) => impact === 'containment' && madeAt);
+  const cordon = cordons.sort((a, b) => a.recordedAt - b.recordedAt).at(-1);
   if (!cordon) return undefined;
-  const { finding, openedAt, impact, remedies, target } = cordon;
-  await attempts.append(
-    following(
-      all.findLast((attempt) => attempt.finding.id === finding.id),
-      {
-        ...{ finding, openedAt, impact, remedies, target },
-        state: 'undone',
-        actor: ports.actor,
-        changes: [`uncordon ${nodeName}`],
-        risk: 'Workloads are scheduled there again.',
-        refusals: [],
-        result: node.cordoned ? 'its critical daemons serve again' : 'someone else had lifted the cordon',
-        recordedAt: now(),
-      },
-    ),
+
+  const { finding, openedAt, impact, target } = cordon;
+  const name = finding.node ?? '';
+  const draft = following(
+    earlier.findLast((attempt) => attempt.finding.id === finding.id),
+    {
+      ...{ finding, openedAt, impact, target },
+      state: 'started',
+      actor: ports.actor,
+      remedies: [UNCORDON],
+      changes: [live.spec?.unschedulable ? `uncordon ${name}` : `unmark ${name}, which someone else has uncordoned`],
+      risk: 'Workloads are scheduled there again.',
+      refusals: [],
+      recordedAt: ports.now(),
+    },
   );
-  return finding.id;
+  const intent = await new Attempts(ports.table).append(draft);
+  if (!intent) throw new Error(`another worker has just recorded ${draft.id}`);
+  return intent;
+}
+
+/** The end of an intent whose worker was cut off, when there is nothing more to do about it. */
+const outcomeShownBy = (live: RawNode | undefined): Pick<Attempt, 'state' | 'result'> =>
+  live && live.metadata?.labels?.[CORDONED] === undefined
+    ? { state: 'undone', result: 'a fresh read shows no cordon of ours' }
+    : { state: 'overtaken', result: live ? 'the cordon stays for now' : 'the Node is gone' };
+
+/** Lifts a cordon of ours from a node that is served again. Returns the finding whose record it changed, if any. */
+export async function uncordon(nodeName: string, ports: RemedyPorts): Promise<string | undefined> {
+  if (ports.settings.mode === 'observe' || !isEverOn(cordonNode, ports.settings)) return undefined;
+  const attempts = new Attempts(ports.table);
+  const earlier = await attempts.onNode(nodeName);
+  const unfinished = earlier.find(isUnfinished);
+  const live = await ports.api.find<RawNode>(paths.node(nodeName));
+
+  if (!live || !(await mayLift(live, nodeName, ports))) {
+    if (unfinished) await attempts.advance(unfinished, outcomeShownBy(live), ports.now());
+    return unfinished?.finding.id;
+  }
+  const means = await ports.meansFor(cordonNode);
+  const intent = unfinished ?? (await recordIntent(live, earlier, ports));
+  await setCordon(means, live, false);
+  if (intent)
+    await attempts.advance(intent, { state: 'undone', result: 'the cordon is no longer needed' }, ports.now());
+  return intent?.finding.id;
 }
