@@ -28,18 +28,7 @@ const LIST_HEAD_LENGTH = 2048;
 const LEADING_TOKEN = /^[^[]*"continue":\s*"([\w=-]+)"/;
 
 const isPassing = (error: unknown) => error instanceof UnreachableError || hasStatus(error, 429, 500, 502, 503, 504);
-
-async function retrying<Result>(read: () => Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await read();
-    } catch (error) {
-      if (attempt === READ_ATTEMPTS || signal?.aborted || !isPassing(error)) throw error;
-      const asked = error instanceof ClusterError ? error.retryAfterMs : undefined;
-      await sleep(Math.min(asked ?? FIRST_RETRY_MS * attempt, LONGEST_RETRY_MS), undefined, { signal });
-    }
-  }
-}
+const isSilence = (error: unknown) => error instanceof UnreachableError && (error.cause as Error).name === 'AbortError';
 
 function explanationIn(body: string): string {
   const excerpt = body.slice(0, 200).trim();
@@ -56,6 +45,7 @@ function explanationIn(body: string): string {
 /** Raw JSON over HTTP. The stock client's typed calls drop unknown fields and have no deadline. */
 export class KubernetesApi {
   readonly connection: Connection;
+  #hasAnswered = false;
 
   constructor(connection: Connection) {
     this.connection = connection;
@@ -64,6 +54,7 @@ export class KubernetesApi {
   /** Resolves once a successful response starts. The caller owns the stream, and its deadline. */
   async open(request: ApiRequest): Promise<IncomingMessage> {
     const response = await this.#exchange(request);
+    this.#hasAnswered = true;
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
 
@@ -78,7 +69,7 @@ export class KubernetesApi {
   }
 
   get<Result>(path: string, query?: Query, signal?: AbortSignal): Promise<Result> {
-    return retrying(() => this.send<Result>({ method: 'GET', path, query, signal }), signal);
+    return this.#retrying(() => this.send<Result>({ method: 'GET', path, query, signal }), signal);
   }
 
   async find<Result>(path: string): Promise<Result | undefined> {
@@ -100,7 +91,7 @@ export class KubernetesApi {
     } as const;
     const download = (token?: string) => {
       const paged = { ...request, query: { limit: `${PAGE_SIZE}`, ...query, continue: token } };
-      const body = retrying(() => this.#download(paged), request.signal);
+      const body = this.#retrying(() => this.#download(paged), request.signal);
       // A page that is fetched ahead may fail before anything waits for it.
       body.catch(() => undefined);
       return body;
@@ -132,6 +123,20 @@ export class KubernetesApi {
       kept.push(...(items ?? []).flatMap((item) => compact(item) ?? []));
     }
     return kept;
+  }
+
+  async #retrying<Result>(read: () => Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await read();
+      } catch (error) {
+        // Silence after an answer may be one dead connection. From the start, it is not worth two more deadlines.
+        const isHopeless = !isPassing(error) || (isSilence(error) && !this.#hasAnswered);
+        if (attempt === READ_ATTEMPTS || signal?.aborted || isHopeless) throw error;
+        const asked = error instanceof ClusterError ? error.retryAfterMs : undefined;
+        await sleep(Math.min(asked ?? FIRST_RETRY_MS * attempt, LONGEST_RETRY_MS), undefined, { signal });
+      }
+    }
   }
 
   async #download(request: ApiRequest): Promise<string> {

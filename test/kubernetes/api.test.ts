@@ -107,6 +107,33 @@ test('says that time ran out when the deadline falls inside the body', async () 
   expect(await failure).toMatchObject({ message: expect.stringContaining('no answer in time') });
 });
 
+/** Starts a read, lets the server receive it, and has its deadline pass. */
+async function readInVain() {
+  const deadline = new AbortController();
+  const timeout = jest.spyOn(AbortSignal, 'timeout').mockReturnValueOnce(deadline.signal);
+  const outcome = api.get('/thing').catch((error) => error);
+  await server.next('GET /thing');
+  timeout.mockRestore();
+  deadline.abort();
+  return { outcome };
+}
+
+test('waits only once for a server that has never answered', async () => {
+  const { outcome } = await readInVain();
+  void server.next('GET /thing').then((again) => again.answer({ found: true }));
+
+  expect(await outcome).toMatchObject({ message: expect.stringContaining('no answer in time') });
+});
+
+test('asks again when a server that has answered falls silent', async () => {
+  await Promise.all([api.get('/other'), server.next('GET /other').then((request) => request.answer({}))]);
+
+  const { outcome } = await readInVain();
+  (await server.next('GET /thing')).answer({ found: true });
+
+  expect(await outcome).toEqual({ found: true });
+});
+
 test('lists page by page, and keeps only what the caller wants', async () => {
   const kept = api.list('/things', {}, ({ n }) => (n === 2 ? undefined : n));
   const first = await server.next('GET /things');
