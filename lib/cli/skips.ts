@@ -1,4 +1,4 @@
-import { describeRequirement } from '../coverage/evidence.ts';
+import { countOf, describeRequirement } from '../coverage/evidence.ts';
 import type { Placement } from '../coverage/fleet.ts';
 import type { AffinityTerm } from '../coverage/model.ts';
 import { describeTaint } from '../coverage/taints.ts';
@@ -40,3 +40,6 @@ const PHRASES: Record<Skip['by'], string> = {
 };
 
 export const describeSkip = ({ by, constraint }: Skip): string => `${PHRASES[by]} ${constraint}`;
+
+export const describeSkipped = (skip: Skip & { nodeCount: number }): string =>
+  `${countOf(skip.nodeCount, 'node')}: ${describeSkip(skip)}`;

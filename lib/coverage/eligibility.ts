@@ -29,11 +29,14 @@ const ADDED_TO_EVERY_POD = [
 ];
 const ADDED_ON_HOST_NETWORK = [...ADDED_TO_EVERY_POD, automatic('network-unavailable', 'NoSchedule')];
 
-export function mismatchOf({ nodeName, nodeSelector, affinity }: NodeConstraints, node: Node): Mismatch | undefined {
+export const unmetSelectors = ({ nodeSelector }: NodeConstraints, { labels }: Node): [string, string][] =>
+  Object.entries(nodeSelector).filter(([key, wanted]) => labelValue(labels, key) !== wanted);
+
+export function mismatchOf(constraints: NodeConstraints, node: Node): Mismatch | undefined {
+  const { nodeName, affinity } = constraints;
   if (nodeName !== undefined && nodeName !== node.name) return { kind: 'node-name', wanted: nodeName };
-  for (const [key, wanted] of Object.entries(nodeSelector)) {
-    if (labelValue(node.labels, key) !== wanted) return { kind: 'node-selector', key, wanted };
-  }
+  const [unmet] = unmetSelectors(constraints, node);
+  if (unmet) return { kind: 'node-selector', key: unmet[0], wanted: unmet[1] };
   return affinity && !affinity.some((term) => matchesTerm(node, term)) ? { kind: 'affinity' } : undefined;
 }
 

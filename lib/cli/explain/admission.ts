@@ -1,3 +1,4 @@
+import { unmetSelectors } from '../../coverage/eligibility.ts';
 import type { Placement } from '../../coverage/fleet.ts';
 import type { DaemonSet, Node, Taint } from '../../coverage/model.ts';
 import { describeNode, onDaemonSet, templateCaveat, tolerate } from '../../coverage/next-steps.ts';
@@ -5,7 +6,6 @@ import { lastingAmong } from '../../coverage/passing-taints.ts';
 import { isFargate } from '../../coverage/predicates.ts';
 import type { JudgingSettings, NextStep } from '../../coverage/rule.ts';
 import { labelValue } from '../../coverage/selectors.ts';
-import { unmetSelectors } from './eligibility-checks.ts';
 
 const IF_WANTED = 'If the daemon belongs on this node,';
 
@@ -15,7 +15,7 @@ const editStep = (daemonSet: DaemonSet, field: string): NextStep => ({
 });
 
 function selectorStep(daemonSet: DaemonSet, node: Node): NextStep {
-  const unmet = unmetSelectors(daemonSet, node);
+  const unmet = unmetSelectors(daemonSet.constraints, node);
   // Other DaemonSets may select by the value that is there, and would lose their pods at once.
   if (unmet.some(([key]) => labelValue(node.labels, key) !== undefined)) return editStep(daemonSet, 'nodeSelector');
   return {

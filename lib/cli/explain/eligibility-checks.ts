@@ -1,9 +1,9 @@
 // The controller stops at the first obstacle. These name every one, so that nobody has to find them one at a time.
 
-import { eligibilityOf } from '../../coverage/eligibility.ts';
+import { eligibilityOf, unmetSelectors } from '../../coverage/eligibility.ts';
 import { mismatchEvidence, taintEvidence } from '../../coverage/evidence.ts';
 import type { DaemonSet, Node, Taint } from '../../coverage/model.ts';
-import { labelValue, matchesTerm } from '../../coverage/selectors.ts';
+import { matchesTerm } from '../../coverage/selectors.ts';
 import { describeTaint, tolerates } from '../../coverage/taints.ts';
 import { check, type Check } from './check.ts';
 
@@ -13,11 +13,8 @@ function nodeNameChecks(daemonSet: DaemonSet, node: Node): Check[] {
   return [check('node-name', wanted === node.name, mismatchEvidence({ kind: 'node-name', wanted }, daemonSet, node))];
 }
 
-export const unmetSelectors = ({ constraints }: DaemonSet, { labels }: Node): [string, string][] =>
-  Object.entries(constraints.nodeSelector).filter(([key, wanted]) => labelValue(labels, key) !== wanted);
-
 function selectorCheck(daemonSet: DaemonSet, node: Node): Check {
-  const failures = unmetSelectors(daemonSet, node).flatMap(([key, wanted]) =>
+  const failures = unmetSelectors(daemonSet.constraints, node).flatMap(([key, wanted]) =>
     mismatchEvidence({ kind: 'node-selector', key, wanted }, daemonSet, node),
   );
   if (failures.length > 0) return check('node-selector', false, failures);

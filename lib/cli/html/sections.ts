@@ -1,6 +1,6 @@
 import { countOf } from '../../coverage/evidence.ts';
 import { dissentOf, type Group, type Note, type Standing } from '../scan/digest.ts';
-import { describeSkip } from '../skips.ts';
+import { describeSkipped } from '../skips.ts';
 import type { MapData } from './browser/data.ts';
 import { html, type Markup } from './markup.ts';
 
@@ -57,9 +57,7 @@ function standingRow(standing: Standing): Markup {
       ${worst ? badge(worst, countOf(findingCount, 'finding')) : ''}
       ${settling > 0 ? badge('settling', `${settling} settling`) : ''} ${isIgnored ? badge('ignored', 'ignored') : ''}
     </td>
-    <td class="skips">
-      ${skipped.map((skip) => html`<div>${countOf(skip.nodeCount, 'node')}: ${describeSkip(skip)}</div>`)}
-    </td>
+    <td class="skips">${skipped.map((skip) => html`<div>${describeSkipped(skip)}</div>`)}</td>
   </tr>`;
 }
 

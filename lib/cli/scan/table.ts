@@ -3,7 +3,7 @@ import type { Paint } from '../colour.ts';
 import { columns, headings, type Cell } from '../columns.ts';
 import { evidenceLines, nextStepLines } from '../findings.ts';
 import { causeOf } from '../outcome.ts';
-import { describeSkip } from '../skips.ts';
+import { describeSkipped } from '../skips.ts';
 import { indented, paragraphs } from '../wording.ts';
 import {
   dissentOf,
@@ -21,7 +21,7 @@ import type { Report } from './report.ts';
 const MOST_SKIPS = 3;
 
 function skipLines({ skipped }: Standing): string[] {
-  const lines = skipped.map((skip) => `${countOf(skip.nodeCount, 'node')}: ${describeSkip(skip)}`);
+  const lines = skipped.map(describeSkipped);
   if (lines.length <= MOST_SKIPS + 1) return lines;
   const rest = skipped.slice(MOST_SKIPS).reduce((sum, { nodeCount }) => sum + nodeCount, 0);
   return [...lines.slice(0, MOST_SKIPS), `${countOf(rest, 'node')}: ${lines.length - MOST_SKIPS} other reasons`];
