@@ -46,5 +46,9 @@ export const withSurveyOptions = (command: Command): Command =>
         .argParser((path, earlier: string[] | undefined) => [...(earlier ?? []), path])
         .conflicts(['kubeconfig', 'context']),
     )
-    .option('--now <time>', 'judge as of this time (default for a dump: when it was taken)', parseTime)
+    .option(
+      '--now <time>',
+      'judge as of this time (default: now; for a dump, an estimate of when it was taken)',
+      parseTime,
+    )
     .option('--config <file>', 'a settings file');
