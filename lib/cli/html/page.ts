@@ -6,7 +6,7 @@ import * as browser from './browser/index.js';
 import { mapDataOf } from './map-data.ts';
 import { dataBlock, html } from './markup.ts';
 import { daemonSetsSection, findingsSection, mapSection, notesList } from './sections.ts';
-import { STYLE } from './style.ts';
+import { STYLE } from './style/index.ts';
 
 // A bundler may rename the functions, but it does so everywhere alike.
 const SCRIPT = [...Object.values(browser).map(String), `${browser.start.name}();`].join('\n');
