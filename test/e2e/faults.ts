@@ -44,8 +44,8 @@ export async function stuckPod(cluster: Cluster, name: string, options = {}) {
   return pool;
 }
 
-/** A workload fills the first node before the daemon arrives. The second has room for the workload. */
-export async function fullNode(cluster: Cluster, name: string) {
+/** A workload fills the first node, and the second has room for it. The DaemonSet is not applied yet. */
+export async function nearlyFullNode(cluster: Cluster, name: string) {
   const [node, spare] = [`${name}-0`, `${name}-1`];
   await cluster.nodes.add(node, { labels: { pool: name, daemon: name }, allocatable: { cpu: '1' } });
   const workload = aWorkload(`${name}-app`, { nodeSelector: { pool: name }, requests: { cpu: '900m' } });
@@ -54,8 +54,13 @@ export async function fullNode(cluster: Cluster, name: string) {
   await cluster.nodes.add(spare, { labels: { pool: name }, allocatable: { cpu: '8' } });
 
   const daemonSet = aDaemonSet(name, { nodeSelector: { daemon: name }, requests: { cpu: '200m' } });
-  await cluster.apply(daemonSet);
   return { daemonSet, workload, victim, node, spare, id: `default/${name}@${node}` };
+}
+
+export async function fullNode(cluster: Cluster, name: string) {
+  const full = await nearlyFullNode(cluster, name);
+  await cluster.apply(full.daemonSet);
+  return full;
 }
 
 /** The provider ID of an instance that has been stopped or terminated. */

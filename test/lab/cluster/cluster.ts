@@ -48,10 +48,10 @@ export function identityOf(workspace: Workspace, user: string, credentials: plan
   return { credentials, api: plane.apiWith(credentials), kubeconfig };
 }
 
-function clusterOf({ admin, ...parts }: Parts) {
+function clusterOf({ admin, ...parts }: Parts, { nodeGraceSeconds }: ClusterOptions) {
   const { api, kubeconfig, credentials } = admin;
   const { workspace } = parts;
-  const nodes = new Kubelets(api);
+  const nodes = new Kubelets(api, nodeGraceSeconds);
   workspace.onClose(() => nodes.stop());
 
   const get = async (object: KubeObject) => api.find<KubeObject>(await pathOf(api, object));
@@ -112,7 +112,7 @@ export async function startClusterIn(workspace: Workspace, options: ClusterOptio
     plane.startBehindProxy(workspace, admin.api, plane.controllerManager(options), options),
     plane.startBehindProxy(workspace, admin.api, plane.SCHEDULER, options),
   ]);
-  const cluster = clusterOf({ workspace, admin, etcd, apiServer, controllerManager, scheduler });
+  const cluster = clusterOf({ workspace, admin, etcd, apiServer, controllerManager, scheduler }, options);
   for (const namespace of ['default', 'kube-system']) {
     const account = `/api/v1/namespaces/${namespace}/serviceaccounts/default`;
     await eventually(`pods are admitted to ${namespace}`, () => admin.api.find(account));

@@ -12,6 +12,7 @@ import { conditionOf, gistOf, running, troubles } from './pod-status.ts';
 export type Misbehaviour = keyof typeof troubles | 'stuck-terminating' | ((pod: KubeObject) => KubeObject);
 
 const HEARTBEAT_MS = 2000;
+const RENEWALS_PER_GRACE = 8;
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
 
 function healthyConditions() {
@@ -44,9 +45,12 @@ export class Kubelets {
   readonly #nodes: ReadonlyMap<string, KubeObject>;
   readonly #pods: ReadonlyMap<string, KubeObject>;
   readonly #heartbeat = setInterval(() => this.#beat(), HEARTBEAT_MS);
+  readonly #beatsPerRenewal: number;
+  #beats = 0;
 
-  constructor(api: KubernetesApi) {
+  constructor(api: KubernetesApi, nodeGraceSeconds = 0) {
     this.#api = api;
+    this.#beatsPerRenewal = Math.max(1, Math.floor((nodeGraceSeconds * 1000) / RENEWALS_PER_GRACE / HEARTBEAT_MS));
     this.#nodes = follow(api, paths.nodes(), this.#stopped.signal);
     this.#pods = follow(api, paths.pods(), this.#stopped.signal, (pod) => this.#tend(pod));
   }
@@ -67,9 +71,14 @@ export class Kubelets {
     await this.#api.send({ method: 'DELETE', path: paths.node(name) });
   }
 
+  /** Stops the node's kubelet. */
+  mute(name: string): void {
+    this.#alive.delete(name);
+  }
+
   /** Stops the node's kubelet, and waits until the real controller has marked the node unreachable. */
   async lose(name: string): Promise<void> {
-    this.#alive.delete(name);
+    this.mute(name);
     await eventually(`${name} is tainted as unreachable`, () => this.#isUnreachable(name));
   }
 
@@ -109,12 +118,13 @@ export class Kubelets {
   }
 
   #beat(): void {
+    const renews = this.#beats++ % this.#beatsPerRenewal === 0;
     for (const node of this.#nodes.values()) {
       const { name } = node.metadata;
       if (!this.#alive.has(name)) continue;
       const spec = { holderIdentity: name, renewTime: new Date().toISOString().replace('Z', '000Z') };
       const lease = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name }, spec };
-      void this.#attempt(applyRequest(`${LEASES}/${name}`, lease));
+      if (renews) void this.#attempt(applyRequest(`${LEASES}/${name}`, lease));
       // The controller gives up on a live node when the API server was away, or this process was starved.
       if (conditionOf(node, 'Ready') !== 'Unknown') continue;
       void this.#attempt(statusPatch(paths.node(name), { status: { conditions: healthyConditions() } }));
