@@ -19,7 +19,7 @@ const news = about.extend({
   /** Orders the events of one drain. */
   revision: z.int(),
   at: z.iso.datetime(),
-  /** The same from the request to the restoring, and the ID of its attempt in `history`. */
+  /** The same from the request to the restoring, and its ID in `history`. */
   drain: z.string(),
   summary: z.string(),
 });
@@ -41,11 +41,11 @@ export const drainNewsSchemas = {
     approval: z.object({ id: z.string(), expiresAt: z.iso.datetime() }),
   }),
   'Drain Started': news.extend({ approvedBy: z.string().optional() }),
-  /** It cannot start, go on or be undone for now, and will be tried again. */
+  /** It cannot start, go on or be undone for now. It will be tried again, unless an obstacle is `timeout`. */
   'Drain Blocked': news.extend({ obstacles }),
   'Drain Finished': news.extend({ staticPods: z.array(z.string()), keptPods: z.array(z.string()) }),
   'Drain Restored': news,
-  /** It has ended in any other way: denied, expired, withdrawn before it started, or its Node is gone. */
+  /** It has ended in any other way: denied, expired, withdrawn before it started, taken over, or its Node is gone. */
   'Drain Cancelled': news,
 };
 

@@ -27,11 +27,19 @@ const evict = ({ namespace, name }, query) =>
     { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { namespace, name } },
     query,
   );
-const bind = (annotations) =>
-  post(`${paths.pod(pods.unbound)}/binding`, {
-    metadata: { name: 'unbound', annotations },
-    target: { kind: 'Node', name: 'live' },
-  });
+const bind = ({ namespace, name }, query, annotations) =>
+  post(
+    `${paths.pod({ namespace, name })}/binding`,
+    {
+      metadata: { name, annotations },
+      target: { kind: 'Node', name: 'live' },
+    },
+    query,
+  );
+const startOfDrain = {
+  metadata: { annotations: { 'everynode/drain-state': '{"before":{"cordoned":false}}' } },
+  spec: { unschedulable: true },
+};
 const token = (name, expirationSeconds = 600) =>
   post(paths.token({ namespace: 'everynode', name }), { spec: { expirationSeconds } }, {});
 const AGENT = paths.daemonSet(agent.metadata);
@@ -48,25 +56,41 @@ const matrix = [
   ['request a remedy’s token', () => token('remedy-nudge-node'), ['remediate']],
   ['nudge a DaemonSet', () => annotate(AGENT, 'everynode/nudged'), ['remedy-nudge-daemonset']],
   ['nudge a Node', () => annotate(LIVE, 'everynode/nudged'), ['remedy-nudge-node']],
-  ['bind a pod', () => bind(), ['remedy-bind-pod']],
+  ['bind a pod', () => bind(pods.spare, {}), ['remedy-bind-pod']],
   [
     'cordon a node',
     () => patch(LIVE, { metadata: { labels: { 'everynode/cordoned': 'v1' } }, spec: { unschedulable: true } }),
     ['remedy-cordon-node'],
   ],
+  ['cordon a node for a drain', () => patch(LIVE, startOfDrain), ['remedy-drain']],
+  [
+    'hold a node',
+    () =>
+      patch(LIVE, {
+        metadata: { labels: { 'everynode/held': 'v1' } },
+        spec: { taints: [{ key: 'everynode/held', effect: 'NoSchedule' }] },
+      }),
+    ['remedy-drain'],
+  ],
+  [
+    'remove a request for a drain',
+    () => patch(CORDONED, { metadata: { annotations: { 'everynode/drain': null } } }),
+    ['remedy-drain'],
+  ],
+  ['rehearse a binding', () => bind(pods.unbound, dryRun), ['remedy-bind-pod', 'remedy-drain']],
   ['delete a running daemon pod', () => remove(paths.pod(pods.daemon)), POD_REMOVERS],
   ['delete a terminating daemon pod', () => force(pods.stuck), [...POD_REMOVERS, 'remedy-force-delete-pod']],
-  ['rehearse an eviction', () => evict(pods.ordinary, dryRun), [...POD_REMOVERS, 'remedy-make-room']],
-  ['evict an ordinary pod', () => evict(pods.ordinary, {}), ['remedy-make-room']],
+  ['rehearse an eviction', () => evict(pods.ordinary, dryRun), [...POD_REMOVERS, 'remedy-make-room', 'remedy-drain']],
+  ['evict an ordinary pod', () => evict(pods.ordinary, {}), ['remedy-make-room', 'remedy-drain']],
+  ['evict a pod of kube-system', () => evict(pods.system, {}), ['remedy-drain']],
   ['delete a lost Node', () => remove(LOST), ['remedy-delete-node']],
 
   ['read a Secret', () => read('/api/v1/namespaces/default/secrets/password'), []],
   ['list Secrets', () => read('/api/v1/secrets'), []],
   ['create a pod', () => post(paths.pods('default'), aPod('intruder')), []],
-  ['delete an ordinary pod', () => remove(paths.pod(pods.system)), []],
+  ['delete an ordinary pod', () => remove(paths.pod(pods.unbound)), []],
   ['force the deletion of an ordinary pod', () => force(pods.ordinary), []],
-  ['evict a pod of kube-system', () => evict(pods.system, {}), []],
-  ['annotate a pod through its binding', () => bind({ any: 'thing' }), []],
+  ['annotate a pod through its binding', () => bind(pods.unbound, dryRun, { any: 'thing' }), []],
   ['edit a DaemonSet’s template', () => patch(AGENT, { spec: { template: { spec: { hostPID: true } } } }), []],
   [
     'annotate a DaemonSet’s template',
@@ -82,6 +106,13 @@ const matrix = [
   ['taint a Node', () => patch(LIVE, { spec: { taints: [{ key: 'any', effect: 'NoExecute' }] } }), []],
   ['lift someone else’s cordon', () => patch(CORDONED, { spec: { unschedulable: null } }), []],
   ['claim someone else’s cordon', () => patch(CORDONED, { metadata: { labels: { 'everynode/cordoned': 'v1' } } }), []],
+  ['claim someone else’s cordon for a drain', () => patch(CORDONED, startOfDrain), []],
+  [
+    'make the hold’s taint evict pods',
+    () => patch(LIVE, { spec: { taints: [{ key: 'everynode/held', effect: 'NoExecute' }] } }),
+    [],
+  ],
+  ['remove someone else’s taint', () => patch(LOST, { spec: { taints: null } }), []],
   ['delete a live Node', () => remove(LIVE), []],
   ['request a lasting token', () => token('remedy-nudge-node', 3600), []],
   ['request the forwarder’s token', () => token('forwarder'), []],
@@ -113,22 +144,32 @@ beforeAll(async () => {
   const nodeSelector = { 'kubernetes.io/hostname': 'live' };
   const workloads = [aWorkload('app', { nodeSelector }), aWorkload('dns', { nodeSelector, namespace: 'kube-system' })];
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { namespace: 'default', name: 'password' } };
-  await cluster.apply(manifests, agent, workloads, secret, aPod('unbound', { schedulerName: 'nobody' }));
+  await cluster.apply(
+    manifests,
+    agent,
+    workloads,
+    secret,
+    ['unbound', 'spare'].map((name) => aPod(name, { schedulerName: 'nobody' })),
+  );
   await cluster.kubectl('cordon', 'cordoned');
+  await cluster.kubectl('annotate', 'node', 'cordoned', 'everynode/drain=requested');
 
   const [daemon, stuck] = await cluster.readyPods(agent, 'live', 'lost');
   const [[ordinary], [system]] = await Promise.all(workloads.map((workload) => cluster.readyPods(workload, 'live')));
   for (const [role, pod] of Object.entries({ daemon, stuck, ordinary, system })) pods[role] = pod.metadata;
-  pods.unbound = { namespace: 'default', name: 'unbound' };
-  // So that it is still there for the others after one account has evicted it.
-  cluster.nodes.misbehave(({ metadata }) => metadata.uid === pods.ordinary.uid, 'stuck-terminating');
+  for (const name of ['unbound', 'spare']) pods[name] = { namespace: 'default', name };
+  // So that they are still there for the others after one account has evicted them.
+  cluster.nodes.misbehave(
+    ({ metadata }) => [pods.ordinary.uid, pods.system.uid].includes(metadata.uid),
+    'stuck-terminating',
+  );
   await cluster.nodes.lose('lost');
   await cluster.api.send({ method: 'DELETE', path: paths.pod(pods.stuck) });
 
   for (const account of accounts) apis[account] = (await cluster.identity('everynode', account)).api;
   await eventually(
     'the last policy is in force',
-    async () => !(await may('remedy-cordon-node', patch(CORDONED, { spec: { unschedulable: null } }))),
+    async () => !(await may('remedy-drain', bind(pods.unbound, dryRun, { any: 'thing' }))),
   );
 });
 afterAll(() => cluster?.stop());

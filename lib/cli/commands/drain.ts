@@ -1,3 +1,56 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import { daemonSetId, duration } from '../../config/fields.ts';
+import { parseLabelSelector } from '../../coverage/label-selector.ts';
+import type { DrainOptions } from '../drain/drain.ts';
+import type { NodeOptions } from '../drain/nodes.ts';
+import { withClusterOptions } from '../options.ts';
 import type { Register } from '../register.ts';
+import { parsedBy } from '../stack/stack.ts';
 
-export const drainCommands: Register = () => undefined;
+const wholeNumber = (least: number) => (text: string) => {
+  if (/^-?\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
+  throw new InvalidArgumentError(`Expected a whole number, ${least} or more.`);
+};
+
+/** An empty selector, as an unset shell variable gives, would choose every node. */
+function parseNodeSelector(text: string): string {
+  if (parseLabelSelector(text)?.length) return text;
+  throw new InvalidArgumentError('Expected a label selector, such as pool=batch.');
+}
+
+const parseTimeout = (text: string) => (text === '0' ? 0 : parsedBy(duration)(text));
+const addDaemonSet = (id: string, earlier: string[]) => [...earlier, parsedBy(daemonSetId)(id)];
+
+const onNodes = (command: Command, defaultTimeout: string) =>
+  withClusterOptions(command)
+    .argument('[nodes...]', 'the names of the nodes')
+    .option('-l, --selector <selector>', 'the nodes with these labels', parseNodeSelector)
+    .option('--parallel <count>', 'how many nodes at a time', wholeNumber(1), 1)
+    .option(
+      '--timeout <duration>',
+      `how long to wait for each node; 0 is for ever (default: ${defaultTimeout})`,
+      parseTimeout,
+    )
+    .option('--config <file>', 'a settings file')
+    .option('--dry-run', 'only show what would be done');
+
+export const drainCommands: Register = (program, finish) => {
+  onNodes(program.command('drain'), '0')
+    .description('empty a node of workloads and then of daemon pods, and hold it empty')
+    .option('--keep <namespace/name>', 'leave the pods of this DaemonSet; may be repeated', addDaemonSet, [])
+    .option('--grace-period <seconds>', 'how long each pod has to end; -1 is its own period', wholeNumber(-1))
+    .option('--force', 'evict pods that no controller would replace')
+    .option('--delete-emptydir-data', 'evict workloads whose emptyDir data would be lost')
+    .option('--skip-volume-wait', 'evict daemons although volumes are still attached')
+    .option('-y, --yes', 'install the admission policy of the hold, if it is missing, without asking')
+    .action(async (nodes: string[], options: DrainOptions) =>
+      finish(await (await import('../drain/drain.ts')).drain(nodes, options)),
+    );
+
+  onNodes(program.command('undrain'), '10m')
+    .description('release a drained node, wait until its daemons serve, and then let workloads return')
+    .option('--force', 'let workloads return without waiting for the daemons')
+    .action(async (nodes: string[], options: NodeOptions) =>
+      finish(await (await import('../drain/undrain.ts')).undrain(nodes, options)),
+    );
+};

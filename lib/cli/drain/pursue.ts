@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND_MS } from '../../coverage/time.ts';
+import { lasting } from '../../drain/obstacles.ts';
+import { visit, type Site } from '../../drain/site.ts';
+import { describeObstacle, waitingFor, type Hands, type Obstacle, type Working } from '../../drain/terms.ts';
+import type { KubernetesApi } from '../../kubernetes/api.ts';
+import { hasStatus, UnreachableError } from '../../kubernetes/errors.ts';
+import { progress, result } from './nodes.ts';
+
+export interface Stopped {
+  kind: 'stopped';
+  obstacles: Obstacle[];
+}
+
+type Step<End> = (site: Site) => Promise<Working | End>;
+
+const SHORTEST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 2 * SECOND_MS;
+
+const isWorking = (step: { kind: string }): step is Working => step.kind === 'working';
+
+/** What can still leave is seen off first, so that the report names only what really stays. */
+const isHopeless = ({ did, obstacles }: Working) =>
+  did.length === 0 &&
+  obstacles.some(({ outlook }) => outlook === 'lasting') &&
+  obstacles.every(({ outlook }) => outlook !== 'passing');
+
+async function takeStep<End>(api: KubernetesApi, { node }: Site, step: Step<End>) {
+  try {
+    const site = await visit(api, node.name);
+    return site?.node.uid === node.uid ? await step(site) : waitingFor([lasting(node.name, 'its Node was deleted')]);
+  } catch (error) {
+    // A drain can outlast a restart of the API server, and every step is safe to repeat.
+    if (!(error instanceof UnreachableError) && !hasStatus(error, 409, 429, 500, 502, 503, 504)) throw error;
+    const outlook = hasStatus(error, 409) ? 'passing' : 'uncertain';
+    return waitingFor([{ subject: 'the API server', because: error.message, outlook }]);
+  }
+}
+
+/** Takes steps on one node, each on a fresh read, until it is done, cannot go on, or is out of time. */
+export async function pursue<End extends { kind: string }>(
+  api: KubernetesApi,
+  first: Site,
+  timeoutMs: number,
+  step: Step<End>,
+): Promise<End | Stopped> {
+  const deadline = Date.now() + (timeoutMs || Infinity);
+  let told: string[] = [];
+  for (let pause = SHORTEST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
+    const outcome = await takeStep(api, first, step);
+    if (!isWorking(outcome)) return outcome;
+
+    const { did, obstacles } = outcome;
+    const waits = obstacles
+      .filter(({ outlook }) => outlook !== 'lasting')
+      .map((each) => `waiting for ${describeObstacle(each)}`);
+    for (const line of [...did, ...waits.filter((wait) => !told.includes(wait))])
+      progress(`${first.node.name}: ${line}`);
+    told = waits;
+    if (isHopeless(outcome) || Date.now() >= deadline) return { kind: 'stopped', obstacles };
+    if (did.length > 0) pause = SHORTEST_PAUSE_MS;
+    await sleep(pause);
+  }
+}
+
+/** Repeats `begin` until it has worked once. From then on a step can tell that someone has reversed the work. */
+export function afterBeginning<End>(begin: Step<never>, goOn: Step<End>): Step<End> {
+  let hasBegun = false;
+  return async (site) => {
+    const outcome = await (hasBegun ? goOn : begin)(site);
+    hasBegun = true;
+    return outcome;
+  };
+}
+
+export const handsOn = (api: KubernetesApi): Hands => ({ acting: () => Promise.resolve(api), now: Date.now });
+
+export function reportStop(headline: string, { obstacles }: Stopped): void {
+  result(headline);
+  for (const reason of obstacles.length > 0 ? obstacles.map(describeObstacle) : ['time ran out']) result(`  ${reason}`);
+}

@@ -1,0 +1,44 @@
+import type { Settings } from '../config/settings.ts';
+import { marks } from '../coverage/marks.ts';
+import { combined, confined, editing, type Access } from '../remedies/access.ts';
+import { SCALE_DOWN_OPT_OUTS } from './state.ts';
+
+/** Stands where a remedy's name does: in the name of the account, and on the record. */
+export const DRAIN = 'drain';
+
+export const pipelineMayDrain = ({ mode, drain }: Settings): boolean => mode === 'enforce' && drain.policy !== 'off';
+
+const annotation = (root: string, key: string) => `${root}.metadata.?annotations[?'${key}'].orValue('')`;
+const isCordoned = (root: string) => `${root}.spec.?unschedulable.orValue(false)`;
+const isOthersCordon = (root: string) =>
+  `(${isCordoned(root)} && !${annotation(root, marks.drainState)}.contains('"cordoned":false'))`;
+const othersTaints = (root: string) =>
+  `${root}.spec.?taints.orValue([]).filter(t, t.key != '${marks.held}' || t.effect != 'NoSchedule')`;
+
+const onlyItsOwn = [
+  `${othersTaints('object')} == ${othersTaints('oldObject')}`,
+  `(!${isOthersCordon('oldObject')} || ${isOthersCordon('object')})`,
+  `${annotation('object', marks.drain)} in ['', ${annotation('oldObject', marks.drain)}]`,
+].join(' && ');
+
+export const drainAccess: Access = combined(
+  editing('', 'nodes', {
+    spec: ['unschedulable', 'taints'],
+    labels: [marks.held],
+    annotations: [marks.drain, marks.drainState, ...SCALE_DOWN_OPT_OUTS],
+  }),
+  confined('CREATE', 'pods/binding', 'rehearse a bare binding', 'request.dryRun && !has(object.metadata.annotations)'),
+  {
+    // An eviction names neither the pod's node nor its owner, so there is nothing to confine it by.
+    permissions: [{ apiGroups: [''], resources: ['pods/eviction'], verbs: ['create'] }],
+    confinements: [
+      {
+        apiGroup: '',
+        resource: 'nodes',
+        operation: 'UPDATE',
+        expression: onlyItsOwn,
+        mayOnly: 'set its own taint, lift its own cordon, and remove a request for a drain',
+      },
+    ],
+  },
+);

@@ -1,0 +1,73 @@
+import { marks } from '../coverage/marks.ts';
+import type { Taint, Toleration } from '../coverage/model.ts';
+import { daemonSetIdOf, isFinished, isLive, isLost, podId } from '../coverage/predicates.ts';
+import { untolerated } from '../coverage/taints.ts';
+import { timestamp } from '../coverage/time.ts';
+import { isDaemon, type Wave } from './order.ts';
+import type { Resident, Site } from './site.ts';
+import type { Obstacle, Terms } from './terms.ts';
+
+const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', value: '', effect: 'NoSchedule' };
+const HELD: Taint = { key: marks.held, value: '', effect: 'NoSchedule' };
+
+export const lasting = (subject: string, because: string): Obstacle => ({ subject, because, outlook: 'lasting' });
+
+export const ignoresCordon = ({ constraints }: Resident): boolean =>
+  untolerated([CORDON], constraints.tolerations).length === 0;
+
+export const ignoresHeldTaint = (tolerations: readonly Toleration[]): boolean =>
+  untolerated([HELD], tolerations).length === 0;
+
+/** kubectl's refusals, which guard what an eviction would destroy for good. */
+export function lossesIn(waves: readonly Wave[], { force, deleteEmptyDirData }: Terms): Obstacle[] {
+  const atRisk = waves.flatMap(({ pods }) => pods).filter((pod) => !isDaemon(pod) && isLive(pod));
+  const unmanaged = force ? [] : atRisk.filter(({ owner }) => !owner);
+  const withData = deleteEmptyDirData ? [] : atRisk.filter(({ hasEmptyDir }) => hasEmptyDir);
+  return [
+    ...unmanaged.map((pod) =>
+      lasting(podId(pod), 'no controller would replace it (see --force, or the setting drain.force)'),
+    ),
+    ...withData.map((pod) =>
+      lasting(
+        podId(pod),
+        'its emptyDir data would be lost (see --delete-emptydir-data, or the setting drain.deleteEmptyDirData)',
+      ),
+    ),
+  ];
+}
+
+/** Why evicting this pod would only bring another in its place, if it would. */
+export function returnOf(pod: Resident, { daemonSets }: Site, isHeld: boolean): Obstacle | undefined {
+  if (!pod.owner || (isFinished(pod) && !isDaemon(pod))) return undefined;
+  // A replacement is made from today's template, whichever this pod came from.
+  const template = daemonSets.find(({ id }) => id === daemonSetIdOf(pod))?.constraints;
+  if (template ? template.nodeName === pod.node : pod.pinned) {
+    return lasting(podId(pod), 'it would return, because its template sets nodeName, which bypasses the hold');
+  }
+  return !isHeld && ignoresCordon(pod) && ignoresHeldTaint((template ?? pod.constraints).tolerations)
+    ? lasting(podId(pod), 'it would return, because it tolerates the taint and no hold is in force')
+    : undefined;
+}
+
+export function endingOf(pod: Resident, { node }: Site, now: number): Obstacle {
+  const { deleteBy = now, finalizers } = pod;
+  const subject = podId(pod);
+  if (isLost(node)) return { subject, because: 'it cannot end while the node does not report', outlook: 'uncertain' };
+  if (now <= deleteBy) return { subject, because: 'it is shutting down', outlook: 'passing' };
+  const because =
+    finalizers.length > 0
+      ? `it is kept by the finalizer ${finalizers.join(' and ')}`
+      : `it should have ended by ${timestamp(deleteBy)}, and the kubelet has not confirmed that`;
+  return { subject, because, outlook: 'uncertain' };
+}
+
+/** A volume whose driver has gone can no longer be unstaged, and so cannot follow its pod to another node. */
+export function attachedVolumes({ raw: { status }, pods }: Site): Obstacle[] {
+  const attached = status?.volumesAttached?.map(({ name }) => name) ?? [];
+  // A Node does not say whose a volume is. Each claim of a pod that is still there excuses one that is in use.
+  const excused = new Set(pods.flatMap(({ claims }) => claims)).size;
+  const inUse = attached.filter((name) => status?.volumesInUse?.includes(name));
+  return attached
+    .filter((name) => inUse.length > excused || !inUse.includes(name))
+    .map((subject) => ({ subject, because: 'the volume is still attached', outlook: 'uncertain' }));
+}

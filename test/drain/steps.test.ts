@@ -1,0 +1,108 @@
+import { expect, test } from '@jest/globals';
+import { holdSetupOf } from '../../lib/cli/drain/hold-setup.ts';
+import { stepDrain } from '../../lib/drain/drain.ts';
+import { cordoning, restoring } from '../../lib/drain/node-edits.ts';
+import { orderOf } from '../../lib/drain/order.ts';
+import { failingAlready } from '../../lib/drain/undrain.ts';
+import { ClusterError } from '../../lib/kubernetes/errors.ts';
+import { aDaemonPod, aDaemonSet, aNode, NOW, settingsWith } from '../coverage/builders.ts';
+import { everynode } from '../support/run.ts';
+
+const node = aNode('a', { cordoned: true });
+const HELD = { metadata: { labels: { 'everynode/held': 'v1' } }, spec: { taints: [{ key: 'everynode/held' }] } };
+const terms = { settings: settingsWith(), keep: [], force: false, deleteEmptyDirData: false };
+
+const daemon = (name, fields = {}) => ({ ...aDaemonPod(aDaemonSet(name), node), name, claims: [], ...fields });
+const workload = (name) => daemon(name, { owner: { apiVersion: 'apps/v1', kind: 'ReplicaSet', name } });
+
+/** One step on a held node. `refusals` are the API server's answers to evictions, by pod. */
+function step({ pods, status = {}, refusals = {}, probe = 422, ...overrides }) {
+  const send = async ({ path, body }) => {
+    if (path.endsWith('/binding')) throw new ClusterError('probe', probe, "policy 'everynode-hold'");
+    if (refusals[body.metadata.name]) throw new ClusterError('evict', ...refusals[body.metadata.name]);
+  };
+  const site = { raw: { ...HELD, status }, node, pods, daemonSets: [] };
+  return stepDrain(site, { ...terms, ...overrides }, { acting: async () => ({ send }), now: () => NOW });
+}
+
+test('a DaemonSet that the settings call critical leaves after the agents, whatever its priority', () => {
+  const settings = settingsWith({ criticalDaemonSets: ['kube-system/dns'] });
+
+  const { waves } = orderOf({ pods: [daemon('dns'), daemon('logs')] }, { ...terms, settings });
+
+  expect(waves.map(({ name, pods }) => [name, pods[0].name])).toEqual([
+    ['agents', 'logs'],
+    ['critical daemons', 'dns'],
+  ]);
+});
+
+test.each([
+  ['waits for a volume that is still attached', {}, []],
+  ['goes on if told not to wait', { skipVolumeWait: true }, ['evicted agents: kube-system/csi']],
+  ['does not wait for a daemon’s own volume', { pods: [daemon('csi', { claims: ['own'] })] }, [expect.any(String)]],
+])('before the first daemon, a drain %s', async (_, overrides, did) => {
+  const status = { volumesAttached: [{ name: 'vol-1' }], volumesInUse: ['vol-1'] };
+
+  expect(await step({ pods: [daemon('csi')], status, ...overrides })).toMatchObject({ did });
+});
+
+test('one refusal hides neither another, nor the pods that did leave', async () => {
+  const refusals = {
+    broken: [429, 'The disruption budget broken failed sync'],
+    machine: [400, 'admission webhook denied the request'],
+  };
+
+  expect(await step({ pods: ['broken', 'machine', 'free'].map(workload), refusals })).toMatchObject({
+    did: ['evicted workloads of priority 0: kube-system/free'],
+    obstacles: [
+      { subject: 'kube-system/broken', because: expect.stringContaining('misconfigured'), outlook: 'lasting' },
+      { subject: 'kube-system/machine', outlook: 'uncertain' },
+    ],
+  });
+});
+
+test('no daemon is evicted until the probe shows the hold in force', async () => {
+  expect(await step({ pods: [daemon('logs')], probe: 404 })).toMatchObject({
+    did: [],
+    obstacles: [{ because: 'the policy everynode-hold is not in force' }],
+  });
+});
+
+test('without a hold, even a node with no pod left is not called drained', async () => {
+  expect(await step({ pods: [], probe: 404, mayLackHold: true })).toMatchObject({
+    kind: 'working',
+    obstacles: [{ outlook: 'lasting' }],
+  });
+});
+
+test('a cluster that does not serve admission policies is known beforehand', async () => {
+  const api = { find: async () => ({ resources: [{ name: 'validatingwebhookconfigurations' }] }) };
+
+  expect(await holdSetupOf(api, 'a')).toEqual({ kind: 'doubtful', because: 'it needs Kubernetes 1.30 or later' });
+});
+
+test('an undrain will not wait for an agent that was failing already, but always for a critical daemon', () => {
+  const daemonSets = [aDaemonSet('logs'), aDaemonSet('cni', { priorityClass: 'system-node-critical' })];
+
+  expect(failingAlready({ node, pods: [], daemonSets }, terms.settings)).toEqual(['kube-system/logs']);
+});
+
+test('an opt-out that someone has changed during the drain is theirs, and stays', () => {
+  const { annotations } = cordoning({ metadata: {} }, []);
+
+  const edit = restoring({ metadata: { annotations: { ...annotations, 'karpenter.sh/do-not-disrupt': 'false' } } });
+
+  expect(edit.annotations).toEqual({
+    'cluster-autoscaler.kubernetes.io/scale-down-disabled': null,
+    'everynode/drain-state': null,
+  });
+});
+
+test.concurrent.each([
+  [['drain'], 'name the nodes'],
+  [['drain', 'a', '-l', 'pool=b'], 'but not both'],
+  [['drain', '-l', ''], 'Expected a label selector'],
+  [['undrain', 'a', '--parallel', '0'], '1 or more'],
+])('%j is refused before any cluster is looked for', async (args, message) => {
+  expect(await everynode(args)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+});
