@@ -3,6 +3,7 @@ import type { Fault } from '../coverage/fault.ts';
 import { podId } from '../coverage/predicates.ts';
 import { shellCommand } from '../coverage/shell.ts';
 import { timestamp } from '../coverage/time.ts';
+import { instanceIdOf } from '../kubernetes/provider-id.ts';
 
 /** A finding as people and programs meet it: in `scan -o json`, in the table and on the bus. */
 export const findingSchema = z.object({
@@ -12,6 +13,8 @@ export const findingSchema = z.object({
   severity: z.enum(['critical', 'warning', 'info']),
   daemonSet: z.string().nullable(),
   node: z.string().nullable(),
+  /** Where the node is an EC2 instance. */
+  instanceId: z.string().optional(),
   pod: z.string().nullable(),
   since: z.iso.datetime(),
   summary: z.string(),
@@ -35,6 +38,7 @@ export const findingOf = (fault: Fault, remedies: readonly string[]): Finding =>
   severity: fault.severity,
   daemonSet: fault.daemonSetId ?? null,
   node: fault.nodeName ?? null,
+  instanceId: instanceIdOf(fault.node?.providerId),
   pod: fault.pod ? podId(fault.pod) : null,
   since: timestamp(fault.since),
   summary: clip(fault.summary),
