@@ -1,4 +1,5 @@
 import { timestamp } from '../coverage/time.ts';
+import type { FindingEventType } from './event-schemas.ts';
 import { isActive, type FindingRecord } from './finding-record.ts';
 import type { Finding } from './finding.ts';
 import { withNews } from './outbox.ts';
@@ -14,8 +15,6 @@ export interface Sighting {
   circumstances: string;
   graceMs: number;
 }
-
-type FindingEventType = 'Finding Opened' | 'Finding Changed' | 'Finding Escalated' | 'Finding Resolved';
 
 const announce = (record: FindingRecord, type: FindingEventType, at: number) =>
   withNews(record, type, at, { state: record.state, finding: record.finding, escalation: record.escalation });
