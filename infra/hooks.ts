@@ -1,3 +1,69 @@
+import { Stack } from 'aws-cdk-lib';
+import type { EventPattern } from 'aws-cdk-lib/aws-events';
+import type { Function } from 'aws-cdk-lib/aws-lambda';
+import { LONGEST_WEBHOOK_WAIT_MS, type Hook, type SsmSettings } from '../lib/config/hook-settings.ts';
+import { eventSources } from '../lib/pipeline/events.ts';
+import { isEverOn } from '../lib/remedies/index.ts';
+import { runHook } from '../lib/remedies/run-hook.ts';
+import { allow, type Core } from './core.ts';
 import type { Feature } from './pipeline.ts';
+import { Stage } from './stage.ts';
 
-export const addHooks: Feature = () => undefined;
+/** A failed message returns after twice the time limit, so this comes to an hour. */
+const DEFAULT_TRIES = 30;
+
+function allowAutomation(who: Function, { document, version, role }: SsmSettings): void {
+  const arn = (resource: string, resourceName: string, account?: string) =>
+    Stack.of(who).formatArn({ service: 'ssm', resource, resourceName, account });
+  // Amazon reserves these beginnings for its own documents, whose ARNs name no account.
+  const owner = /^(aws|amazon|amzn)/i.test(document) ? '' : undefined;
+  const documentArn = document.startsWith('arn:') ? document : arn('document', document, owner);
+  const ofVersion = version ? { 'ForAnyValue:StringEquals': { 'ssm:DocumentVersion': [`${version}`] } } : undefined;
+
+  // The action is checked against the document and against the execution that it is about to create.
+  allow(who, ['ssm:StartAutomationExecution'], [documentArn], ofVersion);
+  allow(who, ['ssm:StartAutomationExecution'], [arn('automation-execution', '*')]);
+  allow(who, ['iam:PassRole'], [role], { StringEquals: { 'iam:PassedToService': 'ssm.amazonaws.com' } });
+}
+
+function allowHook(who: Function, { webhook, ssm }: Hook, core: Core): void {
+  if (webhook) core.allowSecret(who, webhook.secret);
+  if (ssm) allowAutomation(who, ssm);
+}
+
+function patternFor({ when: { events, rules, causes, severities } }: Hook): EventPattern {
+  const filters = Object.entries({ rule: rules, cause: causes, severity: severities }).filter(([, values]) => values);
+  return {
+    source: [eventSources.evaluate, eventSources.remediate],
+    ...(events && { detailType: events }),
+    ...(filters.length > 0 && { detail: { finding: Object.fromEntries(filters) } }),
+  };
+}
+
+export const addHooks: Feature = (scope, core, { remediate }) => {
+  const { settings } = core;
+  const { listeners = [], remedies = [] } = Object.groupBy(settings.hooks, ({ remedy }) =>
+    remedy ? 'remedies' : 'listeners',
+  );
+
+  // A stage each: on a shared queue, the backlog of a hook that hangs would stand in front of the others' messages.
+  for (const hook of listeners) {
+    const stage = new Stage(scope, `Hook-${hook.name}`, {
+      settings: core.written,
+      program: 'hooks',
+      queue: `hook-${hook.name}`,
+      environment: { EVERYNODE_HOOK: hook.name },
+      timeLimitMs: 2 * LONGEST_WEBHOOK_WAIT_MS,
+      memoryMegabytes: 256,
+      polling: { batchSize: 10, maxConcurrency: 2 },
+      deliveries: hook.tries ?? DEFAULT_TRIES,
+    });
+    core.route(`EventsFor-${hook.name}`, patternFor(hook), stage);
+    allowHook(stage.function, hook, core);
+  }
+
+  // A remedy gets no rule and no queue, and no function but `remediate` can run it.
+  if (settings.mode === 'enforce' && isEverOn(runHook, settings)) {
+    for (const hook of remedies) allowHook(remediate.function, hook, core);
+  }
+};

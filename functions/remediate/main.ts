@@ -1,6 +1,7 @@
 import { clusterAccess } from '../../lib/aws/cluster-access.ts';
 import { Ec2Machines } from '../../lib/aws/ec2-machines.ts';
 import { names } from '../../lib/config/names.ts';
+import type { KubernetesApi } from '../../lib/kubernetes/api.ts';
 import { LiveCluster } from '../../lib/kubernetes/reader.ts';
 import { actingAs } from '../../lib/kubernetes/scoped.ts';
 import { jobSchema } from '../../lib/pipeline/jobs.ts';
@@ -8,6 +9,9 @@ import { parseMessage } from '../../lib/pipeline/messages.ts';
 import { remediate } from '../../lib/pipeline/remediate.ts';
 import { policyOf } from '../../lib/remedies/index.ts';
 import { sharedJudgement } from '../../lib/remedies/path/shared-read.ts';
+import type { Means } from '../../lib/remedies/remedy.ts';
+import { runHook } from '../../lib/remedies/run-hook.ts';
+import { callHook } from '../hooks/caller.ts';
 import { awsPorts } from '../pipeline.ts';
 import { queueHandler, settings } from '../runtime.ts';
 
@@ -16,6 +20,10 @@ const connect = clusterAccess(settings, 'remediate');
 
 const recentFleet = sharedJudgement(async () => new LiveCluster(await connect()).readFleet(), settings, Date.now);
 const machines = new Ec2Machines();
+
+/** `run-hook` has no account, because it changes nothing through the Kubernetes API. */
+const meansFor = async (remedy: string, api: KubernetesApi): Promise<Means> =>
+  remedy === runHook.name ? { api, callHook } : { api: await actingAs(api, names.remedyAccount(remedy)) };
 
 async function run(body: string): Promise<void> {
   const job = parseMessage(jobSchema, body, settings.cluster);
@@ -27,7 +35,7 @@ async function run(body: string): Promise<void> {
     api,
     machines,
     policyOf: (remedy, daemonSetId) => policyOf(remedy, settings, daemonSetId),
-    meansFor: async ({ name }) => ({ api: await actingAs(api, names.remedyAccount(name)) }),
+    meansFor: ({ name }) => meansFor(name, api),
     actor: 'everynode',
   });
 }

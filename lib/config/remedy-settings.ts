@@ -13,6 +13,7 @@ const policies = section({
   'delete-node': policy,
   'make-room': policy,
   'restart-pod': policy,
+  'run-hook': policy,
   'cordon-node': policy,
 });
 

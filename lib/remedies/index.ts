@@ -12,6 +12,7 @@ import { nudgeNode } from './nudge-node.ts';
 import { recreateDaemonSet } from './recreate-daemonset.ts';
 import type { Policy, Remedy } from './remedy.ts';
 import { restartPod } from './restart-pod.ts';
+import { runHook } from './run-hook.ts';
 
 /** Mildest first. */
 export const remedies: readonly Remedy[] = [
@@ -24,11 +25,12 @@ export const remedies: readonly Remedy[] = [
   makeRoom,
   restartPod,
   recreateDaemonSet,
+  runHook,
   cordonNode,
 ];
 
-/** `everynode fix` sets no cordon, because nothing would be left running to lift it. */
-export const isForOperators = ({ impact }: Remedy): boolean => impact !== 'containment';
+/** `everynode fix` sets no cordon, because nothing would be left running to lift it, and has no AWS to run a hook. */
+export const isForOperators = (remedy: Remedy): boolean => remedy.impact !== 'containment' && remedy !== runHook;
 
 /** In either mode, so that `observe` can tell what `enforce` would do. */
 export function policyOf(remedy: Remedy, { remedies: chosen }: Settings, daemonSetId = ''): Policy {

@@ -2,6 +2,7 @@ import type { Settings } from '../config/settings.ts';
 import type { Fault } from '../coverage/fault.ts';
 import type { Fleet } from '../coverage/fleet.ts';
 import type { Judgement } from '../coverage/judge.ts';
+import type { HookCaller } from '../hooks/call.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
 import type { Access } from './access.ts';
 import type { Journal } from './journal.ts';
@@ -28,6 +29,8 @@ export interface Means {
   api: KubernetesApi;
   /** Only where a person runs the remedy, on a machine with a disk. */
   journal?: Journal;
+  /** Only for `run-hook`, in a deployed stack. */
+  callHook?: HookCaller;
 }
 
 export type Target = Readonly<Record<string, string>>;
@@ -55,7 +58,7 @@ export interface Objection {
 
 export const objection = (because: string): Objection => ({ kind: 'objection', because });
 
-/** The cluster would not have the change. */
+/** The cluster, or a runbook, would not have the change. */
 export class Declined extends Error {
   override readonly name = 'Declined';
 }

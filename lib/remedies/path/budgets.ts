@@ -1,5 +1,6 @@
 import { HOUR_MS, MINUTE_MS } from '../../coverage/time.ts';
 import { Budget, type Reservation } from '../guards/budget.ts';
+import { hookLocks } from '../run-hook.ts';
 import type { Attempt } from './attempts.ts';
 import type { RemedyPorts } from './ports.ts';
 
@@ -19,12 +20,16 @@ export function windowFor(impact: Attempt['impact'], { settings }: RemedyPorts):
 
 export const nodeLock = (node: string): string => `the node ${node}`;
 
-export function claimFor({ id, impact, finding: { node, daemonSet } }: Attempt, ports: RemedyPorts): Reservation {
+export function claimFor(
+  { id, impact, target, finding: { node, daemonSet } }: Attempt,
+  ports: RemedyPorts,
+): Reservation {
   const at = ports.now();
   if (impact === 'nudge') return { holder: id, locks: [], at, until: at };
 
   // A rehearsed eviction takes nothing from a disruption budget, so two at once for one DaemonSet could overdraw it.
   // Likewise two cordons at once could each find themselves under the cap.
   const shared = impact === 'containment' ? 'the cordons' : `the DaemonSet ${daemonSet ?? ''}`;
-  return { holder: id, locks: [nodeLock(node ?? ''), shared], at, until: at + windowFor(impact, ports) };
+  const locks = [nodeLock(node ?? ''), shared, ...hookLocks(target)];
+  return { holder: id, locks, at, until: at + windowFor(impact, ports) };
 }

@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import type { Hook } from '../config/hook-settings.ts';
+import { newsSchema } from '../pipeline/event-schemas.ts';
+import { findingSchema } from '../pipeline/finding.ts';
+import type { Log } from '../pipeline/log.ts';
+import { callId, type HookCaller } from './call.ts';
+import { factsOf, fill } from './parameters.ts';
+
+/** Only as much as is needed here. The rest is passed on as it came. */
+export const hookEventSchema = z.object({
+  'detail-type': z.string(),
+  detail: newsSchema.extend({ finding: findingSchema.loose().optional(), node: z.string().optional() }).loose(),
+});
+
+type HookEvent = z.infer<typeof hookEventSchema>;
+
+/** Hands one event to one hook. It rejects if that should be tried again. */
+export async function deliver(hook: Hook, event: HookEvent, run: HookCaller, log: Log): Promise<void> {
+  if (hook.remedy) throw new Error(`the hook ${hook.name} is a remedy, and no event runs a remedy`);
+
+  const { cluster, eventId, at, finding, node } = event.detail;
+  const filling = fill(hook.parameters, finding ? factsOf(cluster, finding) : { cluster, node });
+  if (filling.kind === 'lacking') {
+    log.warn('hook skipped', { hook: hook.name, eventId, because: filling.because });
+    return;
+  }
+  await run(hook, {
+    id: callId(cluster, hook, eventId),
+    type: event['detail-type'].toLowerCase().replaceAll(' ', '.'),
+    at,
+    data: event.detail,
+    parameters: filling.parameters,
+  });
+}

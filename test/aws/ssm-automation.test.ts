@@ -1,0 +1,49 @@
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { SsmAutomation } from '../../lib/aws/ssm-automation.ts';
+import { callId } from '../../lib/hooks/call.ts';
+import { aDocument, Automation, ROLE } from '../hooks/automation.ts';
+
+let automation, ssm;
+beforeEach(async () => {
+  automation = await Automation.start({ collect: aDocument('Node') });
+  ssm = new SsmAutomation(automation.clientConfig);
+});
+afterEach(() => automation.close());
+
+const collect = { document: 'collect', role: ROLE };
+const call = { id: callId('test', { name: 'collect' }, 'event-1'), parameters: { Node: ['worker-1'] } };
+
+test('a call that is repeated starts one execution', async () => {
+  const ids = [await ssm.start(collect, call), await ssm.start(collect, call)];
+
+  expect(automation.executions).toMatchObject([{ Parameters: { Node: ['worker-1'], AutomationAssumeRole: [ROLE] } }]);
+  expect(ids).toEqual([automation.executions[0].id, automation.executions[0].id]);
+});
+
+test('so does one whose answer was lost', async () => {
+  automation.answersToLose = 1;
+
+  expect(await ssm.start(collect, call)).toBe(automation.executions[0].id);
+  expect(automation.executions).toHaveLength(1);
+});
+
+test('and one that is repeated after the settings changed', async () => {
+  await ssm.start(collect, call);
+  await ssm.start(collect, { ...call, parameters: { Node: ['other'] } });
+
+  expect(automation.executions).toHaveLength(1);
+});
+
+test('a refusal names the document and the reason, and is certain', async () => {
+  await expect(ssm.start({ ...collect, version: 2 }, call)).rejects.toMatchObject({
+    name: 'Declined',
+    message: 'starting collect: AutomationDefinitionVersionNotFoundException: no such version',
+  });
+});
+
+test('when no answer ever arrives, it may have started', async () => {
+  automation.answersToLose = Infinity;
+
+  await expect(ssm.start(collect, call)).rejects.toMatchObject({ name: 'Error' });
+  expect(automation.executions).toHaveLength(1);
+});
