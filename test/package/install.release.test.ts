@@ -83,6 +83,12 @@ describe.each([
     expect(readFileSync(join(installed, 'dist/THIRD-PARTY-NOTICES.txt'), 'utf8')).toMatch(/^zod \S+ \(MIT\)\n\nMIT/m);
   });
 
+  test.each(['schemas/events.v1.json', 'examples/restart-kubelet/document.yaml'])('it exports %s', async (file) => {
+    const { stdout } = await node('-p', `require.resolve('everynode/${file}')`);
+
+    expect(readFileSync(stdout.trim(), 'utf8')).toBe(readFileSync(join(ROOT, file), 'utf8'));
+  });
+
   test.each(['everynode', 'kubectl-everynode'])('%s tells its version', async (name) => {
     expect(await cli(name, '--version')).toEqual({ status: 0, stdout: `${manifest.version}\n`, stderr: '' });
   });
