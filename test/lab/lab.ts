@@ -11,6 +11,7 @@ import { tapBus } from './aws/tap.ts';
 import { type Cluster, type ClusterOptions, startClusterIn } from './cluster/cluster.ts';
 import { prepareForwarder } from './forwarder.ts';
 import type { Environment } from './process.ts';
+import { type Click, SlackStandIn, urlEventOf } from './slack/index.ts';
 import { PROJECT_ROOT, Workspace } from './workspace.ts';
 
 export interface LabOptions extends ClusterOptions {
@@ -46,6 +47,10 @@ async function startLabIn(workspace: Workspace, options: LabOptions) {
   const settingsFile = workspace.write('settings.json', JSON.stringify(written));
   const name = settings.cluster;
   const moto = await prepareMoto(workspace);
+  const slack = await SlackStandIn.start();
+  workspace.onClose(() => slack.close());
+  // Every child inherits this, so none can reach the real Slack.
+  workspace.env.EVERYNODE_SLACK_ORIGIN = slack.origin;
 
   async function equipCluster() {
     const cluster = await startClusterIn(workspace, options);
@@ -60,7 +65,7 @@ async function startLabIn(workspace: Workspace, options: LabOptions) {
   ]);
   const [events] = await Promise.all([
     tapBus(moto, names.bus(name)),
-    storeSecrets(moto, cluster, name, options.secrets),
+    storeSecrets(moto, cluster, name, { ...(settings.slack && slack.secretsFor(settings.slack)), ...options.secrets }),
   ]);
 
   const { start, ...runner } = createRunner(workspace, moto, wiring);
@@ -68,7 +73,7 @@ async function startLabIn(workspace: Workspace, options: LabOptions) {
   start(options.scheduleEveryMs);
   if (options.forwarder ?? true) await forwarder.start();
 
-  const env = { ...moto.env, KUBECONFIG: cluster.kubeconfig };
+  const env = { ...moto.env, KUBECONFIG: cluster.kubeconfig, EVERYNODE_SLACK_ORIGIN: slack.origin };
   return {
     ...runner,
     cluster,
@@ -79,6 +84,10 @@ async function startLabIn(workspace: Workspace, options: LabOptions) {
     /** Points kubectl, the AWS CLI or ours at this lab, as its administrator. */
     env,
     events,
+    slack,
+    /** Delivers a request to the function URL, and gives the status of the response. */
+    sendClick: async (click: Click) =>
+      (await runner.lambda('approvals').invoke<{ statusCode: number }>(urlEventOf(click))).statusCode,
     queue: (queue: QueueName) => new Queue(moto, names.queue(name, queue)),
     deadLetters: (queue: QueueName) => new Queue(moto, names.deadLetterQueue(name, queue)),
     /** Runs the CLI against this lab. */
