@@ -1,6 +1,10 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import type { z } from 'zod';
+import { MINUTE_MS } from '../coverage/time.ts';
 import { clientOptions } from './client-options.ts';
+
+/** How long a function keeps a secret, and so how soon a rotation takes effect. */
+export const SECRET_LASTS_MS = 5 * MINUTE_MS;
 
 const client = new SecretsManagerClient(clientOptions);
 

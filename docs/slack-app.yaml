@@ -1,0 +1,21 @@
+# The Slack app of everynode. slack.md says how to use it.
+display_information:
+  # With buttons, each cluster needs an app of its own. Add the cluster to both names.
+  name: everynode
+  description: Tells of nodes that a DaemonSet has failed, and asks before it disrupts anything
+features:
+  bot_user:
+    display_name: everynode
+oauth_config:
+  scopes:
+    bot:
+      - chat:write
+settings:
+  # For buttons, once the stack is deployed:
+  # interactivity:
+  #   is_enabled: true
+  #   request_url: the stack's output SlackRequestUrl
+  org_deploy_enabled: false
+  socket_mode_enabled: false
+  # everynode cannot renew a token that expires.
+  token_rotation_enabled: false

@@ -1,0 +1,33 @@
+import type { LambdaFunctionURLEvent } from 'aws-lambda';
+import { cached } from '../../lib/aws/cached.ts';
+import { DynamoTable } from '../../lib/aws/dynamo-table.ts';
+import { readSecret, SECRET_LASTS_MS } from '../../lib/aws/secrets.ts';
+import { SqsQueue } from '../../lib/aws/sqs-queue.ts';
+import { names } from '../../lib/config/names.ts';
+import { handleClick, type ClickPorts } from '../../lib/slack/clicks.ts';
+import { originsIn } from '../../lib/slack/origins.ts';
+import { signingSecretSchema } from '../../lib/slack/signature.ts';
+import { log, settings } from '../runtime.ts';
+
+const { cluster } = settings;
+const approvals = settings.slack?.approvals;
+if (!approvals) throw new Error('the settings have no slack.approvals section');
+
+const ports: ClickPorts = {
+  cluster,
+  approvals,
+  signingSecret: cached(
+    SECRET_LASTS_MS,
+    async () => (await readSecret(approvals.secret, signingSecretSchema)).signingSecret,
+  ),
+  origins: originsIn(process.env),
+  table: new DynamoTable(names.table(cluster)),
+  jobs: new SqsQueue(names.queue(cluster, 'jobs')),
+  log,
+  now: Date.now,
+};
+
+export async function handler(event: LambdaFunctionURLEvent): Promise<{ statusCode: number }> {
+  const body = Buffer.from(event.body ?? '', event.isBase64Encoded ? 'base64' : 'utf8');
+  return { statusCode: await handleClick({ headers: event.headers, body }, event.requestContext.timeEpoch, ports) };
+}

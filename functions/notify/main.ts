@@ -1,0 +1,36 @@
+import { cached } from '../../lib/aws/cached.ts';
+import { DynamoTable } from '../../lib/aws/dynamo-table.ts';
+import { readSecret, SECRET_LASTS_MS } from '../../lib/aws/secrets.ts';
+import { SqsQueue } from '../../lib/aws/sqs-queue.ts';
+import { names } from '../../lib/config/names.ts';
+import { handleTogether, parseMessage } from '../../lib/pipeline/messages.ts';
+import { pacer } from '../../lib/slack/chat.ts';
+import { connect } from '../../lib/slack/connect.ts';
+import { noticeSchema } from '../../lib/slack/messages.ts';
+import { notify, type NotifyPorts } from '../../lib/slack/notify.ts';
+import { originsIn } from '../../lib/slack/origins.ts';
+import { log, queueHandler, settings } from '../runtime.ts';
+
+const { cluster, slack } = settings;
+if (!slack) throw new Error('the settings have no slack section');
+
+const access = { readSecret, origins: originsIn(process.env) };
+const pace = pacer();
+
+const ports: NotifyPorts = {
+  settings,
+  slack,
+  table: new DynamoTable(names.table(cluster)),
+  notices: new SqsQueue(names.queue(cluster, 'notices')),
+  connect: cached(SECRET_LASTS_MS, () => connect(slack, pace, access)),
+  log,
+  now: Date.now,
+};
+
+export const handler = queueHandler((records) =>
+  handleTogether(
+    records,
+    ({ body }) => parseMessage(noticeSchema, body, cluster),
+    (notices) => notify(notices, ports),
+  ),
+);

@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import type { SlackApprovalSettings } from '../config/slack-settings.ts';
+import { SECOND_MS } from '../coverage/time.ts';
+import { decideAndQueue } from '../pipeline/decisions.ts';
+import type { Job } from '../pipeline/jobs.ts';
+import type { Log } from '../pipeline/log.ts';
+import type { Queue } from '../pipeline/queue.ts';
+import type { Table } from '../store/table.ts';
+import { LITERALLY, messageWith, paragraph } from './blocks.ts';
+import { postJson } from './chat.ts';
+import type { Origins } from './origins.ts';
+import { whyNotFromSlack, type SignedRequest } from './signature.ts';
+
+/** Slack waits three seconds, of which the journey takes some. */
+const ANSWER_WITHIN_MS = 2.5 * SECOND_MS;
+
+const clickSchema = z.object({
+  type: z.literal('block_actions'),
+  team: z.object({ id: z.string() }).nullish(),
+  user: z.object({ id: z.string(), username: z.string().optional() }),
+  response_url: z.url().optional(),
+  actions: z.tuple([z.object({ action_id: z.enum(['approve', 'deny']), value: z.string().regex(/^\S+ \w{1,64}$/) })]),
+});
+
+type Click = z.infer<typeof clickSchema>;
+
+export interface ClickPorts {
+  cluster: string;
+  approvals: SlackApprovalSettings;
+  signingSecret: () => Promise<string>;
+  origins: Origins;
+  table: Table;
+  jobs: Queue<Job>;
+  log: Log;
+  now: () => number;
+}
+
+function clickIn(form: URLSearchParams): Click | undefined {
+  try {
+    return clickSchema.parse(JSON.parse(form.get('payload') ?? ''));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Returns what to tell whoever clicked. */
+async function decide({ team, user, actions: [action] }: Click, ports: ClickPorts): Promise<string> {
+  const { approvals, log } = ports;
+  const [cluster = '', id = ''] = action.value.split(' ');
+  const by = `slack:${user.id}${user.username ? ` (${user.username})` : ''}`;
+  const refuse = (because: string) => {
+    log.warn('click refused', { approval: id, by, team: team?.id, because });
+    return `Nothing was done, because ${because}.`;
+  };
+
+  // The signature shows that Slack sent this, and anyone who can see a button can press it.
+  if (team?.id !== approvals.team || !approvals.approvers.includes(user.id)) {
+    return refuse(`you are not among the approvers for ${ports.cluster}`);
+  }
+  if (cluster !== ports.cluster) {
+    return refuse(`the request is from ${cluster}, and this Slack app sends its clicks to ${ports.cluster}`);
+  }
+  const state = action.action_id === 'approve' ? 'approved' : 'denied';
+  // A request is decided once, so a click that is replayed within the five minutes finds nothing left to do.
+  const decision = await decideAndQueue({ id, state, by, now: ports.now() }, ports);
+  if (decision.kind === 'void') return refuse(decision.because);
+
+  log.info(`request ${state}`, { approval: id, by });
+  return `You ${state} this in ${cluster}: ${decision.approval.change}.`;
+}
+
+/** Slack ignores the body of our response. A word to the person is a courtesy, and gets the time that is left. */
+async function tell({ response_url: url }: Click, text: string, timeLeftMs: number, ports: ClickPorts): Promise<void> {
+  if (url === undefined || new URL(url).origin !== ports.origins.responses || timeLeftMs <= 0) return;
+  const answer = { response_type: 'ephemeral', replace_original: false, ...LITERALLY };
+  const response = await postJson(url, { ...answer, ...messageWith(text, [paragraph(text)]) }, timeLeftMs).catch(
+    () => undefined,
+  );
+  if (!response?.ok) ports.log.warn('the answer to a click did not arrive', { status: response?.status });
+}
+
+/** Handles one request to the function URL, which reached AWS at `receivedAt`, and gives the status of the response. */
+export async function handleClick(request: SignedRequest, receivedAt: number, ports: ClickPorts): Promise<number> {
+  const because = await whyNotFromSlack(request, ports.signingSecret, ports.now());
+  if (because !== undefined) {
+    ports.log.warn('request refused', { because });
+    return 401;
+  }
+  const click = clickIn(new URLSearchParams(request.body.toString()));
+  if (!click) {
+    ports.log.warn('request refused', { because: 'it is not a click on one of our buttons' });
+    return 400;
+  }
+  const text = await decide(click, ports);
+  await tell(click, text, Math.floor(receivedAt + ANSWER_WITHIN_MS - ports.now()), ports);
+  return 200;
+}

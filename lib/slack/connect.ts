@@ -1,0 +1,18 @@
+import type { z } from 'zod';
+import type { SlackSettings } from '../config/slack-settings.ts';
+import { Bot, botSecretSchema } from './bot.ts';
+import type { Chat, Pace } from './chat.ts';
+import type { Origins } from './origins.ts';
+import { Webhooks, webhooksSecretSchema } from './webhooks.ts';
+
+export interface SlackAccess {
+  readSecret: <Value>(id: string, schema: z.ZodType<Value>) => Promise<Value>;
+  origins: Origins;
+}
+
+export async function connect({ via, secret }: SlackSettings, pace: Pace, access: SlackAccess): Promise<Chat> {
+  const { readSecret, origins } = access;
+  return via === 'bot'
+    ? new Bot((await readSecret(secret, botSecretSchema)).botToken, pace, origins.api)
+    : new Webhooks((await readSecret(secret, webhooksSecretSchema)).webhooks, pace);
+}

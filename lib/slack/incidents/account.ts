@@ -1,0 +1,93 @@
+import pLimit from 'p-limit';
+import { findingKey } from '../../pipeline/finding-record.ts';
+import type { Finding } from '../../pipeline/finding.ts';
+import { Controls, type Control } from '../../remedies/guards/controls.ts';
+import { silenceOf } from '../../remedies/guards/silenced.ts';
+import { Approvals, type Approval } from '../../remedies/path/approvals.ts';
+import { attemptFormat, isRequest, type Attempt } from '../../remedies/path/attempts.ts';
+import { Collection } from '../../store/collection.ts';
+import { destinationOfAll, type Destination } from '../routes.ts';
+import { AT_ONCE, readable, type Sources } from '../story.ts';
+import { keysOf } from './grouping.ts';
+import type { Incident } from './incident.ts';
+
+/** An incident, with all that its message says about it. */
+export interface Account extends Incident {
+  /** The open ones, or when there are none, those that it ended with. Never empty. */
+  findings: Finding[];
+  /** Oldest first. */
+  attempts: Attempt[];
+  requests: Approval[];
+  moreRequests: number;
+  silenced: number;
+  destination: Destination | undefined;
+}
+
+const MOST_REQUESTS_SHOWN = 5;
+/** For more findings than this, one query for all attempts takes the place of one for each. */
+const MOST_QUERIES = 100;
+
+type AttemptsById = ReadonlyMap<string, Attempt[]>;
+
+const idsOf = ({ open, resolved, episode }: Incident) =>
+  new Set([...open, ...resolved].map(({ id }) => id).concat(episode.sample));
+
+async function readAttempts(incidents: readonly Incident[], sources: Sources): Promise<AttemptsById> {
+  const ids = new Set(incidents.flatMap((incident) => [...idsOf(incident)]));
+  const prefixes = ids.size > MOST_QUERIES ? [''] : [...ids].map((id) => `${findingKey(id)} `);
+  const attempts = new Collection(sources.table, attemptFormat);
+  const found = await pLimit(AT_ONCE).map(prefixes, (prefix) => readable(attempts, prefix, sources));
+  return Map.groupBy(found.flat(), ({ finding }) => finding.id);
+}
+
+/** A finding brings its attempts along. One that has left adds no more. */
+function attemptsIn(incident: Incident, attempts: AttemptsById): Attempt[] {
+  const { key, since } = incident.episode;
+  const members = new Set([...incident.open, ...incident.resolved].map(({ id }) => id));
+  return [...idsOf(incident)]
+    .flatMap((id) => attempts.get(id) ?? [])
+    .filter(({ openedAt, finding }) => openedAt >= since && (members.has(finding.id) || keysOf(finding).includes(key)))
+    .sort((a, b) => a.recordedAt - b.recordedAt || (a.id < b.id ? -1 : 1));
+}
+
+async function accountOf(
+  incident: Incident,
+  all: AttemptsById,
+  controls: Control[],
+  sources: Sources,
+): Promise<Account> {
+  const { open, resolved, episode } = incident;
+  const attempts = attemptsIn(incident, all);
+  const openIds = new Set(open.map(({ id }) => id));
+  const asking = attempts.filter((attempt) => isRequest(attempt) && openIds.has(attempt.finding.id));
+  // Those that still need an answer come first.
+  const shown = asking.toSorted((a, b) => Number(a.state === 'approved') - Number(b.state === 'approved'));
+  const approvals = new Approvals(sources.table);
+  const requests = await Promise.all(
+    shown.slice(0, MOST_REQUESTS_SHOWN).map(({ approval }) => approvals.get(approval?.id ?? '')),
+  );
+
+  const current = (open.length > 0 ? open : resolved).map(({ finding }) => finding);
+  const findings = current.length > 0 ? current : [episode.example];
+  const heard = findings.filter(
+    ({ rule, daemonSet, node }) =>
+      !silenceOf({ rule, daemonSetId: daemonSet ?? undefined, nodeName: node ?? undefined }, controls),
+  );
+  return {
+    ...incident,
+    findings,
+    attempts,
+    requests: requests.filter((request) => request !== undefined),
+    moreRequests: asking.length - requests.length,
+    silenced: findings.length - heard.length,
+    destination: destinationOfAll(heard, sources.slack),
+  };
+}
+
+export async function accountsOf(incidents: readonly Incident[], sources: Sources): Promise<Account[]> {
+  const [attempts, controls] = await Promise.all([
+    readAttempts(incidents, sources),
+    new Controls(sources.table).inForce(sources.now()),
+  ]);
+  return pLimit(AT_ONCE).map(incidents, (incident) => accountOf(incident, attempts, controls, sources));
+}

@@ -1,0 +1,49 @@
+import type { Attempt } from '../../remedies/path/attempts.ts';
+import { bullets, mentionOf, messageWith, note, paragraph } from '../blocks.ts';
+import type { Reply } from '../story.ts';
+import { MOST_REPLIES } from '../teller.ts';
+import type { Account } from './account.ts';
+import { escalationOf } from './message.ts';
+
+const HEADINGS = {
+  rehearsed: 'Would have been done',
+  refused: 'Held back',
+  proposed: 'Waiting for approval',
+  approved: 'Approved',
+  denied: 'Denied',
+  expired: 'Not answered in time',
+  stale: 'Withdrawn',
+  started: 'Under way',
+  applied: 'Done, and being verified',
+  verified: 'Done and verified',
+  ineffective: 'Done, but did not help',
+  overtaken: 'Done, then overtaken by events',
+  failed: 'Failed',
+  undone: 'Undone',
+} satisfies Record<Attempt['state'], string>;
+
+function attemptReply(attempt: Attempt, cluster: string, mention: string | undefined): Reply {
+  const { id, state, changes, refusals, result, approval, remedies } = attempt;
+  const gist = `${HEADINGS[state]}: ${changes.join('; ')}`;
+  const decision = approval?.decidedBy && `${state === 'denied' ? 'denied' : 'approved'} by ${approval.decidedBy}`;
+  const blocks = [
+    // An edit alerts nobody, so it is the reply that calls for an answer.
+    ...mentionOf(mention),
+    paragraph(gist, ...bullets(refusals.map(({ because }) => because)), result && `Result: ${result}`),
+    note(`Cluster ${cluster}`, remedies.join(' and '), id, decision),
+  ];
+  return { id, message: messageWith(`${cluster}: ${HEADINGS[state]}: ${remedies.join(' and ')}`, blocks) };
+}
+
+/** One reply for each of the first attempts, and one when a person is needed. The message counts the rest. */
+export function repliesTo(account: Account, cluster: string): Reply[] {
+  const mention = account.destination?.mention;
+  const shown = account.attempts.slice(0, MOST_REPLIES - 1);
+  // The same request on many nodes calls once.
+  const caller = shown.find(({ state }) => state === 'proposed');
+  const replies = shown.map((attempt) => attemptReply(attempt, cluster, attempt === caller ? mention : undefined));
+  const escalation = escalationOf(account);
+  if (escalation === undefined) return replies;
+  const blocks = [...mentionOf(mention), paragraph(escalation), note(`Cluster ${cluster}`)];
+  return [...replies, { id: 'escalation', message: messageWith(`${cluster}: Needs a person`, blocks) }];
+}

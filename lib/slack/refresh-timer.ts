@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { MINUTE_MS } from '../coverage/time.ts';
+import { LONGEST_DELAY_MS, type Queue } from '../pipeline/queue.ts';
+import { Collection, type Format } from '../store/collection.ts';
+import type { Notice } from './messages.ts';
+import { NOTICES, type Sources } from './story.ts';
+
+const timerSchema = z.object({
+  version: z.literal(1),
+  /** When Slack was set up, or nearly. */
+  firstAskedAt: z.number(),
+  /** When the refresh is due that has been queued. */
+  dueAt: z.number().optional(),
+  /** The lease of the refresh under way. */
+  busyUntil: z.number().optional(),
+  /** When the last refresh began that needs no retry. */
+  refreshedAt: z.number().optional(),
+  outage: z.object({ since: z.number(), retryAt: z.number() }).optional(),
+});
+
+export type Timer = z.infer<typeof timerSchema>;
+
+const format: Format<Timer> = { partition: NOTICES, schema: timerSchema };
+const KEY = 'timer';
+/** Shorter than the queue's visibility timeout, so the retry of an event whose timer was never sent sends it. */
+const LOST_AFTER_MS = MINUTE_MS;
+
+export interface TimerPorts extends Sources {
+  notices: Queue<Notice>;
+}
+
+/** Turns any number of events into one refresh, and lets one refresh run at a time. */
+export class RefreshTimer {
+  readonly #timers: Collection<Timer>;
+  readonly #ports: TimerPorts;
+
+  constructor(ports: TimerPorts) {
+    this.#timers = new Collection(ports.table, format);
+    this.#ports = ports;
+  }
+
+  /** Makes sure that a refresh begins by then, though none sooner than the gathering time or an outage allows. */
+  async ask(by = 0): Promise<void> {
+    const { notices, settings, slack } = this.#ports;
+    const now = this.#ports.now();
+    const update = await this.#timers.update(KEY, (timer = { version: 1, firstAskedAt: now }) => {
+      const dueAt = Math.min(Math.max(by, now + slack.gatherFor, timer.outage?.retryAt ?? 0), now + LONGEST_DELAY_MS);
+      const isQueued = timer.dueAt !== undefined && timer.dueAt <= dueAt && now < timer.dueAt + LOST_AFTER_MS;
+      return isQueued ? undefined : { ...timer, dueAt };
+    });
+    const dueAt = update?.after.dueAt;
+    if (dueAt === undefined) return;
+    const message: Notice = { version: 1, cluster: settings.cluster, kind: 'refresh', dueAt };
+    await notices.send([{ message, delayMs: dueAt - now }]);
+  }
+
+  /** Takes the lease. Nothing, if another refresh has done this one's work or it has to be put off. */
+  async begin(dueAt: number, leaseMs: number): Promise<Timer | undefined> {
+    const now = this.#ports.now();
+    const isFree = ({ busyUntil = 0, outage }: Timer) => now >= Math.max(busyUntil, outage?.retryAt ?? 0);
+    const update = await this.#timers.update(KEY, (timer) => {
+      if (!timer || (timer.refreshedAt ?? 0) >= dueAt) return undefined;
+      // The due time is cleared before the first read, so an event that this refresh misses queues another.
+      if (isFree(timer)) return { ...timer, dueAt: undefined, busyUntil: now + leaseMs };
+      return timer.dueAt === dueAt ? { ...timer, dueAt: undefined } : timer;
+    });
+    if (!update?.before || isFree(update.before)) return update?.after;
+    await this.ask();
+    return undefined;
+  }
+
+  async end(changes: Pick<Timer, 'refreshedAt' | 'outage'>): Promise<void> {
+    await this.#timers.update(KEY, (timer) => timer && { ...timer, ...changes, busyUntil: undefined });
+  }
+}

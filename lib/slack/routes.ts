@@ -1,0 +1,34 @@
+import type { SlackSettings } from '../config/slack-settings.ts';
+import type { Finding } from '../pipeline/finding.ts';
+
+export interface Destination {
+  channel: string;
+  mention?: string;
+  /** The place of its route in the settings. The default channel comes last. */
+  rank: number;
+}
+
+type Routable = Pick<Finding, 'severity' | 'daemonSet'>;
+
+const admits = (allowed: readonly string[] | undefined, value: string | undefined) =>
+  allowed === undefined || (value !== undefined && allowed.includes(value));
+
+/** By the first route that matches in every field it sets. Nothing, if that route is muted. */
+export function destinationOf({ severity, daemonSet }: Routable, slack: SlackSettings): Destination | undefined {
+  const route = slack.routes.find(
+    ({ severities, namespaces, daemonSets }) =>
+      admits(severities, severity) &&
+      admits(namespaces, daemonSet?.split('/')[0]) &&
+      admits(daemonSets, daemonSet ?? undefined),
+  );
+  if (!route) return { channel: slack.channel, rank: slack.routes.length };
+  if (route.mute) return undefined;
+  return { channel: route.channel ?? slack.channel, mention: route.mention, rank: slack.routes.indexOf(route) };
+}
+
+/** Findings that share an incident share one message, which takes the earliest of their routes. */
+export const destinationOfAll = (findings: readonly Routable[], slack: SlackSettings): Destination | undefined =>
+  findings
+    .flatMap((finding) => destinationOf(finding, slack) ?? [])
+    .sort((a, b) => a.rank - b.rank)
+    .at(0);

@@ -1,0 +1,111 @@
+import { hash } from 'node:crypto';
+import { z } from 'zod';
+import { DAY_MS } from '../coverage/time.ts';
+import { Collection, type Format } from '../store/collection.ts';
+import type { Table } from '../store/table.ts';
+import type { Message } from './blocks.ts';
+import type { Address, Chat } from './chat.ts';
+import { NOTICES, type Reply, type Story } from './story.ts';
+
+const postSchema = z.object({
+  channel: z.string(),
+  rank: z.int(),
+  /** A webhook gives none. */
+  address: z.object({ channel: z.string(), ts: z.string() }).optional(),
+  digest: z.string(),
+  /** Digests of the phases that a webhook has announced. */
+  phases: z.array(z.string()),
+  replies: z.record(z.string(), z.object({ ts: z.string(), digest: z.string() })),
+  isGone: z.boolean().optional(),
+});
+
+const toldSchema = z.object({ version: z.literal(1), posts: z.array(postSchema), overAt: z.number().optional() });
+
+type Post = z.infer<typeof postSchema>;
+
+const format: Format<z.infer<typeof toldSchema>> = {
+  partition: NOTICES,
+  schema: toldSchema,
+  discardAfter: ({ overAt }) => overAt && overAt + 30 * DAY_MS,
+};
+
+export const MOST_REPLIES = 20;
+const MOST_WEBHOOK_POSTS = 10;
+
+const digestOf = (value: Message | string) => hash('sha256', JSON.stringify(value)).slice(0, 16);
+
+/** A fault that grows worse also reaches an earlier route's channel. One that eases stays where it was told. */
+const needsPost = ({ destination, isOver }: Story, posts: readonly Post[]) =>
+  posts.every(({ channel, rank }) => !isOver && channel !== destination?.channel && rank > (destination?.rank ?? 0));
+
+/** Brings Slack into line with stories. Each call is recorded before the next, so it can be cut off at any point. */
+export class Teller {
+  readonly #told: Collection<z.infer<typeof toldSchema>>;
+  readonly #chat: Chat;
+  readonly #now: () => number;
+
+  constructor(table: Table, chat: Chat, now: () => number) {
+    this.#told = new Collection(table, format);
+    this.#chat = chat;
+    this.#now = now;
+  }
+
+  async tellMessage(story: Story): Promise<void> {
+    const posts = await this.#postsOf(story);
+    const [{ destination, message }, digest] = [story, digestOf(story.message)];
+    if (destination && needsPost(story, posts)) {
+      const { channel, rank } = destination;
+      const address = await this.#chat.post(channel, message);
+      await this.#record(story, { channel, rank, address, digest, phases: [digestOf(story.phase)], replies: {} });
+    }
+    for (const post of posts.filter((each) => each.digest !== digest && !each.isGone)) {
+      if (post.address) {
+        const outcome = await this.#chat.update(post.address, message);
+        await this.#record(story, { ...post, digest, isGone: outcome === 'gone' });
+      } else {
+        await this.#postAgain(story, post);
+      }
+    }
+  }
+
+  async tellThread(story: Story): Promise<void> {
+    if (story.replies.length === 0) return;
+    for (let post of await this.#postsOf(story)) {
+      const { address, isGone } = post;
+      if (!address || isGone) continue;
+      for (const reply of story.replies) post = await this.#tellReply(story, post, address, reply);
+    }
+  }
+
+  async #postAgain(story: Story, post: Post): Promise<void> {
+    const phase = digestOf(story.phase);
+    const hasRoom = story.isOver || post.phases.length < MOST_WEBHOOK_POSTS;
+    if (!story.destination || post.phases.at(-1) === phase || !hasRoom) return;
+    const address = await this.#chat.post(post.channel, story.message);
+    const phases = [...post.phases, phase].slice(-MOST_WEBHOOK_POSTS);
+    await this.#record(story, { ...post, address, digest: digestOf(story.message), phases });
+  }
+
+  async #tellReply(story: Story, post: Post, { channel, ts }: Address, { id, message }: Reply): Promise<Post> {
+    const [known, digest] = [post.replies[id], digestOf(message)];
+    const mayAdd = story.destination && !story.isQuiet && Object.keys(post.replies).length < MOST_REPLIES;
+    if (known ? known.digest === digest : !mayAdd) return post;
+
+    if (known) await this.#chat.update({ channel, ts: known.ts }, message);
+    const reply = known ?? (await this.#chat.post(channel, message, ts));
+    return this.#record(story, { ...post, replies: { ...post.replies, [id]: { ts: reply?.ts ?? '', digest } } });
+  }
+
+  async #postsOf({ id }: Story): Promise<Post[]> {
+    return (await this.#told.get(`told ${id}`))?.posts ?? [];
+  }
+
+  async #record({ id, isOver }: Story, post: Post): Promise<Post> {
+    await this.#told.update(`told ${id}`, (told) => ({
+      version: 1,
+      posts: [...(told?.posts ?? []).filter(({ channel }) => channel !== post.channel), post],
+      overAt: isOver ? this.#now() : undefined,
+    }));
+    return post;
+  }
+}

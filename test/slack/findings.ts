@@ -1,0 +1,49 @@
+import { timestamp } from '../../lib/coverage/time.ts';
+import { findingFormat, findingKey } from '../../lib/pipeline/finding-record.ts';
+import { afterObserving } from '../../lib/pipeline/life.ts';
+import { Approvals } from '../../lib/remedies/path/approvals.ts';
+import { Attempts, following } from '../../lib/remedies/path/attempts.ts';
+import { Collection } from '../../lib/store/collection.ts';
+
+// Findings put straight into the table, for the tests that choose their every word, or need thousands.
+
+export const aFinding = ({ daemonSet = 'kube-system/agent', node = 'worker-1', ...fields } = {}) => ({
+  id: `${daemonSet}@${node}`,
+  rule: 'unready',
+  cause: 'crash-loop',
+  severity: 'warning',
+  daemonSet,
+  node,
+  pod: null,
+  since: timestamp(0),
+  summary: `${daemonSet} keeps crashing on ${node}.`,
+  evidence: [],
+  remedies: [],
+  ...fields,
+});
+
+export const onNodes = (count, fields = {}) =>
+  Array.from({ length: count }, (_, index) => aFinding({ node: `worker-${index}`, ...fields }));
+
+async function observe(world, findings, sightingOf) {
+  const records = new Collection(world.table, findingFormat);
+  for (const finding of findings) {
+    await records.update(findingKey(finding.id), (stored) => afterObserving(stored, sightingOf(finding), world.now));
+  }
+  world.tick();
+}
+
+export const open = (world, findings) =>
+  observe(world, findings, (finding) => ({ finding, incarnation: '', circumstances: '', graceMs: 0 }));
+
+export const resolve = (world, findings) => observe(world, findings, () => undefined);
+
+/** Asks for a remedy for a finding that has just opened. */
+export async function propose({ table, now }, finding, { change = `restart ${finding.id}`, risk = 'A gap.' } = {}) {
+  const expiresAt = now + 3_600_000;
+  const { id } = await new Approvals(table).request({ subject: finding.id, change, risk, expiresAt });
+  const what = { remedies: ['restart-pod'], impact: 'disruption', changes: [change], risk, target: {}, refusals: [] };
+  const approval = { id, expiresAt: timestamp(expiresAt) };
+  const fields = { ...what, state: 'proposed', actor: 'everynode', finding, approval, openedAt: now, recordedAt: now };
+  await new Attempts(table).append(following(undefined, fields));
+}

@@ -1,0 +1,258 @@
+import { expect, test } from '@jest/globals';
+import * as fc from 'fast-check';
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/coverage/time.ts';
+import { findingKey } from '../../lib/pipeline/finding-record.ts';
+import { Controls } from '../../lib/remedies/guards/controls.ts';
+import { aDaemonPod, aDaemonSet, aNode } from '../coverage/builders.ts';
+import { APPROVER, buttonsOf, markupOf, textOf } from '../lab/slack/index.ts';
+import { aFinding, onNodes, open, resolve } from './findings.ts';
+import { SlackWorld } from './world.ts';
+
+const headlines = ({ slack }) => slack.messages.map(({ text }) => text);
+const LOST = { rule: 'stranded', cause: 'node-lost' };
+
+async function told(world, change, findings) {
+  await change(world, findings);
+  await world.pass(MINUTE_MS);
+}
+
+test('one message tells of a fault, asks, and is updated when the fix has worked', async () => {
+  const world = await SlackWorld.start();
+  const { slack } = world;
+  await world.strayPod();
+  await world.pass(MINUTE_MS);
+
+  const [message] = slack.messages;
+  expect(message.text).toBe('🟠 Warning in test: misscheduled/taint, kube-system/agent on worker-1');
+  expect(textOf(message)).toMatch(
+    /dedicated=db[^]*Approval needed: .*agent-on-worker-1.*\nRisk: .+\n\[Approve\] \[Deny\]/,
+  );
+
+  await world.receive(slack.click(message, 'Approve'));
+  await world.pass(10 * MINUTE_MS);
+
+  expect(headlines(world)).toEqual(['✅ Resolved in test: misscheduled/taint, kube-system/agent on worker-1']);
+  expect(buttonsOf(message, 'Approve')).toEqual([]);
+  expect(slack.threadOf(message).map(textOf)).toEqual([
+    expect.stringMatching(`^Done and verified[^]*by slack:${APPROVER}`),
+  ]);
+  for (const each of slack.posted) expect(textOf(each)).toContain('Cluster test');
+  expect([slack.refusals, world.failures, world.queued]).toEqual([[], [], []]);
+});
+
+test('a request that expires loses its buttons, and the thread calls for a person', async () => {
+  const world = await SlackWorld.start({ routes: [{ mention: 'S0PLATFORM' }] }, { remedies: { approvalLasts: '5m' } });
+  await world.strayPod();
+  await world.pass(10 * MINUTE_MS);
+
+  const [message] = world.slack.messages;
+  expect(message.earlier[0]).toContain('[Approve]');
+  expect(buttonsOf(message, 'Approve')).toEqual([]);
+  expect(world.slack.threadOf(message).map(textOf)).toEqual([
+    expect.stringMatching(/^Not answered in time/),
+    expect.stringMatching(/^<!subteam\^S0PLATFORM>\nNeeds a person/),
+  ]);
+});
+
+test('without buttons, a request comes with the command that answers it', async () => {
+  const world = await SlackWorld.start({ approvals: undefined });
+  await world.strayPod();
+  await world.pass(MINUTE_MS);
+
+  expect(textOf(world.slack.messages[0])).toMatch(/\neverynode approve \w{10} --cluster test\n/);
+});
+
+test('in observe mode the thread says what would have been done', async () => {
+  const world = await SlackWorld.start({}, { mode: 'observe' });
+  await world.sweep();
+  await world.pass(MINUTE_MS);
+
+  expect(world.slack.posted.map(textOf)).toEqual([
+    expect.stringContaining('which everynode only observes'),
+    expect.stringMatching(/^Would have been done/),
+  ]);
+});
+
+test('a fault that a nudge fixes is one quiet line, however loud its route', async () => {
+  const world = await SlackWorld.start({ routes: [{ mention: 'channel' }] });
+  await world.sweep();
+  await world.pass(15 * SECOND_MS);
+  world.set({ pods: [aDaemonPod(aDaemonSet(), aNode())] });
+  await world.pass(HOUR_MS);
+
+  expect(world.slack.posted).toMatchObject([{ blocks: [{ type: 'context' }], earlier: [] }]);
+  expect(headlines(world)).toEqual([
+    'Fixed by a nudge in test: missing/controller-stale, kube-system/agent on worker-1',
+  ]);
+});
+
+test('a nudge keeps a fault quiet for no longer than waitForNudge', async () => {
+  const world = await SlackWorld.start({ waitForNudge: '40s' }, { remedies: { verifyNudgeWithin: '10m' } });
+  await world.sweep();
+
+  await world.pass(39 * SECOND_MS);
+  expect(headlines(world)).toEqual([]);
+  await world.pass(2 * SECOND_MS);
+  expect(headlines(world)).toEqual([expect.stringMatching(/^🟠 Warning/)]);
+});
+
+test('a lost node with 15 daemons is one message, and another node is another', async () => {
+  const world = await SlackWorld.start();
+  const daemons = Array.from({ length: 15 }, (_, index) => aFinding({ ...LOST, daemonSet: `default/d${index}` }));
+  await told(world, open, [...daemons, aFinding({ ...LOST, node: 'worker-2' })]);
+
+  expect(headlines(world).sort()).toEqual([
+    '🟠 Warning in test: stranded/node-lost, 15 DaemonSets on worker-1',
+    '🟠 Warning in test: stranded/node-lost, kube-system/agent on worker-2',
+  ]);
+});
+
+test('the nodes of a lost zone share a message, beside those already told of, and each ends once', async () => {
+  const world = await SlackWorld.start();
+  const [first, ...zone] = onNodes(501, LOST);
+  await told(world, open, [first]);
+  await told(world, open, zone);
+  await told(world, resolve, zone.slice(1));
+  expect(headlines(world)).toEqual([
+    expect.stringMatching(/Warning.* on worker-0$/),
+    expect.stringMatching(/Warning.* on worker-1$/),
+  ]);
+
+  await told(world, resolve, [first, ...zone]);
+  await told(world, resolve, []);
+  expect(headlines(world)).toEqual([
+    expect.stringMatching(/Resolved.* on worker-0$/),
+    expect.stringMatching(/Resolved.* on 500 nodes$/),
+  ]);
+
+  await told(world, open, [zone[7]]);
+  expect(headlines(world).slice(2)).toEqual([expect.stringMatching(/Warning.* on worker-8$/)]);
+});
+
+test('an incident is resolved with its last finding, and the next one gets a new message', async () => {
+  const world = await SlackWorld.start();
+  const findings = onNodes(3);
+  await told(world, open, findings);
+  await told(world, resolve, findings.slice(1));
+  expect(world.slack.messages.map(textOf)).toEqual([expect.stringMatching(/^🟠[^]*2 resolved so far/)]);
+
+  await told(world, resolve, findings);
+  await told(world, open, [findings[2]]);
+  expect(headlines(world)).toEqual([
+    expect.stringMatching(/^✅.* on 3 nodes/),
+    expect.stringMatching(/^🟠.* on worker-2/),
+  ]);
+});
+
+test('a fault that turns into another is not called resolved until it is gone', async () => {
+  const world = await SlackWorld.start();
+  await told(world, open, [aFinding({ cause: 'image-pull' })]);
+  await told(world, open, [aFinding({ cause: 'crash-loop' })]);
+  expect(textOf(world.slack.messages[0])).toMatch(/Changed.*\nStill at fault, now reported as unready\/crash-loop/);
+
+  await told(world, resolve, [aFinding()]);
+  expect(headlines(world)).toEqual([
+    expect.stringMatching(/^✅.*image-pull/),
+    expect.stringMatching(/^✅.*crash-loop/),
+  ]);
+});
+
+test('what ended before Slack was set up is no news', async () => {
+  const world = await SlackWorld.start();
+  await open(world, [aFinding()]);
+  await resolve(world, [aFinding()]);
+  world.now += DAY_MS;
+  await world.pass(MINUTE_MS);
+
+  expect(world.slack.calls).toEqual([]);
+});
+
+test('a finding that cannot be read is not called resolved, and stops no other message', async () => {
+  const world = await SlackWorld.start();
+  await told(world, open, [aFinding()]);
+  const item = await world.table.get('findings', findingKey(aFinding().id));
+  await world.table.put({ ...item, json: '{"version":2}' }, item.etag);
+  await told(world, open, [aFinding({ daemonSet: 'default/other' })]);
+
+  expect(headlines(world)).toEqual([expect.stringMatching(/^🟠.*agent/), expect.stringMatching(/^🟠.*other/)]);
+});
+
+test('a silence holds a message back until it ends', async () => {
+  const world = await SlackWorld.start();
+  const silence = { id: 's', kind: 'silence', nodes: ['worker-*'], by: 'me', reason: '', since: world.now };
+  await new Controls(world.table).impose({ ...silence, until: world.now + MINUTE_MS });
+
+  await told(world, open, [aFinding()]);
+  expect(headlines(world)).toEqual([]);
+  await told(world, open, []);
+  expect(headlines(world)).toHaveLength(1);
+});
+
+const routes = [
+  { namespaces: ['sandbox'], mute: true },
+  { severities: ['critical'], channel: '#on-call', mention: 'here' },
+  { daemonSets: ['logs/shipper'], severities: ['warning'], channel: '#logs', mention: 'U0LOGS' },
+];
+
+test.each([
+  [{ daemonSet: 'sandbox/toy', severity: 'critical' }, []],
+  [{ daemonSet: 'logs/shipper', severity: 'critical' }, [['#on-call', '<!here>']]],
+  [{ daemonSet: 'logs/shipper' }, [['#logs', '<@U0LOGS>']]],
+  [{ daemonSet: 'logs/shipper', severity: 'info' }, [['#platform']]],
+  [{ daemonSet: null, rule: 'hold-overdue' }, [['#platform']]],
+])('the first route that matches %j decides', async (fields, expected) => {
+  const world = await SlackWorld.start({ routes });
+  await told(world, open, [aFinding(fields)]);
+
+  expect(world.slack.messages.map((message) => [message.channel, ...markupOf(message)])).toEqual(expected);
+});
+
+test('an incident that grows critical reaches that channel too, and is resolved in both', async () => {
+  const world = await SlackWorld.start({ routes });
+  await told(world, open, [aFinding()]);
+  await told(world, open, [aFinding({ severity: 'critical' })]);
+  await told(world, resolve, [aFinding()]);
+
+  expect(world.slack.messages.map(({ channel, text }) => `${channel} ${text[0]}`)).toEqual([
+    '#platform ✅',
+    '#on-call ✅',
+  ]);
+});
+
+test('events in any order and number give one message, which is never open again once resolved', async () => {
+  const deliveries = fc.array(fc.record({ event: fc.nat(), pause: fc.constantFrom(0, 4000, 20_000) }), {
+    minLength: 1,
+  });
+  const property = fc.asyncProperty(deliveries, deliveries, async (whileOpen, afterwards) => {
+    const world = await SlackWorld.start({}, { remedies: { policies: { 'evict-misscheduled': 'off' } } });
+    world.holdsEvents = true;
+    async function deliver(plan) {
+      for (const { event, pause } of plan) {
+        world.send(world.events[event % world.events.length]);
+        await world.pass(pause);
+      }
+    }
+    await world.strayPod();
+    await deliver(whileOpen);
+    world.set({ pods: [] });
+    await world.sweep();
+    await deliver(afterwards);
+    await world.pass(MINUTE_MS);
+
+    expect(headlines(world)).toEqual([expect.stringMatching(/^✅/)]);
+    expect(world.slack.messages[0].earlier.filter((text) => text.startsWith('✅'))).toEqual([]);
+  });
+  await fc.assert(property, { numRuns: 25 });
+});
+
+test('two invocations that get the same timer post once', async () => {
+  const world = await SlackWorld.start();
+  await open(world, [aFinding()]);
+  await world.pass(0);
+  const [{ body, dueAt }] = world.queued.splice(0);
+  world.now = dueAt;
+  await Promise.all([world.notify([body]), world.notify([body])]);
+  await world.pass(MINUTE_MS);
+
+  expect(world.slack.calls).toHaveLength(1);
+});
