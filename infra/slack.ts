@@ -1,3 +1,62 @@
+import { CfnOutput, Duration } from 'aws-cdk-lib';
+import { Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
+import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
+import { FunctionUrlAuthType } from 'aws-cdk-lib/aws-lambda';
+import { Construct } from 'constructs';
+import type { SlackApprovalSettings, SlackSettings } from '../lib/config/slack-settings.ts';
+import { SECOND_MS } from '../lib/coverage/time.ts';
+import { eventSources } from '../lib/pipeline/events.ts';
+import { tick } from '../lib/slack/messages.ts';
+import { NOTIFY_TIME_LIMIT_MS } from '../lib/slack/notify.ts';
+import { NOTICES } from '../lib/slack/story.ts';
+import type { Core } from './core.ts';
 import type { Feature } from './pipeline.ts';
+import { programFunction } from './program.ts';
+import { Stage } from './stage.ts';
 
-export const addSlack: Feature = () => undefined;
+function addNotify(scope: Construct, core: Core, slack: SlackSettings): void {
+  const { cluster, pipeline } = core.settings;
+  const notify = new Stage(scope, 'Notify', {
+    settings: core.written,
+    program: 'notify',
+    queue: 'notices',
+    timeLimitMs: NOTIFY_TIME_LIMIT_MS,
+    memoryMegabytes: 1024,
+    // One invocation talks to Slack, and the other keeps taking events meanwhile.
+    polling: { batchSize: 10, maxConcurrency: 2 },
+  });
+  core.allowSecret(notify.function, slack.secret);
+  core.allowMessages(notify.function, notify);
+  core.allowRecords(notify.function, { read: ['findings', 'attempts', 'approvals', 'controls'], write: [NOTICES] });
+
+  core.route('Notices', { source: [eventSources.evaluate, eventSources.remediate] }, notify);
+  const message = RuleTargetInput.fromObject(tick(cluster));
+  new Rule(scope, 'NoticesTick', {
+    schedule: Schedule.rate(Duration.millis(pipeline.sweepEvery)),
+    targets: [new SqsQueue(notify.queue, { message, deadLetterQueue: notify.deadLetters })],
+  });
+}
+
+function addApprovals(scope: Construct, core: Core, { secret }: SlackApprovalSettings, jobs: Stage): void {
+  const approvals = programFunction(scope, {
+    settings: core.written,
+    program: 'approvals',
+    timeLimitMs: 10 * SECOND_MS,
+    // Memory buys CPU, and nearly every click meets a cold start within Slack's three seconds.
+    memoryMegabytes: 1024,
+  });
+  core.allowSecret(approvals, secret);
+  core.allowMessages(approvals, jobs);
+  core.allowRecords(approvals, { write: ['approvals'] });
+
+  // Slack cannot sign for IAM. The function checks Slack's own signature before it reads anything else.
+  const { url } = approvals.addFunctionUrl({ authType: FunctionUrlAuthType.NONE });
+  new CfnOutput(scope, 'SlackRequestUrl', { value: url, description: 'The Request URL of the Slack app' });
+}
+
+/** Neither function holds a credential for the cluster, or may read one. */
+export const addSlack: Feature = (scope, core, { remediate }) => {
+  const { slack } = core.settings;
+  if (slack) addNotify(scope, core, slack);
+  if (slack?.approvals) addApprovals(new Construct(scope, 'Approvals'), core, slack.approvals, remediate);
+};
