@@ -12,7 +12,7 @@ import { type Cluster, type ClusterOptions, startClusterIn } from './cluster/clu
 import { prepareForwarder } from './forwarder.ts';
 import type { Environment } from './process.ts';
 import { type Click, SlackStandIn, urlEventOf } from './slack/index.ts';
-import { PROJECT_ROOT, Workspace } from './workspace.ts';
+import { COMPILE_CACHE, PROJECT_ROOT, Workspace } from './workspace.ts';
 
 export interface LabOptions extends ClusterOptions {
   /** As in a settings file. `version` and `cluster` may be left out. */
@@ -28,6 +28,13 @@ export interface LabOptions extends ClusterOptions {
 }
 
 export type Lab = Awaited<ReturnType<typeof startLabIn>>;
+
+export const CLI = [
+  'env',
+  `NODE_COMPILE_CACHE=${COMPILE_CACHE}`,
+  process.execPath,
+  join(PROJECT_ROOT, 'bin/everynode.ts'),
+];
 
 const IDENTITIES: ClusterIdentity[] = ['evaluate', 'remediate'];
 
@@ -91,8 +98,7 @@ async function startLabIn(workspace: Workspace, options: LabOptions) {
     queue: (queue: QueueName) => new Queue(moto, names.queue(name, queue)),
     deadLetters: (queue: QueueName) => new Queue(moto, names.deadLetterQueue(name, queue)),
     /** Runs the CLI against this lab. */
-    everynode: (...args: string[]) =>
-      workspace.run({ command: [process.execPath, join(PROJECT_ROOT, 'bin/everynode.ts'), ...args], env }),
+    everynode: (...args: string[]) => workspace.run({ command: [...CLI, ...args], env }),
     stop: () => workspace.close(),
   };
 }

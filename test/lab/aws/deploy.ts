@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CloudFormationClient, DescribeStackResourcesCommand } from '@aws-sdk/client-cloudformation';
 import { EventBridgeClient, ListTargetsByRuleCommand } from '@aws-sdk/client-eventbridge';
-import { PROJECT_ROOT, type Workspace } from '../workspace.ts';
+import { COMPILE_CACHE, PROJECT_ROOT, type Workspace } from '../workspace.ts';
 import { ACCOUNT, type Moto, REGION } from './moto.ts';
 import { MAPPING, resourcesOf, type Template, type Wiring, wiringOf } from './template.ts';
 
@@ -15,7 +15,7 @@ function cdk(workspace: Workspace, moto: Moto, args: string[], cwd = workspace.f
     CDK_S3_FORCE_PATH_STYLE: 'true',
     CDK_DISABLE_CLI_TELEMETRY: 'true',
     CDK_DISABLE_VERSION_CHECK: 'true',
-    NODE_COMPILE_CACHE: join(PROJECT_ROOT, 'node_modules/.cache/node'),
+    NODE_COMPILE_CACHE: COMPILE_CACHE,
   };
   return workspace.output({ command: ['cdk', ...args, '--no-notices'], env, cwd });
 }

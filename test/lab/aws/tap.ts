@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { EventBridge } from '@aws-sdk/client-eventbridge';
 import pLimit from 'p-limit';
 import type { KubeObject as Json } from '../builders.ts';
@@ -5,6 +6,7 @@ import type { Moto } from './moto.ts';
 import { Queue, queueArn } from './queues.ts';
 
 const TAP = 'lab-tap';
+const GATHER_MS = 100;
 
 /** Returns a function that gives every event put on the bus since, oldest first. */
 export async function tapBus(moto: Moto, EventBusName: string): Promise<() => Promise<Json[]>> {
@@ -16,9 +18,13 @@ export async function tapBus(moto: Moto, EventBusName: string): Promise<() => Pr
 
   const events: Json[] = [];
   const inTurn = pLimit(1);
+  // Callers share a read that has not begun yet. A read each would keep moto from the work that they wait for.
+  let next: Promise<Json[]> | undefined;
   return () =>
-    inTurn(async () => {
+    (next ??= inTurn(async () => {
+      await sleep(GATHER_MS);
+      next = undefined;
       events.push(...(await queue.take()).map((body) => JSON.parse(body)));
       return [...events];
-    });
+    }));
 }
