@@ -5,6 +5,16 @@ import { eventually, type KubeObject, type Lab } from '../lab/index.ts';
 export const heading = (text: string) => console.log(`\n${styleText('bold', text)}`);
 export const say = (text: string) => console.log(`  ${text}`);
 
+const WIDTH = Math.max(80, process.stdout.columns || 120);
+/** The margin, the time and the type of an event. */
+const GIST_COLUMN = 32;
+
+/** Breaks at spaces, and goes on under the first word. */
+function wrapped(text: string, column: number): string {
+  const lines = text.match(new RegExp(`\\S.{0,${WIDTH - column - 1}}(?=\\s|$)|\\S+`, 'g')) ?? [];
+  return lines.join(`\n${' '.repeat(column)}`);
+}
+
 export function showCommand(command: string, output: string): void {
   console.log(`\n  ${styleText('dim', '$')} ${command}\n${output.trimEnd().replace(/^(?=.)/gm, '  ')}\n`);
 }
@@ -41,6 +51,8 @@ export class Narrator {
     if (gist === undefined || this.#told.has(detail.eventId)) return;
     this.#told.add(detail.eventId);
     const colour = /Resolved|Verified/.test(type) ? 'green' : type.startsWith('Finding') ? 'red' : 'yellow';
-    say(`${styleText('dim', detail.at.slice(11, 19))} ${styleText(colour, type.padEnd(20))} ${printable(gist)}`);
+    say(
+      `${styleText('dim', detail.at.slice(11, 19))} ${styleText(colour, type.padEnd(20))} ${wrapped(printable(gist), GIST_COLUMN)}`,
+    );
   }
 }

@@ -1,5 +1,6 @@
 import { BRIEF_GRACES } from '../e2e/faults.ts';
 import { aDaemonSet, type Lab } from '../lab/index.ts';
+import { CLI } from '../lab/lab.ts';
 import { showCommand, type Narrator } from './narrator.ts';
 
 export const NODES = ['worker-1', 'worker-2', 'worker-3'];
@@ -26,7 +27,9 @@ export async function kubectl(lab: Lab, ...args: string[]): Promise<void> {
 }
 
 export async function everynode(lab: Lab, ...args: string[]): Promise<void> {
-  const { status, stdout, stderr } = await lab.everynode(...args, '--config', lab.settingsFile);
-  showCommand(`everynode ${args.join(' ')}`, stderr + stdout);
+  // Both streams go into one, in the order in which a terminal would show them.
+  const command = ['sh', '-c', 'exec "$@" 2>&1', 'sh', ...CLI, ...args, '--config', lab.settingsFile];
+  const { status, stdout } = await lab.cluster.workspace.run({ command, env: lab.env });
+  showCommand(`everynode ${args.join(' ')}`, stdout);
   if (status === 2) throw new Error(`everynode ${args[0]} failed`);
 }

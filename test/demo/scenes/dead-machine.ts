@@ -11,8 +11,9 @@ export const deadMachine: Scene = async (lab, narrator) => {
     node: { providerID },
     tolerations: [{ operator: 'Exists' }],
   });
-  say('EC2 reports the instance as terminated, which is proof, so nobody has to be asked.');
+  say('The kubelet falls silent. Waiting for Kubernetes to notice ...');
   await cluster.nodes.lose(node);
+  say('Silence is no proof, but EC2 reports the instance as terminated, so nobody has to be asked.');
   await cluster.api.send({
     method: 'DELETE',
     path: paths.daemonSet(daemonSet.metadata),
