@@ -20,7 +20,7 @@ export interface ApiRequest {
 
 const REQUEST_DEADLINE_MS = 30 * SECOND_MS;
 const PAGE_SIZE = 500;
-const READ_ATTEMPTS = 3;
+const ATTEMPTS = 3;
 const FIRST_RETRY_MS = 200;
 const LONGEST_RETRY_MS = 5 * SECOND_MS;
 const LIST_HEAD_LENGTH = 2048;
@@ -28,7 +28,25 @@ const LIST_HEAD_LENGTH = 2048;
 const LEADING_TOKEN = /^[^[]*"continue":\s*"([\w=-]+)"/;
 
 const isPassing = (error: unknown) => error instanceof UnreachableError || hasStatus(error, 429, 500, 502, 503, 504);
+// The server has not begun such a request. A disruption budget refuses with the same status, but in other words.
+const isThrottling = (error: unknown) => hasStatus(error, 429) && /too many requests/i.test(error.explanation);
 const isSilence = (error: unknown) => error instanceof UnreachableError && (error.cause as Error).name === 'AbortError';
+
+async function retrying<Result>(
+  call: () => Promise<Result>,
+  mayRetry: (error: unknown) => boolean,
+  signal: AbortSignal | undefined,
+): Promise<Result> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await call();
+    } catch (error) {
+      if (attempt === ATTEMPTS || signal?.aborted || !mayRetry(error)) throw error;
+      const asked = error instanceof ClusterError ? error.retryAfterMs : undefined;
+      await sleep(Math.min(asked ?? FIRST_RETRY_MS * attempt, LONGEST_RETRY_MS), undefined, { signal });
+    }
+  }
+}
 
 function explanationIn(body: string): string {
   const excerpt = body.slice(0, 200).trim();
@@ -46,6 +64,8 @@ function explanationIn(body: string): string {
 export class KubernetesApi {
   readonly connection: Connection;
   #hasAnswered = false;
+  // Silence after an answer may be one dead connection. From the start, it is not worth two more deadlines.
+  readonly #mayReadAgain = (error: unknown) => isPassing(error) && (this.#hasAnswered || !isSilence(error));
 
   constructor(connection: Connection) {
     this.connection = connection;
@@ -63,13 +83,13 @@ export class KubernetesApi {
     throw new ClusterError(`${request.method} ${request.path}`, status, explanation, retryAfterMs);
   }
 
-  /** One attempt, because a write that timed out may have taken effect. */
-  async send<Result = unknown>(request: ApiRequest): Promise<Result> {
-    return this.#parse(await this.#download(request), request) as Result;
+  /** Sent again only if it was throttled, because a write that failed in any other way may have taken effect. */
+  send<Result = unknown>(request: ApiRequest): Promise<Result> {
+    return retrying(() => this.#call<Result>(request), isThrottling, request.signal);
   }
 
   get<Result>(path: string, query?: Query, signal?: AbortSignal): Promise<Result> {
-    return this.#retrying(() => this.send<Result>({ method: 'GET', path, query, signal }), signal);
+    return retrying(() => this.#call<Result>({ method: 'GET', path, query, signal }), this.#mayReadAgain, signal);
   }
 
   async find<Result>(path: string): Promise<Result | undefined> {
@@ -91,7 +111,7 @@ export class KubernetesApi {
     } as const;
     const download = (token?: string) => {
       const paged = { ...request, query: { limit: `${PAGE_SIZE}`, ...query, continue: token } };
-      const body = this.#retrying(() => this.#download(paged), request.signal);
+      const body = retrying(() => this.#download(paged), this.#mayReadAgain, request.signal);
       // A page that is fetched ahead may fail before anything waits for it.
       body.catch(() => undefined);
       return body;
@@ -125,18 +145,8 @@ export class KubernetesApi {
     return kept;
   }
 
-  async #retrying<Result>(read: () => Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await read();
-      } catch (error) {
-        // Silence after an answer may be one dead connection. From the start, it is not worth two more deadlines.
-        const isHopeless = !isPassing(error) || (isSilence(error) && !this.#hasAnswered);
-        if (attempt === READ_ATTEMPTS || signal?.aborted || isHopeless) throw error;
-        const asked = error instanceof ClusterError ? error.retryAfterMs : undefined;
-        await sleep(Math.min(asked ?? FIRST_RETRY_MS * attempt, LONGEST_RETRY_MS), undefined, { signal });
-      }
-    }
+  async #call<Result>(request: ApiRequest): Promise<Result> {
+    return this.#parse(await this.#download(request), request) as Result;
   }
 
   async #download(request: ApiRequest): Promise<string> {

@@ -43,12 +43,23 @@ test('sends a patch as a merge patch, nulls and non-ASCII text included', async 
   expect(JSON.parse(request.body)).toEqual({ gone: null, note: 'größer' });
 });
 
-test('never repeats a write', async () => {
+test.each([
+  { status: 503, message: 'etcdserver: leader changed' },
+  { status: 429, message: "Cannot evict pod as it would violate the pod's disruption budget." },
+])('never repeats a write that got $status, $message', async ({ status, message }) => {
   const failure = failureOf(api.send({ method: 'DELETE', path: '/thing' }));
-  (await server.next('DELETE /thing')).refuse(503);
+  (await server.next('DELETE /thing')).refuse(status, message);
 
-  expect(await failure).toMatchObject({ name: 'ClusterError', status: 503 });
+  expect(await failure).toMatchObject({ name: 'ClusterError', status });
   expect(server.routes).toHaveLength(1);
+});
+
+test('repeats a write that was throttled', async () => {
+  const answer = api.send({ method: 'DELETE', path: '/thing' });
+  (await server.next('DELETE /thing')).answer('Too many requests, please try again later.\n', 429);
+  (await server.next('DELETE /thing')).answer({ gone: true });
+
+  expect(await answer).toEqual({ gone: true });
 });
 
 test('repeats a read after a reset and after a 429', async () => {
