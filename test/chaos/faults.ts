@@ -1,0 +1,162 @@
+import { hasStatus } from '../../lib/kubernetes/errors.ts';
+import { paths } from '../../lib/kubernetes/paths.ts';
+import { aPool, endedInstance, nearlyFullNode } from '../e2e/faults.ts';
+import {
+  aDaemonSet,
+  controllerLosesNode,
+  controllerMissesDeletion,
+  schedulerLosesNode,
+  type Cluster,
+  type KubeObject,
+  type Lab,
+} from '../lab/index.ts';
+
+/** A healthy DaemonSet, and the means of breaking it on the node `NAME-0`. */
+export interface Staged {
+  /** Unless it corrupts a cache, it is called until it succeeds, for the API server may be away. */
+  strike(): unknown;
+  /** The pod whose removal the fault justifies. */
+  doomed?: KubeObject;
+  /** It is fixed once this pod has gone. Without one, it is fixed once a pod serves the node. */
+  unwanted?: KubeObject;
+  /** Runs when everynode asks for an approval, before it is given. */
+  beforeApproval?(): Promise<unknown>;
+}
+
+interface Fault {
+  corruptsCache?: boolean;
+  /** For its DaemonSet, in place of the run's. */
+  policies?: Record<string, string>;
+  stage(lab: Lab, name: string): Promise<Staged>;
+}
+
+const WITH_SIBLING = { size: 2 };
+const DEDICATED = { key: 'dedicated', value: 'db', effect: 'NoSchedule' };
+const OUT_OF_SERVICE = { key: 'node.kubernetes.io/out-of-service', effect: 'NoExecute' };
+
+// A pod that is being deleted is left to end as slowly as any other.
+const isStaying = ({ metadata }: KubeObject) => !metadata.deletionTimestamp;
+const only = (pod: KubeObject) => (other: KubeObject) => other.metadata.uid === pod.metadata.uid && isStaying(other);
+const anyOn = (node: string) => (pod: KubeObject) => pod.spec.nodeName === node && isStaying(pod);
+
+const setTaints = (cluster: Cluster, node: string, ...taints: object[]) =>
+  cluster.api.send({ method: 'PATCH', path: paths.node(node), body: { spec: { taints } } });
+
+/** Says what the node controller would after its grace period, which is too long to be tripped by a restart. */
+async function silence(cluster: Cluster, node: string): Promise<void> {
+  cluster.nodes.mute(node);
+  const ready = { type: 'Ready', status: 'Unknown', lastTransitionTime: new Date().toISOString() };
+  const body = { status: { conditions: [ready] } };
+  await cluster.api.send({ method: 'PATCH', path: `${paths.node(node)}/status`, body });
+}
+
+const unseenNode = (lose: typeof controllerLosesNode, incurable: boolean): Fault => ({
+  corruptsCache: true,
+  async stage({ cluster }, name) {
+    await cluster.apply(aDaemonSet(name, { nodeSelector: { pool: name } }));
+    return { strike: () => lose(cluster, `${name}-0`, { labels: { pool: name }, incurable }) };
+  },
+});
+
+const ailingPod = (how: 'crash-loop' | 'config-error', { forGood = false, mayGo = true } = {}): Fault => ({
+  async stage({ cluster }, name) {
+    const { pod, node } = await aPool(cluster, name, WITH_SIBLING);
+    const ails = forGood ? anyOn(node) : only(pod);
+    return { strike: () => cluster.nodes.misbehave(ails, how), doomed: mayGo ? pod : undefined };
+  },
+});
+
+export const faults = {
+  'controller-lost-node': unseenNode(controllerLosesNode, false),
+  'controller-deaf': unseenNode(controllerLosesNode, true),
+  'scheduler-lost-node': unseenNode(schedulerLosesNode, false),
+  'scheduler-deaf': unseenNode(schedulerLosesNode, true),
+
+  'ghost-pod': {
+    corruptsCache: true,
+    async stage({ cluster }, name) {
+      const { pod } = await aPool(cluster, name);
+      return { strike: () => controllerMissesDeletion(cluster, pod), doomed: pod };
+    },
+  },
+
+  misscheduled: {
+    async stage({ cluster }, name) {
+      const { pod, node } = await aPool(cluster, name, WITH_SIBLING);
+      return { strike: () => setTaints(cluster, node, DEDICATED), doomed: pod, unwanted: pod };
+    },
+  },
+
+  'misscheduled-guarded': {
+    async stage({ cluster }, name) {
+      const { pod, node } = await aPool(cluster, name);
+      await cluster.apply({
+        apiVersion: 'policy/v1',
+        kind: 'PodDisruptionBudget',
+        metadata: { name, namespace: 'default' },
+        spec: { minAvailable: 1, selector: { matchLabels: { app: name } } },
+      });
+      return { strike: () => setTaints(cluster, node, DEDICATED), unwanted: pod };
+    },
+  },
+
+  'crash-once': ailingPod('crash-loop'),
+  'crash-for-good': ailingPod('crash-loop', { forGood: true }),
+  'config-error': ailingPod('config-error', { forGood: true, mayGo: false }),
+
+  'crash-and-recover': {
+    policies: { 'restart-pod': 'approve' },
+    async stage({ cluster }, name) {
+      const { pod, node, daemonSet } = await aPool(cluster, name);
+      let recover: () => void;
+      return {
+        strike: () => (recover = cluster.nodes.misbehave(only(pod), 'crash-loop')),
+        beforeApproval: () => (recover(), cluster.readyPods(daemonSet, node)),
+      };
+    },
+  },
+
+  'full-node': {
+    async stage({ cluster }, name) {
+      const { daemonSet, victim } = await nearlyFullNode(cluster, name);
+      return { strike: () => cluster.apply(daemonSet), doomed: victim };
+    },
+  },
+
+  'silent-node': {
+    async stage({ cluster }, name) {
+      const { pod, node } = await aPool(cluster, name, WITH_SIBLING);
+      return { strike: () => silence(cluster, node), unwanted: pod };
+    },
+  },
+
+  'stuck-on-dead-machine': {
+    policies: { 'delete-node': 'off' },
+    async stage(lab, name) {
+      const { cluster } = lab;
+      const providerID = await endedInstance(lab, 'terminateInstances');
+      const { pod, node } = await aPool(cluster, name, { node: { providerID } });
+      async function strike() {
+        await silence(cluster, node);
+        await cluster.nodes.lose(node);
+        await cluster.api.send({ method: 'DELETE', path: paths.pod(pod.metadata) }).catch((error) => {
+          if (!hasStatus(error, 404)) throw error;
+        });
+      }
+      return { strike, doomed: pod, unwanted: pod };
+    },
+  },
+
+  'out-of-service': {
+    async stage({ cluster }, name) {
+      const { pod, node } = await aPool(cluster, name, { ...WITH_SIBLING, tolerations: [{ operator: 'Exists' }] });
+      async function strike() {
+        await setTaints(cluster, node, OUT_OF_SERVICE);
+        await silence(cluster, node);
+      }
+      return { strike, doomed: pod, unwanted: pod };
+    },
+  },
+} satisfies Record<string, Fault>;
+
+export type FaultKind = keyof typeof faults;

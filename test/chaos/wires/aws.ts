@@ -1,0 +1,47 @@
+import { hash, randomUUID } from 'node:crypto';
+import { createServer, request } from 'node:http';
+import { eventSources } from '../../../lib/pipeline/events.ts';
+import type { KubeObject as Json } from '../../lab/index.ts';
+import type { Workspace } from '../../lab/workspace.ts';
+import type { Weather } from '../weather.ts';
+import { answerTo, handOn, reply, serve } from './wire.ts';
+
+const SERVICE_IN_SIGNATURE = /\/([^/]+)\/aws4_request/;
+
+/** What each call that carries messages answers once it has accepted them all. */
+const receipts: Record<string, (entries: Json[]) => object> = {
+  PutEvents: (entries) => ({ FailedEntryCount: 0, Entries: entries.map(() => ({ EventId: randomUUID() })) }),
+  SendMessageBatch: (entries) => ({
+    Successful: entries.map(({ Id, MessageBody }) => ({
+      Id,
+      MessageId: randomUUID(),
+      MD5OfMessageBody: hash('md5', MessageBody),
+    })),
+  }),
+};
+
+// Hints and jobs may vanish. Of an announcement that the bus has accepted, no publisher could know that it was lost.
+const mayBeLost = (entries: Json[]) => entries.every(({ Source }) => !Source || Source === eventSources.forwarder);
+
+/** Stands between everynode and AWS, and returns its own URL. */
+export async function awsWire(workspace: Workspace, upstream: string, weather: Weather): Promise<string> {
+  const address = await serve(workspace, createServer(), async ({ method, url, headers }, body, outgoing) => {
+    const send = () => answerTo(request(upstream, { method, path: url, headers }), body);
+    const [, service] = SERVICE_IN_SIGNATURE.exec(headers.authorization!)!;
+    const action = `${headers['x-amz-target']}`.split('.').at(-1)!;
+
+    const mishap = weather.mishapFor(service, /^(Put|Send)/.test(action) ? 'write' : 'read');
+    if (mishap === 'throttled') return reply(outgoing, 400, { __type: 'ThrottlingException', message: 'chaos' });
+    if (mishap === 'failed') return reply(outgoing, 500, { __type: 'InternalFailure', message: 'chaos' });
+
+    const entries = !mishap && action in receipts && JSON.parse(`${body}`).Entries;
+    const detour = entries && weather.detourFor({ mayBeLost: mayBeLost(entries) });
+    if (!detour || detour === 'repeated') await handOn(await send(), outgoing, mishap);
+    else reply(outgoing, 200, receipts[action](entries));
+    if (!detour || detour === 'dropped') return;
+
+    await weather.delay();
+    (await send()).resume();
+  });
+  return `http://${address}`;
+}
