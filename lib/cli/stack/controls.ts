@@ -25,8 +25,13 @@ type Request = Pick<Control, 'id' | 'kind' | 'rule' | 'daemonSet' | 'nodes' | 'r
 export async function impose({ forMs, ...request }: Request, { table, operator }: Deployment): Promise<number> {
   const since = Date.now();
   const control: Control = { version: 1, ...request, by: operator, since, until: forMs && since + forMs };
-  await new Controls(table).impose(control);
-  console.log(describeControl(control));
+  const controls = new Controls(table);
+  // A script that pauses for ten minutes must not end the pause that someone set for an incident.
+  const outlasts = ({ id, until = Infinity }: Control) => id === control.id && until > (control.until ?? Infinity);
+  const longer = (await controls.inForce(since)).find(outlasts);
+  if (longer) console.error('A longer pause is in force, and stays as it is. To shorten it, resume first.');
+  else await controls.impose(control);
+  console.log(describeControl(longer ?? control));
   return exit.clean;
 }
 
