@@ -1,12 +1,17 @@
 import { messageOf } from '../../config/input-error.ts';
 import { ClusterError } from '../../kubernetes/errors.ts';
-import { Declined } from '../remedy.ts';
+import { Declined, type Means, type Plan } from '../remedy.ts';
 import { Approvals } from './approvals.ts';
 import { Attempts, type Attempt } from './attempts.ts';
 import { budgetFor, claimFor, windowFor } from './budgets.ts';
 import type { Cleared } from './decide.ts';
 import type { Outcome, RemedyPorts } from './ports.ts';
 import { withhold } from './withhold.ts';
+
+interface Step {
+  plan: Plan;
+  means: Means;
+}
 
 /** Any other failure may have come after the change took effect. */
 const changedNothing = (error: unknown) =>
@@ -24,6 +29,17 @@ async function recordIntent(attempt: Attempt, ports: RemedyPorts): Promise<Attem
   return (await new Approvals(ports.table).use(attempt.approval.id, now))
     ? attempts.advance(attempt, intent, now)
     : undefined;
+}
+
+/** Records what came of it, and returns the reason if it is certain that nothing has changed. */
+async function carryOut(started: Attempt, steps: readonly Step[], ports: RemedyPorts): Promise<string | undefined> {
+  // Side by side, because a webhook that refuses one nudge must not stop the other.
+  const results = await Promise.allSettled(steps.map(({ plan, means }) => plan.apply(means)));
+  const errors = results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : []));
+  const result = errors.map(messageOf).join('; ');
+  const state = errors.length < steps.length ? 'applied' : errors.every(changedNothing) ? 'failed' : 'started';
+  await new Attempts(ports.table).advance(started, { state, result: result || undefined }, ports.now());
+  return state === 'failed' ? result : undefined;
 }
 
 /** Reserves, records the intent, and only then makes the change. */
@@ -45,17 +61,8 @@ export async function act({ attempt, proposal }: Cleared, ports: RemedyPorts): P
   const started = await recordIntent(attempt, ports);
   if (!started) return verifying;
 
-  // Side by side, because a webhook that refuses one nudge must not stop the other.
-  const results = await Promise.allSettled(steps.map(({ plan, means }) => plan.apply(means)));
-  const errors = results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : []));
-  const result = errors.map(messageOf).join('; ') || undefined;
-  const attempts = new Attempts(ports.table);
-
-  if (errors.length === steps.length && errors.every(changedNothing)) {
-    await attempts.advance(started, { state: 'failed', result }, now());
-    await budget.release(started.id, now());
-    return { kind: 'waiting', because: result ?? '', until: now() };
-  }
-  await attempts.advance(started, { state: errors.length < steps.length ? 'applied' : 'started', result }, now());
-  return verifying;
+  const failure = await carryOut(started, steps, ports);
+  if (failure === undefined) return verifying;
+  await budget.release(started.id, now());
+  return { kind: 'waiting', because: failure, until: now() };
 }
