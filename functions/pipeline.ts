@@ -1,5 +1,6 @@
 import { DynamoTable } from '../lib/aws/dynamo-table.ts';
 import { EventBridgeBus } from '../lib/aws/event-bridge-bus.ts';
+import { cloudWatchMeter } from '../lib/aws/metrics.ts';
 import { SqsQueue } from '../lib/aws/sqs-queue.ts';
 import { names, type ClusterIdentity } from '../lib/config/names.ts';
 import { eventSources } from '../lib/pipeline/events.ts';
@@ -16,6 +17,6 @@ export const awsPorts = (stage: ClusterIdentity): Omit<Pipeline, 'cluster'> => (
   hints: new SqsQueue(names.queue(cluster, 'hints')),
   jobs: new SqsQueue(names.queue(cluster, 'jobs')),
   log,
-  meter: { swept: () => undefined, heardForwarder: () => undefined },
+  meter: cloudWatchMeter(settings, Date.now),
   now: Date.now,
 });

@@ -1,9 +1,11 @@
 import type { IEventBus } from 'aws-cdk-lib/aws-events';
 import { Construct } from 'constructs';
 import type { SettingsInput } from '../lib/config/settings.ts';
+import { linkCluster } from './cluster-link.ts';
 import { Core } from './core.ts';
 import { addDrain } from './drain.ts';
 import { addHooks } from './hooks.ts';
+import { addMonitoring } from './monitoring.ts';
 import { addPipeline } from './pipeline.ts';
 import { addSlack } from './slack.ts';
 
@@ -19,7 +21,7 @@ export class Everynode extends Construct {
     super(scope, id);
     const core = new Core(this, settings);
     const stages = addPipeline(this, core);
-    for (const add of [addDrain, addSlack, addHooks]) add(this, core, stages);
+    for (const add of [addDrain, addSlack, addHooks, addMonitoring, linkCluster]) add(this, core, stages);
     this.bus = core.bus;
   }
 }

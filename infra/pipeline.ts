@@ -2,7 +2,6 @@ import { Duration } from 'aws-cdk-lib';
 import { Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import type { Construct } from 'constructs';
-import { names } from '../lib/config/names.ts';
 import { EVALUATE_TIME_LIMIT_MS } from '../lib/pipeline/evaluate.ts';
 import { eventSources } from '../lib/pipeline/events.ts';
 import { hint } from '../lib/pipeline/hints.ts';
@@ -38,7 +37,6 @@ export function addPipeline(scope: Construct, core: Core): Stages {
   const stages = { evaluate, remediate };
 
   for (const name of ['evaluate', 'remediate'] as const) {
-    core.allowSecret(stages[name].function, names.credentialsSecret(cluster, name));
     core.allowMessages(stages[name].function, evaluate, remediate);
     core.allowEvents(stages[name].function, eventSources[name]);
   }

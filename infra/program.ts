@@ -2,10 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { AssetHashType, DockerImage, Duration, RemovalPolicy } from 'aws-cdk-lib';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import { Architecture, Code, Function, RecursiveLoop, Runtime } from 'aws-cdk-lib/aws-lambda';
-import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { Architecture, Code, Function, RecursiveLoop, Runtime, type CfnFunction } from 'aws-cdk-lib/aws-lambda';
+import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-import type { SettingsInput } from '../lib/config/settings.ts';
+import { parseSettings, type Settings, type SettingsInput } from '../lib/config/settings.ts';
 import { bundle, type Program } from './bundle.ts';
 
 export interface ProgramProps {
@@ -33,13 +33,16 @@ function codeOf(program: Program, settings: SettingsInput): Code {
   });
 }
 
+export const logGroupFor = (scope: Construct, id: string, { monitoring }: Settings): LogGroup =>
+  new LogGroup(scope, id, { retention: monitoring.logDays, removalPolicy: RemovalPolicy.DESTROY });
+
+/** The ARN of a function's role. */
+export const roleOf = (lambda: Function): string => (lambda.node.defaultChild as CfnFunction).role;
+
 /** One of our programs as a function, with its log group and a role that can do nothing else yet. */
 export function programFunction(scope: Construct, props: ProgramProps): Function {
   const { settings, program, timeLimitMs, memoryMegabytes } = props;
-  const logGroup = new LogGroup(scope, 'Logs', {
-    retention: RetentionDays.ONE_MONTH,
-    removalPolicy: RemovalPolicy.DESTROY,
-  });
+  const logGroup = logGroupFor(scope, 'Logs', parseSettings(settings));
   const lambda = new Function(scope, 'Function', {
     description: `everynode ${program} for the cluster ${settings.cluster}`,
     runtime: Runtime.NODEJS_24_X,

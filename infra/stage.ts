@@ -17,6 +17,7 @@ const DEFAULT_DELIVERIES = 5;
 
 /** A queue, its dead-letter queue, and the function that consumes it. */
 export class Stage extends Construct {
+  readonly name: QueueName;
   readonly queue: Queue;
   readonly deadLetters: Queue;
   readonly function: Function;
@@ -26,6 +27,7 @@ export class Stage extends Construct {
     const { settings, queue, timeLimitMs, deliveries = DEFAULT_DELIVERIES } = props;
     const protection = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
 
+    this.name = queue;
     this.deadLetters = new Queue(this, 'DeadLetters', {
       ...protection,
       queueName: names.deadLetterQueue(settings.cluster, queue),

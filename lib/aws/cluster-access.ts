@@ -1,10 +1,12 @@
 import { z } from 'zod';
+import { eksNameOf } from '../config/deploy-settings.ts';
 import { names, type ClusterIdentity } from '../config/names.ts';
 import type { Settings } from '../config/settings.ts';
 import { MINUTE_MS } from '../coverage/time.ts';
 import { KubernetesApi } from '../kubernetes/api.ts';
-import { tokenConnection } from '../kubernetes/connection.ts';
+import { tokenConnection, type TokenCredentials } from '../kubernetes/connection.ts';
 import { cached } from './cached.ts';
+import { eksCredentials } from './eks.ts';
 import { readSecret } from './secrets.ts';
 
 const credentialsSchema = z.object({
@@ -16,9 +18,16 @@ const credentialsSchema = z.object({
 /** A rotated credential is in use this long after it was stored. */
 const REFRESH_MS = 5 * MINUTE_MS;
 
+async function storedCredentials(secret: string): Promise<TokenCredentials> {
+  const { token, ...server } = await readSecret(secret, credentialsSchema);
+  return { ...server, token: () => Promise.resolve(token) };
+}
+
 /** How one of the functions reaches the cluster. */
-export const clusterAccess = ({ cluster }: Settings, identity: ClusterIdentity): (() => Promise<KubernetesApi>) =>
+export const clusterAccess = (settings: Settings, identity: ClusterIdentity): (() => Promise<KubernetesApi>) =>
   cached(REFRESH_MS, async () => {
-    const { token, ...server } = await readSecret(names.credentialsSecret(cluster, identity), credentialsSchema);
-    return new KubernetesApi(tokenConnection({ ...server, token: () => Promise.resolve(token) }));
+    const credentials = settings.eks
+      ? await eksCredentials(eksNameOf(settings))
+      : await storedCredentials(names.credentialsSecret(settings.cluster, identity));
+    return new KubernetesApi(tokenConnection(credentials));
   });

@@ -14,6 +14,9 @@ const eks = section({
   // Pod Identity's agent is a DaemonSet, so its failure would silence the part that reports such failures.
   forwarderIdentity: z.enum(['irsa', 'pod-identity']).default('irsa'),
   createOidcProvider: z.boolean().default(false),
+}).refine(({ createOidcProvider, forwarderIdentity }) => !createOidcProvider || forwarderIdentity === 'irsa', {
+  path: ['createOidcProvider'],
+  error: 'only irsa needs an OIDC provider',
 });
 
 const vpc = section({

@@ -15,6 +15,7 @@ export const names = {
   queue: (cluster: string, queue: QueueName): string => `everynode-${cluster}_${queue}`,
   deadLetterQueue: (cluster: string, queue: QueueName): string => `everynode-${cluster}_${queue}_dead`,
   credentialsSecret: (cluster: string, identity: ClusterIdentity): string => `everynode/${cluster}/${identity}`,
+  alarm: (cluster: string, alarm: string): string => `everynode-${cluster}_${alarm}`,
   outputsParameter: (cluster: string): string => `/everynode/${cluster}/outputs`,
   /** What a function's IAM role is to RBAC on EKS. */
   group: (identity: string): string => `everynode:${identity}`,

@@ -1,0 +1,108 @@
+import { Aws, CfnOutput, Duration } from 'aws-cdk-lib';
+import {
+  Alarm,
+  ComparisonOperator,
+  Metric,
+  Stats,
+  TreatMissingData,
+  type AlarmProps,
+} from 'aws-cdk-lib/aws-cloudwatch';
+import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Topic, type ITopic } from 'aws-cdk-lib/aws-sns';
+import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
+import { Construct } from 'constructs';
+import { METRIC_NAMESPACE, type MetricName } from '../lib/config/metrics.ts';
+import { names } from '../lib/config/names.ts';
+import type { Settings } from '../lib/config/settings.ts';
+import { DAY_MS } from '../lib/coverage/time.ts';
+import type { Stage } from './stage.ts';
+
+const FIVE_MINUTES = Duration.minutes(5);
+/** Above the longest delay that a message can be sent with. */
+const OLDEST_MESSAGE = Duration.minutes(20);
+
+const ANY = { threshold: 1, evaluationPeriods: 1 };
+const NONE = {
+  threshold: 1,
+  comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+  treatMissingData: TreatMissingData.BREACHING,
+};
+
+export function ourMetric({ cluster, pipeline }: Settings, metricName: MetricName, statistic: string): Metric {
+  const period = metricName === 'Heartbeats' ? FIVE_MINUTES : Duration.millis(Math.min(pipeline.sweepEvery, DAY_MS));
+  return new Metric({ namespace: METRIC_NAMESPACE, metricName, dimensionsMap: { cluster }, statistic, period });
+}
+
+/** They watch everynode itself, so they reach people by a way that needs none of it. */
+export class Alarms extends Construct {
+  readonly all: Alarm[] = [];
+  readonly topic: ITopic;
+  readonly #cluster: string;
+
+  constructor(scope: Construct, id: string, settings: Settings, stages: readonly Stage[]) {
+    super(scope, id);
+    const { topic, emails } = settings.monitoring;
+    this.#cluster = settings.cluster;
+    this.topic = topic === undefined ? this.#newTopic() : Topic.fromTopicArn(this, 'Topic', topic);
+    for (const email of new Set(emails)) this.topic.addSubscription(new EmailSubscription(email));
+    this.#watchPulses(settings);
+    for (const stage of stages) this.#watchQueues(stage);
+  }
+
+  #newTopic(): Topic {
+    const topic = new Topic(this, 'Topic', { enforceSSL: true });
+    // The policy that enforces TLS replaces the default one, which is what let CloudWatch publish.
+    topic.addToResourcePolicy(
+      new PolicyStatement({
+        principals: [new ServicePrincipal('cloudwatch.amazonaws.com')],
+        actions: ['sns:Publish'],
+        resources: [topic.topicArn],
+        conditions: { StringEquals: { 'aws:SourceAccount': Aws.ACCOUNT_ID } },
+      }),
+    );
+    new CfnOutput(this, 'TopicArn', { value: topic.topicArn, description: 'Subscribe to it to hear of alarms' });
+    return topic;
+  }
+
+  #watchPulses(settings: Settings): void {
+    this.#add('forwarder-silent', 'No heartbeat for ten minutes. Until one comes, only the sweep finds faults.', {
+      metric: ourMetric(settings, 'Heartbeats', Stats.SUM),
+      evaluationPeriods: 2,
+      ...NONE,
+    });
+    // Every sweep that finishes reports its faults, even if there are none.
+    this.#add('sweep-failing', 'Three sweeps in a row did not finish. Faults may go unnoticed.', {
+      metric: ourMetric(settings, 'Faults', Stats.SAMPLE_COUNT),
+      evaluationPeriods: 3,
+      ...NONE,
+    });
+    this.#add('breaker-open', 'So many nodes are in trouble that everynode makes no disruptive change.', {
+      metric: ourMetric(settings, 'BreakerOpen', Stats.MAXIMUM),
+      treatMissingData: TreatMissingData.IGNORE,
+      ...ANY,
+    });
+  }
+
+  #watchQueues({ name, queue, deadLetters }: Stage): void {
+    // SQS stops reporting on a queue that has been idle for six hours.
+    this.#add(`${name}-dead-letters`, `Messages of the queue ${name} were given up on. Mend the cause, then redrive.`, {
+      metric: deadLetters.metricApproximateNumberOfMessagesVisible({ period: FIVE_MINUTES }),
+      treatMissingData: TreatMissingData.IGNORE,
+      ...ANY,
+    });
+    this.#add(`${name}-queue-age`, `A message has waited ${OLDEST_MESSAGE.toHumanString()} in the queue ${name}.`, {
+      metric: queue.metricApproximateAgeOfOldestMessage({ period: FIVE_MINUTES }),
+      treatMissingData: TreatMissingData.NOT_BREACHING,
+      threshold: OLDEST_MESSAGE.toSeconds(),
+      evaluationPeriods: 1,
+    });
+  }
+
+  #add(name: string, alarmDescription: string, props: AlarmProps): void {
+    const alarm = new Alarm(this, name, { alarmName: names.alarm(this.#cluster, name), alarmDescription, ...props });
+    alarm.addAlarmAction(new SnsAction(this.topic));
+    alarm.addOkAction(new SnsAction(this.topic));
+    this.all.push(alarm);
+  }
+}

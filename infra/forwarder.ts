@@ -1,0 +1,83 @@
+import { CfnOutput, Fn, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { CfnPodIdentityAssociation } from 'aws-cdk-lib/aws-eks';
+import { CfnOIDCProvider, Role, ServicePrincipal, User, WebIdentityPrincipal, type CfnRole } from 'aws-cdk-lib/aws-iam';
+import { Construct } from 'constructs';
+import { InputError } from '../lib/config/input-error.ts';
+import { FORWARDER, NAMESPACE } from '../lib/config/names.ts';
+import type { Settings } from '../lib/config/settings.ts';
+import { STS_AUDIENCE } from '../lib/manifests/forwarder.ts';
+import type { StackOutputs } from '../lib/manifests/stack-outputs.ts';
+import { eventSources } from '../lib/pipeline/events.ts';
+import type { Core } from './core.ts';
+import type { EksCluster } from './eks-cluster.ts';
+import { forwarderImage } from './forwarder-image.ts';
+
+/** The forwarder's image, and who it is to AWS. */
+export class Forwarder extends Construct {
+  readonly outputs: Pick<StackOutputs, 'forwarderImage' | 'forwarderRole' | 'forwarderUser'>;
+
+  constructor(scope: Construct, id: string, core: Core, eks: EksCluster | undefined) {
+    super(scope, id);
+    const identity = this.#identity(core.settings, eks);
+    core.allowEvents(identity, eventSources.forwarder);
+    this.outputs = {
+      forwarderImage: forwarderImage(this, core.settings),
+      ...(identity instanceof Role ? { forwarderRole: identity.roleArn } : { forwarderUser: identity.userName }),
+    };
+  }
+
+  #identity(settings: Settings, eks: EksCluster | undefined): Role | User {
+    const { oidcIssuer } = settings.forwarder;
+    if (!eks) return oidcIssuer === undefined ? this.#user() : this.#webIdentity(oidcIssuer);
+    if (oidcIssuer !== undefined)
+      throw new InputError('leave out forwarder.oidcIssuer: on EKS the issuer is looked up.');
+    if (settings.eks?.forwarderIdentity === 'pod-identity') return this.#podIdentity(eks);
+
+    const url = eks.lookUp('issuer');
+    if (settings.eks?.createOidcProvider) {
+      // A cluster can have only one, so other roles may have come to rely on it.
+      new CfnOIDCProvider(this, 'Provider', { url, clientIdList: [STS_AUDIENCE] }).applyRemovalPolicy(
+        RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
+      );
+    }
+    return this.#webIdentity(url);
+  }
+
+  /** It has no key until someone makes one, so that none passes through CloudFormation. */
+  #user(): User {
+    const user = new User(this, 'User');
+    new CfnOutput(this, 'UserName', { value: user.userName, description: 'The forwarder needs an access key of it' });
+    return user;
+  }
+
+  #webIdentity(issuerUrl: string): Role {
+    const stack = Stack.of(this);
+    const issuer = Fn.select(1, Fn.split('https://', issuerUrl));
+    const provider = stack.formatArn({ service: 'iam', region: '', resource: 'oidc-provider', resourceName: issuer });
+    const claims = {
+      [`${issuer}:aud`]: STS_AUDIENCE,
+      [`${issuer}:sub`]: `system:serviceaccount:${NAMESPACE}:${FORWARDER}`,
+    };
+    const role = new Role(this, 'Role', { assumedBy: new WebIdentityPrincipal(provider, { StringEquals: claims }) });
+    // The issuer is part of two keys, and CloudFormation computes no keys. It does take the policy as computed text.
+    (role.node.defaultChild as CfnRole).assumeRolePolicyDocument = stack.toJsonString(role.assumeRolePolicy);
+    return role;
+  }
+
+  #podIdentity({ name, arn }: EksCluster): Role {
+    const tags = {
+      'aws:RequestTag/eks-cluster-arn': arn,
+      'aws:RequestTag/kubernetes-namespace': NAMESPACE,
+      'aws:RequestTag/kubernetes-service-account': FORWARDER,
+    };
+    const pods = new ServicePrincipal('pods.eks.amazonaws.com', { conditions: { StringEquals: tags } });
+    const role = new Role(this, 'Role', { assumedBy: pods.withSessionTags() });
+    new CfnPodIdentityAssociation(this, 'Association', {
+      clusterName: name,
+      namespace: NAMESPACE,
+      serviceAccount: FORWARDER,
+      roleArn: role.roleArn,
+    });
+    return role;
+  }
+}

@@ -1,0 +1,62 @@
+import { KubectlV34Layer } from '@aws-cdk/lambda-layer-kubectl-v34';
+import { Aws } from 'aws-cdk-lib';
+import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
+import { Cluster, KubectlProvider, KubernetesManifest } from 'aws-cdk-lib/aws-eks-v2';
+import { CfnFunction, type Function } from 'aws-cdk-lib/aws-lambda';
+import { Construct, type IDependable } from 'constructs';
+import type { ManifestGroup } from '../lib/manifests/index.ts';
+import type { EksCluster } from './eks-cluster.ts';
+import type { Network } from './network.ts';
+import { roleOf } from './program.ts';
+
+export interface InstallerProps {
+  eks: EksCluster;
+  network: Network | undefined;
+  groups: ManifestGroup[];
+  /** What must exist before anything is applied, and until all of it is deleted. */
+  after: IDependable[];
+}
+
+/** Applies the manifests during the deploy, with the CDK's kubectl function. */
+export class Installer extends Construct {
+  constructor(scope: Construct, id: string, { eks, network, groups, after }: InstallerProps) {
+    super(scope, id);
+    const clusterName = eks.name;
+    // An imported cluster does not make its own provider, and a provider needs a cluster. So it is imported twice.
+    const kubectlProvider = new KubectlProvider(this, 'Kubectl', {
+      cluster: Cluster.fromClusterAttributes(this, 'Named', { clusterName }),
+      kubectlLayer: new KubectlV34Layer(this, 'Layer'),
+    });
+    const cluster = Cluster.fromClusterAttributes(this, 'Cluster', { clusterName, kubectlProvider });
+    const kubectl = kubectlProvider.node.findChild('Handler') as Function;
+    network?.house(kubectl);
+    for (const lambda of kubectlProvider.node.findAll().filter((child) => child instanceof CfnFunction)) {
+      lambda.loggingConfig = { logGroup: eks.deployLogs.logGroupName };
+    }
+
+    // `kubectl apply --prune` leaves RBAC and admission policies behind, so each group is a resource of its own, which
+    // CloudFormation deletes. In a chain, policies are there before the rights that they confine, and outlast them.
+    let before = [this.#administrator(clusterName, kubectl), ...after];
+    for (const { name, manifests } of groups) {
+      const applied = new KubernetesManifest(this, name, {
+        cluster,
+        manifest: manifests,
+        overwrite: true,
+        prune: false,
+      });
+      applied.node.addDependency(...before);
+      before = [applied];
+    }
+  }
+
+  /** Whoever writes cluster roles and admission policies is an administrator in any case. */
+  #administrator(clusterName: string, kubectl: Function): IDependable {
+    const policyArn = `arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy`;
+    return new CfnAccessEntry(this, 'Entry', {
+      clusterName,
+      principalArn: roleOf(kubectl),
+      type: 'STANDARD',
+      accessPolicies: [{ policyArn, accessScope: { type: 'cluster' } }],
+    });
+  }
+}

@@ -1,0 +1,56 @@
+import { CfnOutput } from 'aws-cdk-lib';
+import { CfnSecurityGroup, CfnSecurityGroupIngress } from 'aws-cdk-lib/aws-ec2';
+import type { CfnFunction, Function } from 'aws-cdk-lib/aws-lambda';
+import { Construct } from 'constructs';
+import type { Settings } from '../lib/config/settings.ts';
+import { allow } from './core.ts';
+
+type VpcSettings = NonNullable<Settings['vpc']>;
+
+/** What Lambda needs to give a function an address in a subnet. It insists on all resources. */
+const INTERFACE_ACTIONS = [
+  'ec2:AssignPrivateIpAddresses',
+  'ec2:CreateNetworkInterface',
+  'ec2:DeleteNetworkInterface',
+  'ec2:DescribeNetworkInterfaces',
+  'ec2:DescribeSubnets',
+  'ec2:UnassignPrivateIpAddresses',
+];
+
+/** A place in the user's VPC for the functions that call a private API server. The others stay outside. */
+export class Network extends Construct {
+  readonly #vpc: VpcSettings;
+  readonly #group: CfnSecurityGroup;
+
+  constructor(scope: Construct, id: string, vpc: VpcSettings) {
+    super(scope, id);
+    this.#vpc = vpc;
+    this.#group = new CfnSecurityGroup(this, 'Group', {
+      vpcId: vpc.id,
+      groupDescription: 'The functions of everynode that call the API server',
+    });
+    new CfnOutput(this, 'SecurityGroup', {
+      value: this.#group.attrGroupId,
+      description: 'The API server must admit it',
+    });
+  }
+
+  house(lambda: Function): void {
+    (lambda.node.defaultChild as CfnFunction).vpcConfig = {
+      subnetIds: this.#vpc.subnets,
+      securityGroupIds: [this.#group.attrGroupId, ...this.#vpc.securityGroups],
+    };
+    allow(lambda, INTERFACE_ACTIONS, ['*']);
+  }
+
+  openApiServer(itsSecurityGroup: string): void {
+    new CfnSecurityGroupIngress(this, 'ToApiServer', {
+      groupId: itsSecurityGroup,
+      sourceSecurityGroupId: this.#group.attrGroupId,
+      ipProtocol: 'tcp',
+      fromPort: 443,
+      toPort: 443,
+      description: 'everynode',
+    });
+  }
+}

@@ -1,0 +1,39 @@
+import { Sha256 } from '@aws-crypto/sha256-js';
+import { STSClient } from '@aws-sdk/client-sts';
+import { SignatureV4, type SignatureV4Init } from '@smithy/signature-v4';
+
+export type Signer = Pick<SignatureV4Init, 'credentials'> & { region: string };
+
+/** The order of `aws eks get-token`. It means nothing to EKS, but lets the two be compared. */
+const PARAMETERS = [
+  'Action',
+  'Version',
+  'X-Amz-Algorithm',
+  'X-Amz-Credential',
+  'X-Amz-Date',
+  'X-Amz-Expires',
+  'X-Amz-SignedHeaders',
+  'X-Amz-Security-Token',
+  'X-Amz-Signature',
+];
+
+/** A presigned call to STS, which EKS makes to learn who we are. It lasts 15 minutes, and making it sends nothing. */
+export async function eksToken(cluster: string, { credentials, region }: Signer, signingDate: Date): Promise<string> {
+  const { hostname } = new STSClient({ region }).config.endpointProvider({ Region: region }).url;
+  const { query = {} } = await new SignatureV4({ service: 'sts', region, credentials, sha256: Sha256 }).presign(
+    {
+      method: 'GET',
+      protocol: 'https:',
+      hostname,
+      path: '/',
+      query: { Action: 'GetCallerIdentity', Version: '2011-06-15' },
+      // Signed but not sent, so that no other cluster accepts the token.
+      headers: { host: hostname, 'x-k8s-aws-id': cluster },
+    },
+    { expiresIn: 60, signingDate },
+  );
+  const pairs = PARAMETERS.filter((name) => name in query).map(
+    (name) => `${name}=${encodeURIComponent(String(query[name]))}`,
+  );
+  return `k8s-aws-v1.${Buffer.from(`https://${hostname}/?${pairs.join('&')}`).toString('base64url')}`;
+}

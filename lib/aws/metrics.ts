@@ -1,0 +1,31 @@
+import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
+import { METRIC_NAMESPACE, type MetricName } from '../config/metrics.ts';
+import type { Settings } from '../config/settings.ts';
+import { isSettling } from '../coverage/fault.ts';
+import type { Meter } from '../pipeline/ports.ts';
+import { breakerOf } from '../remedies/guards/breaker.ts';
+
+/** Writes log lines from which CloudWatch takes metrics, so it needs no permission and cannot fail a sweep. */
+export function cloudWatchMeter(settings: Settings, now: () => number): Meter {
+  const metrics = new Metrics({ namespace: METRIC_NAMESPACE });
+  // Powertools would add the service's name, and an alarm must name every dimension.
+  metrics.clearDefaultDimensions();
+  metrics.setDefaultDimensions({ cluster: settings.cluster });
+
+  function publish(values: Partial<Record<MetricName, number>>): void {
+    for (const [name, value] of Object.entries(values)) metrics.addMetric(name, MetricUnit.Count, value);
+    metrics.publishStoredMetrics();
+  }
+
+  return {
+    heardForwarder: () => publish({ Heartbeats: 1 }),
+    swept(judgement) {
+      const faults = judgement.faults.filter((fault) => fault.severity !== 'info' && !isSettling(fault, now()));
+      publish({
+        Faults: faults.length,
+        CriticalFaults: faults.filter(({ severity }) => severity === 'critical').length,
+        BreakerOpen: Number(breakerOf(judgement, settings).open),
+      });
+    },
+  };
+}
