@@ -16,7 +16,7 @@ import { METRIC_NAMESPACE, type MetricName } from '../lib/config/metrics.ts';
 import { names } from '../lib/config/names.ts';
 import type { Settings } from '../lib/config/settings.ts';
 import { DAY_MS } from '../lib/coverage/time.ts';
-import type { Stage } from './stage.ts';
+import type { NamedQueue, Queues } from './queues.ts';
 
 const FIVE_MINUTES = Duration.minutes(5);
 /** Above the longest delay that a message can be sent with. */
@@ -40,14 +40,15 @@ export class Alarms extends Construct {
   readonly topic: ITopic;
   readonly #cluster: string;
 
-  constructor(scope: Construct, id: string, settings: Settings, stages: readonly Stage[]) {
+  constructor(scope: Construct, id: string, settings: Settings, queues: Queues) {
     super(scope, id);
     const { topic, emails } = settings.monitoring;
     this.#cluster = settings.cluster;
     this.topic = topic === undefined ? this.#newTopic() : Topic.fromTopicArn(this, 'Topic', topic);
     for (const email of new Set(emails)) this.topic.addSubscription(new EmailSubscription(email));
     this.#watchPulses(settings);
-    for (const stage of stages) this.#watchQueues(stage);
+    for (const queue of queues.live) this.#watchAge(queue);
+    for (const queue of queues.dead) this.#watchDeadLetters(queue);
   }
 
   #newTopic(): Topic {
@@ -84,13 +85,16 @@ export class Alarms extends Construct {
     });
   }
 
-  #watchQueues({ name, queue, deadLetters }: Stage): void {
+  #watchDeadLetters({ name, queue }: NamedQueue): void {
     // SQS stops reporting on a queue that has been idle for six hours.
     this.#add(`${name}-dead-letters`, `Messages of the queue ${name} were given up on. Mend the cause, then redrive.`, {
-      metric: deadLetters.metricApproximateNumberOfMessagesVisible({ period: FIVE_MINUTES }),
+      metric: queue.metricApproximateNumberOfMessagesVisible({ period: FIVE_MINUTES }),
       treatMissingData: TreatMissingData.IGNORE,
       ...ANY,
     });
+  }
+
+  #watchAge({ name, queue }: NamedQueue): void {
     this.#add(`${name}-queue-age`, `A message has waited ${OLDEST_MESSAGE.toHumanString()} in the queue ${name}.`, {
       metric: queue.metricApproximateAgeOfOldestMessage({ period: FIVE_MINUTES }),
       treatMissingData: TreatMissingData.NOT_BREACHING,

@@ -2,7 +2,7 @@ import { KubectlV34Layer } from '@aws-cdk/lambda-layer-kubectl-v34';
 import { Aws } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { Cluster, KubectlProvider, KubernetesManifest } from 'aws-cdk-lib/aws-eks-v2';
-import { CfnFunction, type Function } from 'aws-cdk-lib/aws-lambda';
+import { CfnFunction, Function } from 'aws-cdk-lib/aws-lambda';
 import { Construct, type IDependable } from 'constructs';
 import type { ManifestGroup } from '../lib/manifests/index.ts';
 import type { EksCluster } from './eks-cluster.ts';
@@ -28,7 +28,8 @@ export class Installer extends Construct {
       kubectlLayer: new KubectlV34Layer(this, 'Layer'),
     });
     const cluster = Cluster.fromClusterAttributes(this, 'Cluster', { clusterName, kubectlProvider });
-    const kubectl = kubectlProvider.node.findChild('Handler') as Function;
+    const kubectl = kubectlProvider.node.children.find((child) => child instanceof Function);
+    if (!kubectl) throw new Error('this version of the CDK has no function in its kubectl provider');
     network?.house(kubectl);
     for (const lambda of kubectlProvider.node.findAll().filter((child) => child instanceof CfnFunction)) {
       lambda.loggingConfig = { logGroup: eks.deployLogs.logGroupName };

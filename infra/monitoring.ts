@@ -14,6 +14,7 @@ import { names } from '../lib/config/names.ts';
 import type { Settings } from '../lib/config/settings.ts';
 import { Alarms, ourMetric } from './alarms.ts';
 import type { Feature } from './pipeline.ts';
+import { queuesIn, type NamedQueue, type Queues } from './queues.ts';
 import { Stage } from './stage.ts';
 
 const FULL_WIDTH = 24;
@@ -33,32 +34,23 @@ const TROUBLE = [
 const graph = (title: string, left: Metric[]) =>
   new GraphWidget({ title, left, width: FULL_WIDTH / 3, leftYAxis: { min: 0, showUnits: false } });
 
-function graphsOf(settings: Settings, stages: readonly Stage[]): GraphWidget[] {
+function graphsOf(settings: Settings, { live, dead }: Queues, stages: readonly Stage[]): GraphWidget[] {
   const highest = (name: MetricName) => ourMetric(settings, name, Stats.MAXIMUM);
-  const byStage = (metricOf: (stage: Stage) => Metric) =>
-    stages.map((stage) => metricOf(stage).with({ label: stage.name }));
+  const ofQueues = (queues: NamedQueue[], metricName: string, statistic: string) =>
+    queues.map(({ name: label, queue }) => queue.metric(metricName, { label, statistic }));
+  const durations = stages.map((stage) =>
+    stage.function.metricDuration({ label: stage.name, statistic: Stats.MAXIMUM }),
+  );
   return [
     graph('Faults at each sweep', [highest('Faults'), highest('CriticalFaults'), highest('BreakerOpen')]),
     graph('Signs of life', [
       ourMetric(settings, 'Heartbeats', Stats.SUM),
       ourMetric(settings, 'Faults', Stats.SAMPLE_COUNT).with({ label: 'Sweeps' }),
     ]),
-    graph(
-      'Messages handled',
-      byStage(({ queue }) => queue.metricNumberOfMessagesDeleted()),
-    ),
-    graph(
-      'Oldest message, seconds',
-      byStage(({ queue }) => queue.metricApproximateAgeOfOldestMessage()),
-    ),
-    graph(
-      'Dead letters',
-      byStage(({ deadLetters }) => deadLetters.metricApproximateNumberOfMessagesVisible()),
-    ),
-    graph(
-      'Longest invocation, ms',
-      byStage((stage) => stage.function.metricDuration({ statistic: Stats.MAXIMUM })),
-    ),
+    graph('Messages handled', ofQueues(live, 'NumberOfMessagesDeleted', Stats.SUM)),
+    graph('Oldest message, seconds', ofQueues(live, 'ApproximateAgeOfOldestMessage', Stats.MAXIMUM)),
+    graph('Dead letters', ofQueues(dead, 'ApproximateNumberOfMessagesVisible', Stats.MAXIMUM)),
+    graph('Longest invocation, ms', durations),
   ];
 }
 
@@ -68,13 +60,14 @@ function addDashboard(scope: Construct, settings: Settings, widgets: Parameters<
   new Dashboard(scope, 'Dashboard', { dashboardName }).addWidgets(...widgets);
 }
 
-/** Covers every stage and log group that is in the scope by now. */
+/** Covers every queue, stage and log group that is in the scope by now. */
 export const addMonitoring: Feature = (scope, { settings }) => {
   const parts = scope.node.findAll();
   const stages = parts.filter((part) => part instanceof Stage);
+  const queues = queuesIn(scope);
   const logGroupNames = parts.filter((part) => part instanceof LogGroup).map(({ logGroupName }) => logGroupName);
 
-  const alarms = new Alarms(scope, 'Alarms', settings, stages);
+  const alarms = new Alarms(scope, 'Alarms', settings, queues);
   new CfnQueryDefinition(scope, 'OneFinding', {
     name: `everynode/${settings.cluster}/one finding`,
     queryString: ONE_FINDING.join('\n| '),
@@ -83,7 +76,7 @@ export const addMonitoring: Feature = (scope, { settings }) => {
   if (!settings.monitoring.dashboard) return;
   addDashboard(scope, settings, [
     new AlarmStatusWidget({ title: 'Alarms', alarms: alarms.all, width: FULL_WIDTH }),
-    ...graphsOf(settings, stages),
+    ...graphsOf(settings, queues, stages),
     new LogQueryWidget({ title: 'Warnings and errors', logGroupNames, queryLines: TROUBLE, width: FULL_WIDTH }),
   ]);
 };

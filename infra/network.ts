@@ -1,5 +1,6 @@
-import { CfnOutput } from 'aws-cdk-lib';
+import { Aws, CfnOutput } from 'aws-cdk-lib';
 import { CfnSecurityGroup, CfnSecurityGroupIngress } from 'aws-cdk-lib/aws-ec2';
+import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { CfnFunction, Function } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import type { Settings } from '../lib/config/settings.ts';
@@ -41,6 +42,11 @@ export class Network extends Construct {
       securityGroupIds: [this.#group.attrGroupId, ...this.#vpc.securityGroups],
     };
     allow(lambda, INTERFACE_ACTIONS, ['*']);
+    // They are for the Lambda service. Only calls from a function's own code carry this key.
+    const fromCode = { ArnLike: { 'lambda:SourceFunctionArn': `arn:${Aws.PARTITION}:lambda:*:*:function:*` } };
+    lambda.addToRolePolicy(
+      new PolicyStatement({ effect: Effect.DENY, actions: INTERFACE_ACTIONS, resources: ['*'], conditions: fromCode }),
+    );
   }
 
   openApiServer(itsSecurityGroup: string): void {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { AssetHashType, DockerImage, Duration, RemovalPolicy } from 'aws-cdk-lib';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, Code, Function, RecursiveLoop, Runtime, type CfnFunction } from 'aws-cdk-lib/aws-lambda';
-import { LogGroup } from 'aws-cdk-lib/aws-logs';
+import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
 import { parseSettings, type Settings, type SettingsInput } from '../lib/config/settings.ts';
 import { bundle, type Program } from './bundle.ts';
@@ -33,8 +33,21 @@ function codeOf(program: Program, settings: SettingsInput): Code {
   });
 }
 
+const RETENTION: Record<Settings['monitoring']['logDays'], RetentionDays> = {
+  1: RetentionDays.ONE_DAY,
+  3: RetentionDays.THREE_DAYS,
+  5: RetentionDays.FIVE_DAYS,
+  7: RetentionDays.ONE_WEEK,
+  14: RetentionDays.TWO_WEEKS,
+  30: RetentionDays.ONE_MONTH,
+  60: RetentionDays.TWO_MONTHS,
+  90: RetentionDays.THREE_MONTHS,
+  180: RetentionDays.SIX_MONTHS,
+  365: RetentionDays.ONE_YEAR,
+};
+
 export const logGroupFor = (scope: Construct, id: string, { monitoring }: Settings): LogGroup =>
-  new LogGroup(scope, id, { retention: monitoring.logDays, removalPolicy: RemovalPolicy.DESTROY });
+  new LogGroup(scope, id, { retention: RETENTION[monitoring.logDays], removalPolicy: RemovalPolicy.DESTROY });
 
 /** The ARN of a function's role. */
 export const roleOf = (lambda: Function): string => (lambda.node.defaultChild as CfnFunction).role;
