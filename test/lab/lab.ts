@@ -3,6 +3,7 @@ import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { type ClusterIdentity, NAMESPACE, names, type QueueName } from '../../lib/config/names.ts';
 import { parseSettings } from '../../lib/config/settings.ts';
 import { manifestsFor } from '../../lib/manifests/index.ts';
+import { checkCalls, FORWARDER_KEY } from './aws/calls.ts';
 import { deploy } from './aws/deploy.ts';
 import { type Moto, prepareMoto } from './aws/moto.ts';
 import { Queue } from './aws/queues.ts';
@@ -64,7 +65,7 @@ async function startLabIn(workspace: Workspace, options: LabOptions) {
     await cluster.apply(manifestsFor(settings));
     const { kubeconfig } = await cluster.identity(NAMESPACE, 'forwarder');
     const env = { ...moto.env, KUBECONFIG: kubeconfig, EVERYNODE_CLUSTER: name, EVERYNODE_BUS: names.bus(name) };
-    return { cluster, forwarder: await prepareForwarder(workspace, env) };
+    return { cluster, forwarder: await prepareForwarder(workspace, { ...env, AWS_ACCESS_KEY_ID: FORWARDER_KEY }) };
   }
   const [{ cluster, forwarder }, wiring] = await Promise.all([
     equipCluster(),
@@ -99,7 +100,15 @@ async function startLabIn(workspace: Workspace, options: LabOptions) {
     deadLetters: (queue: QueueName) => new Queue(moto, names.deadLetterQueue(name, queue)),
     /** Runs the CLI against this lab. */
     everynode: (...args: string[]) => workspace.run({ command: [...CLI, ...args], env }),
-    stop: () => workspace.close(),
+    /** Rejects if a program has made a call that its role does not allow. */
+    async stop(): Promise<void> {
+      const ran = runner.functions.filter(({ logs }) => logs.length > 0).map(({ spec }) => spec.logicalId);
+      try {
+        checkCalls(workspace, wiring.template, ran);
+      } finally {
+        await workspace.close();
+      }
+    },
   };
 }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { CloudFormationClient, DescribeStackResourcesCommand } from '@aws-sdk/client-cloudformation';
 import { EventBridgeClient, ListTargetsByRuleCommand } from '@aws-sdk/client-eventbridge';
 import { COMPILE_CACHE, PROJECT_ROOT, type Workspace } from '../workspace.ts';
+import { PSEUDO_PARAMETERS } from './intrinsics.ts';
 import { ACCOUNT, type Moto, REGION } from './moto.ts';
 import { MAPPING, resourcesOf, type Template, type Wiring, wiringOf } from './template.ts';
 
@@ -20,10 +21,12 @@ function cdk(workspace: Workspace, moto: Moto, args: string[], cwd = workspace.f
   return workspace.output({ command: ['cdk', ...args, '--no-notices'], env, cwd });
 }
 
-/** Takes the mappings out of the assembly, or moto would try to invoke the functions through Docker. */
+// moto would try to invoke the functions through Docker, and fails on a dashboard of alarms, which it does not create.
+const DETACHED = [MAPPING, 'AWS::CloudWatch::Dashboard'];
+
 function detachMappings(file: string): Template {
   const template = JSON.parse(readFileSync(file, 'utf8')) as Template;
-  const others = Object.entries(template.Resources).filter(([, { Type }]) => Type !== MAPPING);
+  const others = Object.entries(template.Resources).filter(([, { Type }]) => !DETACHED.includes(Type));
   writeFileSync(file, JSON.stringify({ ...template, Resources: Object.fromEntries(others) }));
   return template;
 }
@@ -57,8 +60,7 @@ export async function deploy(workspace: Workspace, moto: Moto, stack: string, se
   await cdk(workspace, moto, ['deploy', '--app', assembly, '--method=direct', '--require-approval=never']);
 
   const ids = await checkDeployed(moto, stack, template);
-  const pseudo = { 'AWS::Region': REGION, 'AWS::AccountId': ACCOUNT, 'AWS::Partition': 'aws' };
-  const values = new Map([...ids, ...Object.entries(pseudo)]);
+  const values = new Map([...ids, ...Object.entries(PSEUDO_PARAMETERS)]);
   return wiringOf(template, assembly, (ref) => {
     const value = values.get(ref);
     if (value === undefined) throw new Error(`the lab has no value for ${ref}`);

@@ -1,8 +1,11 @@
-"""moto's server, less its slow spots."""
+"""moto's server, less its slow spots, and with a record of the calls that it answers."""
 
 import functools
+import json
 import logging
+import re
 
+import flask
 import jsonpath_ng.ext
 from moto import backends
 from moto.server import main
@@ -19,5 +22,23 @@ Queue.wait_for_messages = lambda queue, timeout: wait_for_messages(queue, min(ti
 modules = tuple(backends.list_of_moto_modules())
 backends.list_of_moto_modules = lambda: modules
 logging.getLogger("werkzeug").setLevel(logging.WARNING)
+
+calls = open("aws-calls.jsonl", "ab", buffering=0)
+
+
+def record(_app, **_):
+    request = flask.request
+    signed = re.search(r"Credential=([^/]+)/[^/]+/[^/]+/([^/]+)/", request.headers.get("Authorization", ""))
+    # The lab's own calls have the key "lab", and most of them are polls.
+    if not signed or signed[1] == "lab":
+        return
+    target = request.headers.get("X-Amz-Target")
+    given = json.loads(request.data) if target else request.form.to_dict()
+    operation = target.split(".")[-1] if target else given.get("Action", request.path)
+    line = {"caller": signed[1], "service": signed[2], "operation": operation, "input": given}
+    calls.write(f"{json.dumps(line)}\n".encode())
+
+
+flask.request_finished.connect(record)
 
 main()

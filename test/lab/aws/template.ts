@@ -28,6 +28,7 @@ export interface Schedule {
 }
 
 export interface Wiring {
+  template: Template;
   functions: FunctionSpec[];
   mappings: Mapping[];
   schedules: Schedule[];
@@ -55,15 +56,18 @@ export function wiringOf(template: Template, assembly: string, resolve: (ref: st
   };
 
   return {
+    template,
     functions: resourcesOf(template, 'AWS::Lambda::Function').map(([logicalId, declared]) => ({
       logicalId,
       folder: join(assembly, `asset.${declared.Code.S3Key?.replace(/\.zip$/, '')}`),
       handler: declared.Handler,
       timeoutMs: (declared.Timeout ?? 3) * 1000,
       memoryMb: declared.MemorySize ?? 128,
-      env: Object.fromEntries(
-        Object.entries<Json>(declared.Environment?.Variables ?? {}).map(([name, value]) => [name, valueOf(value)]),
-      ),
+      env: Object.fromEntries([
+        // By this the record of calls tells the functions apart.
+        ['AWS_ACCESS_KEY_ID', logicalId],
+        ...Object.entries<Json>(declared.Environment?.Variables ?? {}).map(([name, value]) => [name, valueOf(value)]),
+      ]),
     })),
     mappings: resourcesOf(template, MAPPING).map(([, declared]) => ({
       functionId: declared.FunctionName.Ref,
