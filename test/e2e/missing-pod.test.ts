@@ -20,6 +20,12 @@ async function expectCured(node) {
   const id = `kube-system/cni@${node}`;
   await records.announced(id, 'Finding Resolved');
   await records.announced(id, 'Attempt Verified');
+  await eventually('the logs tell its story', () => {
+    const told = lab.functions.flatMap(({ logs }) => logs).filter(({ finding }) => finding === id);
+    const messages = ['finding settling', 'finding open', 'job finished', 'attempt verified', 'finding resolved'];
+    expect(told.map(({ message }) => message)).toEqual(expect.arrayContaining(messages));
+    return true;
+  });
 
   expect(await lab.cluster.podsOf(cni, node)).toHaveLength(1);
   expect(await records.finding(id)).toMatchObject({
@@ -65,6 +71,8 @@ test('with the forwarder stopped, the sweep alone does the same', async () => {
   await lab.fireSchedules();
 
   await expectCured('worker-4');
+  const logs = lab.functions.flatMap(({ logs }) => logs);
+  expect(logs).toContainEqual(expect.objectContaining({ cluster: 'lab', BreakerOpen: 0, _aws: expect.anything() }));
 });
 
 test('a malformed event goes to the dead-letter queue without holding up its batch', async () => {

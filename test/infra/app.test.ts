@@ -1,48 +1,74 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { run } from '../support/run.ts';
+import { resourcesOf, wiringOf } from '../lab/aws/template.ts';
+import { ROOT, run } from '../support/run.ts';
+import { features, image } from './kinds.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'everynode-synth-'));
+const assembly = join(folder, 'out');
 afterAll(() => rmSync(folder, { recursive: true }));
 
 function synthesize(settings) {
   const file = join(folder, 'settings.json');
   writeFileSync(file, JSON.stringify({ version: 1, cluster: 'prod', ...settings }));
-  const env = { CDK_OUTDIR: join(folder, 'out'), CDK_CONTEXT_JSON: JSON.stringify({ settings: file }) };
+  const env = { CDK_OUTDIR: assembly, CDK_CONTEXT_JSON: JSON.stringify({ settings: file }) };
   return run([process.execPath, 'infra/app.ts'], { env });
 }
 
-let resources;
-const all = (type) => resources.filter(({ Type }) => Type === type).map(({ Properties }) => Properties);
+let template, functions;
+const all = (type) => resourcesOf(template, type).map(([, properties]) => properties);
 
 beforeAll(async () => {
-  const { status, stderr } = await synthesize({ pipeline: { sweepEvery: '7m' } });
+  const { status, stderr } = await synthesize({ ...features, forwarder: { image }, pipeline: { sweepEvery: '7m' } });
   if (status !== 0) throw new Error(stderr);
-  const template = readFileSync(join(folder, 'out', 'everynode-prod.template.json'), 'utf8');
-  resources = Object.values(JSON.parse(template).Resources);
+  template = JSON.parse(readFileSync(join(assembly, 'everynode-prod.template.json'), 'utf8'));
+  ({ functions } = wiringOf(template, assembly, (ref) => ref));
 }, 120_000);
 
 test('every queue that is consumed has a dead-letter queue, and fails record by record', () => {
   const mappings = all('AWS::Lambda::EventSourceMapping');
 
-  expect(mappings.map(({ FunctionResponseTypes }) => FunctionResponseTypes)).toEqual([
-    ['ReportBatchItemFailures'],
-    ['ReportBatchItemFailures'],
-  ]);
+  expect(new Set(mappings.map((each) => `${each.FunctionResponseTypes}`))).toEqual(
+    new Set(['ReportBatchItemFailures']),
+  );
   expect(all('AWS::SQS::Queue').filter(({ RedrivePolicy }) => RedrivePolicy)).toHaveLength(mappings.length);
 });
 
 test('Lambda is told not to cut our chains of delayed messages, which no emulator would show', () => {
-  expect(all('AWS::Lambda::Function').map(({ RecursiveLoop }) => RecursiveLoop)).toEqual(['Allow', 'Allow']);
+  expect(new Set(all('AWS::Lambda::Function').map(({ RecursiveLoop }) => RecursiveLoop))).toEqual(new Set(['Allow']));
 });
 
 test('the sweep follows the settings, and only the forwarder’s events become hints', () => {
-  expect(all('AWS::Events::Rule')).toMatchObject([
-    { EventPattern: { source: ['everynode.forwarder'] } },
-    { ScheduleExpression: 'rate(7 minutes)' },
-  ]);
+  expect(all('AWS::Events::Rule').filter(({ Targets }) => /EvaluateQueue/.test(JSON.stringify(Targets)))).toMatchObject(
+    [{ EventPattern: { source: ['everynode.forwarder'] } }, { ScheduleExpression: 'rate(7 minutes)' }],
+  );
+});
+
+test('every function’s bundle loads, far from any node_modules, and has its handler', async () => {
+  const load = [process.execPath, '--eval', "import('./index.mjs').then(({ handler }) => console.log(typeof handler))"];
+  const loaded = await Promise.all(
+    functions.map(async ({ folder: cwd, env }) => [
+      env.POWERTOOLS_SERVICE_NAME,
+      await run(load, { cwd, env: { ...env, AWS_REGION: 'us-east-1' } }),
+    ]),
+  );
+
+  const programs = readdirSync(join(ROOT, 'functions')).filter((name) => !/\.ts$|^forwarder$/.test(name));
+  expect(Object.fromEntries(loaded)).toEqual(
+    Object.fromEntries(programs.map((program) => [program, { status: 0, stdout: 'function\n', stderr: '' }])),
+  );
+});
+
+test('the image’s build context holds a forwarder that loads, and asks for its settings', async () => {
+  const cwd = join(assembly, 'everynode-prod.forwarder');
+
+  const { status, stderr } = await run([process.execPath, 'index.mjs'], { cwd });
+
+  expect(readdirSync(cwd)).toEqual(['Dockerfile', 'index.mjs']);
+  expect(stderr).toContain('EVERYNODE_CLUSTER');
+  expect(status).toBe(2);
 });
 
 test('bad settings stop the synth with the field’s path and what is allowed', async () => {

@@ -1,0 +1,47 @@
+import type { SettingsInput } from '../../lib/config/settings.ts';
+
+export type Kind = Partial<SettingsInput>;
+
+const vpc = { id: 'vpc-0123abcd', subnets: ['subnet-0123abcd', 'subnet-4567abcd'], securityGroups: ['sg-0123abcd'] };
+export const image = 'registry.example.com/everynode-forwarder:1';
+
+/** All that can be switched on. */
+export const features = {
+  mode: 'enforce',
+  slack: {
+    secret: 'slack-token',
+    channel: 'C0123ABCD',
+    approvals: { secret: 'slack-signing', team: 'T0123ABCD', approvers: ['U0123ABCD'] },
+  },
+  hooks: [
+    { name: 'pager', webhook: { url: 'https://pager.example.com/in', secret: 'pager-key' } },
+    { name: 'collect', ssm: { document: 'collect-logs', role: 'arn:aws:iam::123456789012:role/collector' } },
+    {
+      name: 'restart',
+      when: { causes: ['node-lost'] },
+      ssm: { document: 'restart-kubelet', version: 1, role: 'arn:aws:iam::123456789012:role/restarter' },
+      remedy: { risk: 'It restarts the kubelet.' },
+    },
+  ],
+} satisfies Kind;
+
+/** Between them, these reach every branch of infra/. */
+export const kinds = {
+  'any cluster': {},
+  'any cluster, with an issuer and a VPC': {
+    vpc,
+    forwarder: { image, oidcIssuer: 'https://issuer.example.com/prod' },
+    monitoring: { topic: 'arn:aws:sns:us-east-1:123456789012:on-call', dashboard: false },
+  },
+  EKS: { eks: {} },
+  'EKS, with Pod Identity and GitOps': {
+    eks: { name: 'Prod_EU', forwarderIdentity: 'pod-identity', applyManifests: false },
+    forwarder: { architecture: 'arm64' },
+  },
+  'private EKS, with everything on': {
+    ...features,
+    eks: { createOidcProvider: true },
+    vpc,
+    monitoring: { emails: ['platform@example.com'] },
+  },
+} satisfies Record<string, Kind>;
