@@ -22,12 +22,13 @@ function cdk(workspace: Workspace, moto: Moto, args: string[], cwd = workspace.f
 }
 
 // moto would try to invoke the functions through Docker, and fails on a dashboard of alarms, which it does not create.
-const DETACHED = [MAPPING, 'AWS::CloudWatch::Dashboard'];
+// It has no function URLs either, and fails on an output that names one.
+const DETACHED = [MAPPING, 'AWS::CloudWatch::Dashboard', 'AWS::Lambda::Url', 'AWS::Lambda::Permission'];
 
 function detachMappings(file: string): Template {
   const template = JSON.parse(readFileSync(file, 'utf8')) as Template;
   const others = Object.entries(template.Resources).filter(([, { Type }]) => !DETACHED.includes(Type));
-  writeFileSync(file, JSON.stringify({ ...template, Resources: Object.fromEntries(others) }));
+  writeFileSync(file, JSON.stringify({ ...template, Resources: Object.fromEntries(others), Outputs: {} }));
   return template;
 }
 
