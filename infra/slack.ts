@@ -27,7 +27,10 @@ function addNotify(scope: Construct, core: Core, slack: SlackSettings): void {
   });
   core.allowSecret(notify.function, slack.secret);
   core.allowMessages(notify.function, notify);
-  core.allowRecords(notify.function, { read: ['findings', 'attempts', 'approvals', 'controls'], write: [NOTICES] });
+  core.allowRecords(notify.function, {
+    read: ['findings', 'attempts', 'drains', 'approvals', 'controls'],
+    write: [NOTICES],
+  });
 
   core.route('Notices', { source: [eventSources.evaluate, eventSources.remediate] }, notify);
   const message = RuleTargetInput.fromObject(tick(cluster));

@@ -20,7 +20,7 @@ const LARGEST_PREVIEW = 300;
 /** In bytes of JSON, which are never fewer than what Slack counts. */
 export const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
-export function clip(text: string, largest: number): string {
+function clip(text: string, largest: number): string {
   if (sizeOf(text) <= largest) return text.toWellFormed();
   let [kept, size] = ['', sizeOf('…')];
   for (const character of text) {

@@ -1,19 +1,12 @@
 import { z } from 'zod';
-import { drainEventSchema, isDrainNews } from './drains/record.ts';
 
 const envelope = z.object({ version: z.literal(1), cluster: z.string() });
 
-/** It only says that the table has changed, so nothing else of it is read. */
-const otherEventSchema = z.object({
-  'detail-type': z.string().refine((type) => !isDrainNews(type)),
-  detail: z.object({ cluster: z.string() }),
-});
-
+/** An event only says that the table has changed, so nothing else of it is read. */
 export const noticeSchema = z.union([
   envelope.extend({ kind: z.literal('refresh'), dueAt: z.number() }),
   envelope.extend({ kind: z.literal('tick') }),
-  drainEventSchema,
-  otherEventSchema.transform(({ detail }) => ({ detail })),
+  z.object({ detail: z.object({ cluster: z.string() }) }),
 ]);
 
 export type Notice = z.infer<typeof noticeSchema>;

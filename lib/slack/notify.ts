@@ -1,7 +1,6 @@
 import { messageOf } from '../config/input-error.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../coverage/time.ts';
 import type { Chat, SlackUnavailable } from './chat.ts';
-import { keepDrainNews } from './drains/record.ts';
 import type { Notice } from './messages.ts';
 import { RefreshTimer, type Timer, type TimerPorts } from './refresh-timer.ts';
 import { refresh } from './refresh.ts';
@@ -47,9 +46,8 @@ async function refreshIfDue(dueAt: number, timer: RefreshTimer, ports: NotifyPor
   if (failures.length > 0) throw new Error([...new Set(failures.map(messageOf))].join('; '));
 }
 
-/** Events and ticks set the timer, at one read for each batch. The work is done when it runs out. */
+/** Events and ticks only set the timer, at one read for each batch. The work is done when it runs out. */
 export async function notify(notices: readonly Notice[], ports: NotifyPorts): Promise<void> {
-  for (const notice of notices) if ('detail-type' in notice) await keepDrainNews(notice, ports.table);
   const timer = new RefreshTimer(ports);
   const dueTimes = notices.flatMap((notice) => ('dueAt' in notice ? notice.dueAt : []));
   if (dueTimes.length < notices.length) await timer.ask();

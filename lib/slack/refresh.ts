@@ -1,6 +1,6 @@
 import { SECOND_MS } from '../coverage/time.ts';
 import { ChannelClosed, SlackUnavailable, type Chat } from './chat.ts';
-import { drainStories } from './drains/stories.ts';
+import { drainStories } from './drains.ts';
 import { incidentStories } from './incidents/stories.ts';
 import type { Sources, Story } from './story.ts';
 import { Teller } from './teller.ts';
@@ -54,9 +54,9 @@ async function tellAll(stories: readonly Story[], teller: Teller, failures: Map<
 
 /** Reads the table, and changes whatever Slack shows differently. What ended before `horizon` is no longer news. */
 export async function refresh(horizon: number, chat: Chat, sources: Sources): Promise<Refreshed> {
-  const { table, now } = sources;
-  const teller = new Teller(table, until(now() + CALLS_FOR_MS, chat, now), now);
-  const stories = (await Promise.all([incidentStories(horizon, sources), drainStories(sources)])).flat();
+  const { now } = sources;
+  const teller = await Teller.resume(until(now() + CALLS_FOR_MS, chat, now), sources);
+  const stories = (await Promise.all([incidentStories(horizon, sources), drainStories(horizon, sources)])).flat();
 
   const failures = new Map<Story, unknown>();
   try {

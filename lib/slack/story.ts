@@ -29,7 +29,7 @@ export interface Story {
   /** When it may change although no event says so. */
   changesAt?: number;
   /** Called once Slack shows all of it. */
-  onTold?: () => Promise<unknown>;
+  onTold?: () => Promise<void>;
 }
 
 /** What stories are made from. */

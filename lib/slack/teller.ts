@@ -2,10 +2,9 @@ import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { DAY_MS } from '../coverage/time.ts';
 import { Collection, type Format } from '../store/collection.ts';
-import type { Table } from '../store/table.ts';
 import type { Message } from './blocks.ts';
 import type { Address, Chat } from './chat.ts';
-import { NOTICES, type Reply, type Story } from './story.ts';
+import { NOTICES, readable, type Reply, type Sources, type Story } from './story.ts';
 
 const postSchema = z.object({
   channel: z.string(),
@@ -19,14 +18,23 @@ const postSchema = z.object({
   isGone: z.boolean().optional(),
 });
 
-const toldSchema = z.object({ version: z.literal(1), posts: z.array(postSchema), overAt: z.number().optional() });
+const toldSchema = z.object({
+  version: z.literal(1),
+  id: z.string(),
+  posts: z.array(postSchema),
+  overAt: z.number().optional(),
+});
 
 type Post = z.infer<typeof postSchema>;
+type Told = z.infer<typeof toldSchema>;
 
-const format: Format<z.infer<typeof toldSchema>> = {
+const TOLD_PREFIX = 'told ';
+
+const format: Format<Told> = {
   partition: NOTICES,
   schema: toldSchema,
-  discardAfter: ({ overAt }) => overAt && overAt + 30 * DAY_MS,
+  // It outlives the oldest news, or what it told would be told again.
+  discardAfter: ({ overAt }) => overAt && overAt + 7 * DAY_MS,
 };
 
 export const MOST_REPLIES = 20;
@@ -40,18 +48,28 @@ const needsPost = ({ destination, isOver }: Story, posts: readonly Post[]) =>
 
 /** Brings Slack into line with stories. Each call is recorded before the next, so it can be cut off at any point. */
 export class Teller {
-  readonly #told: Collection<z.infer<typeof toldSchema>>;
+  readonly #told: Collection<Told>;
+  readonly #posts = new Map<string, Post[]>();
+  readonly #unreadable = new Set<string>();
   readonly #chat: Chat;
   readonly #now: () => number;
 
-  constructor(table: Table, chat: Chat, now: () => number) {
+  private constructor(chat: Chat, { table, now }: Sources) {
     this.#told = new Collection(table, format);
     this.#chat = chat;
     this.#now = now;
   }
 
+  /** Reads what has been told in one go. Only the holder of the timer's lease changes that. */
+  static async resume(chat: Chat, sources: Sources): Promise<Teller> {
+    const teller = new Teller(chat, sources);
+    const told = await readable(teller.#told, TOLD_PREFIX, sources, teller.#unreadable);
+    for (const { id, posts } of told) teller.#posts.set(id, posts);
+    return teller;
+  }
+
   async tellMessage(story: Story): Promise<void> {
-    const posts = await this.#postsOf(story);
+    const posts = this.#postsOf(story);
     const [{ destination, message }, digest] = [story, digestOf(story.message)];
     if (destination && needsPost(story, posts)) {
       const { channel, rank } = destination;
@@ -70,7 +88,7 @@ export class Teller {
 
   async tellThread(story: Story): Promise<void> {
     if (story.replies.length === 0) return;
-    for (let post of await this.#postsOf(story)) {
+    for (let post of this.#postsOf(story)) {
       const { address, isGone } = post;
       if (!address || isGone) continue;
       for (const reply of story.replies) post = await this.#tellReply(story, post, address, reply);
@@ -96,16 +114,17 @@ export class Teller {
     return this.#record(story, { ...post, replies: { ...post.replies, [id]: { ts: reply?.ts ?? '', digest } } });
   }
 
-  async #postsOf({ id }: Story): Promise<Post[]> {
-    return (await this.#told.get(`told ${id}`))?.posts ?? [];
+  #postsOf({ id }: Story): Post[] {
+    if (this.#unreadable.has(TOLD_PREFIX + id)) throw new Error(`cannot read what has been told of ${id}`);
+    return this.#posts.get(id) ?? [];
   }
 
-  async #record({ id, isOver }: Story, post: Post): Promise<Post> {
-    await this.#told.update(`told ${id}`, (told) => ({
-      version: 1,
-      posts: [...(told?.posts ?? []).filter(({ channel }) => channel !== post.channel), post],
-      overAt: isOver ? this.#now() : undefined,
-    }));
+  async #record(story: Story, post: Post): Promise<Post> {
+    const { id, isOver } = story;
+    const posts = [...this.#postsOf(story).filter(({ channel }) => channel !== post.channel), post];
+    const overAt = isOver ? this.#now() : undefined;
+    await this.#told.update(TOLD_PREFIX + id, () => ({ version: 1, id, posts, overAt }));
+    this.#posts.set(id, posts);
     return post;
   }
 }

@@ -99,7 +99,7 @@ describe('the roles and users, and all that they may do', () => {
           logs('Notify'),
           secret('slack-token'),
           `sqs:${CONSUME},SendMessage on everynode-prod_notices`,
-          reads('approvals|attempts|controls|findings|notices'),
+          reads('approvals|attempts|controls|drains|findings|notices'),
           writes('notices'),
         ],
         ApprovalsRole: [
