@@ -30,14 +30,12 @@ beforeAll(async () => {
     mode: 'enforce',
     grace: { ...BRIEF_GRACES, unready: '2s' },
     remedies,
-    pipeline: { leaseFor: '5s' },
+    pipeline: { leaseFor: '3s' },
   };
-  lab = await startLab({ settings, scheduleEveryMs: 5000, nodeGraceSeconds: 12 });
+  lab = await startLab({ settings, scheduleEveryMs: 5000, nodeGraceSeconds: 10 });
   ({ cluster } = lab);
   records = recordsOf(lab);
   await addHealthyNodes(cluster, 2);
-  // Made now, so that its request runs out while other tests work.
-  await misscheduledPods(cluster, 'ignored');
 });
 afterAll(() => lab?.stop());
 
@@ -46,7 +44,60 @@ const approve = ({ approval }) => everynode('approve', approval.id, '--wait', '0
 const made = async (id) => (await records.attempts(id)).filter(({ madeAt }) => madeAt);
 const guardsIn = ({ refusals }) => refusals.map(({ guard }) => guard);
 
+// First, while the fleet is small. Each closes the breaker again.
+describe('a fault across the fleet', () => {
+  const disruptions = async () =>
+    (await new Attempts(records.table).collection.list()).filter(({ impact, madeAt }) => impact !== 'nudge' && madeAt);
+  const allNodes = () => cluster.api.list(paths.nodes(), {}, ({ metadata }) => metadata.name);
+
+  test('a critical DaemonSet that crashes everywhere is not restarted, and nothing else is disrupted either', async () => {
+    const cni = aDaemonSet('cni', {
+      namespace: 'kube-system',
+      priorityClassName: 'system-node-critical',
+      tolerations: [{ operator: 'Exists' }],
+    });
+    const bystander = await aPool(cluster, 'bystander');
+    const recover = cluster.nodes.misbehave(({ metadata }) => metadata.labels.app === 'cni', 'crash-loop');
+    await cluster.apply(cni);
+
+    const { escalation } = await records.announced('kube-system/cni@healthy-0', 'Finding Escalated');
+    await taint(cluster, bystander.node, 'dedicated=db:NoSchedule');
+
+    expect(escalation).toMatch(/restart-pod: kube-system\/cni is unready on \d+ of \d+ nodes/);
+    expect(guardsIn(await records.attemptThatIs('refused', bystander.id))).toEqual(['breaker']);
+    expect(await disruptions()).toEqual([]);
+    await taint(cluster, bystander.node, 'dedicated-');
+    await records.announced(bystander.id, 'Finding Resolved');
+    await cluster.delete(cni);
+    recover();
+    await eventually('its findings are resolved', async () =>
+      (await new Collection(records.table, findingFormat).list()).every(
+        ({ id, state }) => !id.includes('cni') || state === 'resolved',
+      ),
+    );
+  });
+
+  test('with half the nodes lost at once, nothing is forced or even asked for', async () => {
+    const { ids, nodes, pods, daemonSet } = await aPool(cluster, 'zone', { size: (await allNodes()).length });
+    await Promise.all(nodes.map((node) => cluster.nodes.lose(node)));
+    await cluster.api.send({ method: 'DELETE', path: paths.pod(pods[0].metadata) });
+
+    const { refusals } = await records.attemptThatIs('refused', ids[0], 'force-delete-pod');
+
+    expect(refusals).toEqual([
+      { guard: 'breaker', because: expect.stringContaining(`${nodes.length} of ${2 * nodes.length} nodes`) },
+    ]);
+    expect(await disruptions()).toEqual([]);
+    expect(uidsOf(await cluster.podsOf(daemonSet))).toEqual(uidsOf(pods));
+    await cluster.delete(daemonSet);
+    await Promise.all(nodes.map((node) => cluster.nodes.revive(node)));
+  });
+});
+
 describe('a remedy that does not help', () => {
+  // Made now, so that its request runs out while other tests work.
+  beforeAll(() => misscheduledPods(cluster, 'ignored'));
+
   test.concurrent('is tried a bounded number of times, and then the finding is escalated', async () => {
     await controllerLosesNode(cluster, 'deaf-0', { labels: { pool: 'deaf' }, incurable: true });
     await cluster.apply(aDaemonSet('deaf', { nodeSelector: { pool: 'deaf' } }));
@@ -188,55 +239,5 @@ describe('an operator', () => {
     await everynode('silence', '--lift', /Silence (\S+)/.exec(silence.stdout)[1]);
 
     await records.attemptThatIs('verified', id);
-  });
-});
-
-// Last, because they leave the breaker open.
-describe('a fault across the fleet', () => {
-  const disruptions = async () =>
-    (await new Attempts(records.table).collection.list()).filter(({ impact, madeAt }) => impact !== 'nudge' && madeAt)
-      .length;
-  const allNodes = () => cluster.api.list(paths.nodes(), {}, ({ metadata }) => metadata.name);
-
-  test('a critical DaemonSet that crashes everywhere is not restarted, and nothing else is disrupted either', async () => {
-    const cni = aDaemonSet('cni', {
-      namespace: 'kube-system',
-      priorityClassName: 'system-node-critical',
-      tolerations: [{ operator: 'Exists' }],
-    });
-    const bystander = await aPool(cluster, 'bystander');
-    const before = await disruptions();
-    const recover = cluster.nodes.misbehave(({ metadata }) => metadata.labels.app === 'cni', 'crash-loop');
-    await cluster.apply(cni);
-
-    const { escalation } = await records.announced('kube-system/cni@healthy-0', 'Finding Escalated');
-    await taint(cluster, bystander.node, 'dedicated=db:NoSchedule');
-
-    expect(escalation).toMatch(/restart-pod: kube-system\/cni is unready on \d+ of \d+ nodes/);
-    expect(guardsIn(await records.attemptThatIs('refused', bystander.id))).toEqual(['breaker']);
-    expect(await disruptions()).toBe(before);
-    await taint(cluster, bystander.node, 'dedicated-');
-    await cluster.delete(cni);
-    recover();
-    await eventually('its findings are resolved', async () =>
-      (await new Collection(records.table, findingFormat).list()).every(
-        ({ id, state }) => !id.includes('cni') || state === 'resolved',
-      ),
-    );
-  });
-
-  test('with half the nodes lost at once, nothing is forced or even asked for', async () => {
-    const { ids, nodes, pods, daemonSet } = await aPool(cluster, 'zone', { size: (await allNodes()).length });
-    const before = await disruptions();
-    await Promise.all(nodes.map((node) => cluster.nodes.lose(node)));
-    await cluster.api.send({ method: 'DELETE', path: paths.pod(pods[0].metadata) });
-
-    const { refusals } = await records.attemptThatIs('refused', ids[0], 'force-delete-pod');
-
-    expect(refusals).toEqual([
-      { guard: 'breaker', because: expect.stringContaining(`${nodes.length} of ${2 * nodes.length} nodes`) },
-    ]);
-    expect(await disruptions()).toBe(before);
-    expect(uidsOf(await cluster.podsOf(daemonSet))).toEqual(uidsOf(pods));
   });
 });

@@ -14,40 +14,35 @@ export function recordsOf(lab: Lab) {
   const finding = (id: string) => new Collection(table, findingFormat).get(findingKey(id));
   const eventsAbout = async (id: string) => (await lab.events()).filter(({ detail }) => detail.finding?.id === id);
 
+  const attempts = (id: string) => new Attempts(table).of(id);
+
+  /** The table is read for an explanation only at the end, since moto is what every test is waiting for. */
+  const waitOn = <Answer>(id: string, description: string, probe: () => Promise<Answer>) =>
+    eventually(description, probe, PATIENCE).catch(async (error) => {
+      const all = (await attempts(id)).map((a) => `${a.remedies} ${a.state} ${a.result ?? JSON.stringify(a.refusals)}`);
+      error.message += `\nattempts: ${all.join('; ')}\nstored: ${JSON.stringify(await finding(id))}`;
+      throw error;
+    });
+
   return {
     table,
     finding,
     eventsAbout,
-    attempts: (id: string) => new Attempts(table).of(id),
+    attempts,
 
     /** Waits for an attempt in this state, of this remedy if one is named. */
     attemptThatIs: (state: string, id: string, remedy?: string) =>
-      eventually(
-        `an attempt on ${id} is ${state}`,
-        async () => {
-          const all = await new Attempts(table).of(id);
-          const found = all.findLast((each) => each.state === state && (!remedy || each.remedies.includes(remedy)));
-          if (found) return found;
-          const others = all.map(
-            (each) => `${each.remedies} ${each.state} ${each.result ?? JSON.stringify(each.refusals)}`,
-          );
-          throw new Error(`attempts: ${others.join('; ')}; stored: ${JSON.stringify(await finding(id))}`);
-        },
-        PATIENCE,
-      ),
+      waitOn(id, `an attempt on ${id} is ${state}`, async () => {
+        const isIt = (attempt) => attempt?.state === state && (!remedy || attempt.remedies.includes(remedy));
+        return (
+          (await eventsAbout(id)).some(({ detail }) => isIt(detail.attempt)) && (await attempts(id)).findLast(isIt)
+        );
+      }),
 
     /** Waits for an event about a finding, and returns its detail. */
     announced: (id: string, type: string) =>
-      eventually(
-        `"${type}" is announced for ${id}`,
-        async () => {
-          const events = await eventsAbout(id);
-          const event = events.find((each) => each['detail-type'] === type);
-          if (event) return event.detail;
-          const seen = events.map((each) => each['detail-type']).join(', ');
-          throw new Error(`announced: ${seen || 'nothing'}; stored: ${JSON.stringify(await finding(id))}`);
-        },
-        PATIENCE,
-      ),
+      waitOn(id, `"${type}" is announced for ${id}`, async () => {
+        return (await eventsAbout(id)).find((event) => event['detail-type'] === type)?.detail;
+      }),
   };
 }

@@ -2,7 +2,6 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { paths } from '../../lib/kubernetes/paths.ts';
 import { aDaemonSet, eventually, schedulerLosesNode, startLab } from '../lab/index.ts';
 import {
-  addHealthyNodes,
   aPool,
   BRIEF_GRACES,
   endedInstance,
@@ -23,13 +22,13 @@ beforeAll(async () => {
     verifyNudgeWithin: '5s',
     coolDown: '1s',
     budget: { inFlight: 10, perHour: 50 },
+    // As many as the faults below put out of order at once.
+    breaker: { nodes: 5 },
   };
   const settings = { mode: 'enforce', grace: BRIEF_GRACES, criticalDaemonSets: ['default/vital'], remedies };
-  lab = await startLab({ settings, scheduleEveryMs: 10_000 });
+  lab = await startLab({ settings, scheduleEveryMs: 10_000, nodeGraceSeconds: 10 });
   ({ cluster } = lab);
   records = recordsOf(lab);
-  // With these, the faults below are few enough to leave the breaker closed.
-  await addHealthyNodes(cluster, 20);
 });
 afterAll(() => lab?.stop());
 
