@@ -49,6 +49,10 @@ export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Prom
     else sweepRequests.push(receivedAt);
   }
 
+  if (hints.some((each) => each['detail-type'] === 'Resync Needed')) {
+    await new Pulses(pipeline.table).record('resync', receivedAt);
+  }
+
   if (nodes.size >= NODES_WORTH_A_SWEEP) sweepRequests.push(receivedAt);
   try {
     if (nodes.size > 0 && nodes.size < NODES_WORTH_A_SWEEP) {

@@ -5,8 +5,11 @@ import type { Table } from '../store/table.ts';
 const pulseSchema = z.object({ version: z.literal(1), at: z.number() });
 const format: Format<z.infer<typeof pulseSchema>> = { partition: 'pulses', schema: pulseSchema };
 
-/** `sweep`: when the last sweep to finish began. `forwarder`: when its last heartbeat arrived. */
-type Part = 'sweep' | 'forwarder';
+/**
+ * `sweep`: when the last sweep to finish began. `forwarder`: when its last heartbeat arrived. `resync`: when the last
+ * request for a resync did, by which `everynode doctor` sees its own event come through.
+ */
+type Part = 'sweep' | 'forwarder' | 'resync';
 
 /** The latest sign of life from the parts that work on their own. */
 export class Pulses {
