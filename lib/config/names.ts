@@ -4,7 +4,10 @@ export const NAMESPACE = 'everynode';
 export const FORWARDER = 'forwarder';
 
 export type QueueName = 'hints' | 'jobs' | 'notices' | `hook-${string}`;
-export type ClusterIdentity = 'evaluate' | 'remediate';
+
+/** The functions that log in to the cluster. */
+export const CLUSTER_IDENTITIES = ['evaluate', 'remediate'] as const;
+export type ClusterIdentity = (typeof CLUSTER_IDENTITIES)[number];
 
 /** Names follow from the cluster's alone, so the CLI finds a stack without asking CloudFormation. */
 export const names = {

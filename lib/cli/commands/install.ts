@@ -1,3 +1,50 @@
+import { Option } from 'commander';
+import { positiveDuration } from '../../config/fields.ts';
+import { MINUTE_MS } from '../../coverage/time.ts';
+import type { DoctorOptions } from '../doctor/site.ts';
+import type { ManifestsOptions } from '../manifests.ts';
+import { withClusterOptions } from '../options.ts';
 import type { Register } from '../register.ts';
+import { DEFAULT_SETTINGS, parsedBy } from '../stack/stack.ts';
+import type { UninstallOptions } from '../uninstall/uninstall.ts';
 
-export const installCommands: Register[] = [];
+const settingsOption = () => new Option('--config <file>', "the stack's settings").default(DEFAULT_SETTINGS);
+
+const outputOption = (usual: string) =>
+  new Option('-o, --output <format>', 'how to print').choices([usual, 'json']).default(usual);
+
+const doctorCommand: Register = (program, finish) => {
+  withClusterOptions(program.command('doctor'))
+    .description('check each link of a deployment, or what a first deploy needs, and say how to mend it')
+    .addOption(settingsOption())
+    .addOption(
+      new Option('--timeout <duration>', "how long to wait for each half of an event's round trip")
+        .argParser(parsedBy(positiveDuration))
+        .default(MINUTE_MS, '1m'),
+    )
+    .option('--post', 'send a message to each Slack channel, to see that it arrives')
+    .addOption(outputOption('table'))
+    .action(async (options: DoctorOptions) => finish(await (await import('../doctor/doctor.ts')).doctor(options)));
+};
+
+const manifestsCommand: Register = (program, finish) => {
+  program
+    .command('manifests')
+    .description('print what the stack needs inside the cluster, for kubectl apply or a GitOps repository')
+    .addOption(settingsOption())
+    .option('--without-stack', "ask nothing of AWS, and leave out the forwarder's Deployment")
+    .addOption(outputOption('yaml'))
+    .action(async (options: ManifestsOptions) => finish(await (await import('../manifests.ts')).manifests(options)));
+};
+
+const uninstallCommand: Register = (program, finish) => {
+  withClusterOptions(program.command('uninstall'))
+    .description('lift our holds and cordons, and remove our marks, accounts and policies from the cluster')
+    .option('-y, --yes', 'do not ask')
+    .option('--dry-run', 'only show the plan')
+    .action(async (options: UninstallOptions) =>
+      finish(await (await import('../uninstall/uninstall.ts')).uninstall(options)),
+    );
+};
+
+export const installCommands: Register[] = [doctorCommand, manifestsCommand, uninstallCommand];

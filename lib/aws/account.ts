@@ -1,0 +1,112 @@
+import {
+  DescribeAccessEntryCommand,
+  DescribeAddonCommand,
+  DescribeClusterCommand,
+  EKSClient,
+} from '@aws-sdk/client-eks';
+import { GetOpenIDConnectProviderCommand, IAMClient } from '@aws-sdk/client-iam';
+import { GetQueueAttributesCommand, ListQueuesCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
+import { clientOptions } from './client-options.ts';
+import { isAwsRefusal } from './deployment.ts';
+import { readSecret } from './secrets.ts';
+
+export interface Caller {
+  arn: string;
+  account: string;
+  region: string;
+}
+
+export interface EksFacts {
+  status: string;
+  endpoint: string | undefined;
+  authenticationMode: string;
+  vpc: string | undefined;
+  privateAccess: boolean;
+  /** Empty without a public endpoint. */
+  publicCidrs: string[];
+  issuer: string | undefined;
+  isAutoMode: boolean;
+}
+
+const ABSENCES = ['ResourceNotFoundException', 'NoSuchEntityException', 'ParameterNotFound'];
+
+export const isAbsence = (error: unknown): boolean => isAwsRefusal(error) && ABSENCES.includes(error.name);
+
+const ifPresent = <Result>(call: Promise<Result>) =>
+  call.catch((error: unknown) => {
+    if (isAbsence(error)) return undefined;
+    throw error;
+  });
+
+/** What an operator's credentials can read of the account around a stack. Whatever does not exist is undefined. */
+export class Account {
+  readonly caller: Caller;
+  readonly secret = readSecret;
+  readonly #eks = new EKSClient(clientOptions);
+
+  static async open(): Promise<Account> {
+    const sts = new STSClient(clientOptions);
+    const { Arn = '', Account: account = '' } = await sts.send(new GetCallerIdentityCommand());
+    return new Account({ arn: Arn, account, region: await sts.config.region() });
+  }
+
+  constructor(caller: Caller) {
+    this.caller = caller;
+  }
+
+  /** With the CDK's default qualifier. */
+  async isBootstrapped(): Promise<boolean> {
+    const command = new GetParameterCommand({ Name: '/cdk-bootstrap/hnb659fds/version' });
+    return (await ifPresent(new SSMClient(clientOptions).send(command))) !== undefined;
+  }
+
+  async eksCluster(name: string): Promise<EksFacts | undefined> {
+    const { cluster } = (await ifPresent(this.#eks.send(new DescribeClusterCommand({ name })))) ?? {};
+    if (!cluster) return undefined;
+    const { vpcId, endpointPrivateAccess, endpointPublicAccess, publicAccessCidrs } = cluster.resourcesVpcConfig ?? {};
+    return {
+      status: cluster.status ?? 'unknown',
+      endpoint: cluster.endpoint,
+      authenticationMode: cluster.accessConfig?.authenticationMode ?? 'CONFIG_MAP',
+      vpc: vpcId,
+      privateAccess: endpointPrivateAccess ?? false,
+      publicCidrs: endpointPublicAccess === false ? [] : (publicAccessCidrs ?? ['0.0.0.0/0']),
+      issuer: cluster.identity?.oidc?.issuer,
+      isAutoMode: cluster.computeConfig?.enabled ?? false,
+    };
+  }
+
+  /** The Kubernetes groups that a role's access entry puts it in. */
+  async groupsOf(clusterName: string, principalArn: string): Promise<string[] | undefined> {
+    const found = await ifPresent(this.#eks.send(new DescribeAccessEntryCommand({ clusterName, principalArn })));
+    return found && (found.accessEntry?.kubernetesGroups ?? []);
+  }
+
+  async addonStatus(clusterName: string, addonName: string): Promise<string | undefined> {
+    return (await ifPresent(this.#eks.send(new DescribeAddonCommand({ clusterName, addonName }))))?.addon?.status;
+  }
+
+  /** The audiences that IAM accepts from this issuer. */
+  async audiencesOf(issuer: string): Promise<string[] | undefined> {
+    const { arn, account } = this.caller;
+    const [, partition = 'aws'] = arn.split(':');
+    const OpenIDConnectProviderArn = `arn:${partition}:iam::${account}:oidc-provider/${issuer.replace('https://', '')}`;
+    const command = new GetOpenIDConnectProviderCommand({ OpenIDConnectProviderArn });
+    const found = await ifPresent(new IAMClient(clientOptions).send(command));
+    return found && (found.ClientIDList ?? []);
+  }
+
+  /** How many messages wait in each queue whose name begins so. */
+  async queueDepths(QueueNamePrefix: string): Promise<{ name: string; messages: number }[]> {
+    const sqs = new SQSClient({ ...clientOptions, useQueueUrlAsEndpoint: false });
+    const { QueueUrls = [] } = await sqs.send(new ListQueuesCommand({ QueueNamePrefix }));
+    const depths = QueueUrls.map(async (QueueUrl) => {
+      const command = new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ['ApproximateNumberOfMessages'] });
+      const { Attributes } = await sqs.send(command);
+      return { name: QueueUrl.replace(/.*\//, ''), messages: Number(Attributes?.ApproximateNumberOfMessages) };
+    });
+    return Promise.all(depths);
+  }
+}

@@ -1,0 +1,69 @@
+import { isAbsence } from '../../aws/account.ts';
+import { clusterAccess } from '../../aws/cluster-access.ts';
+import { isAwsRefusal } from '../../aws/deployment.ts';
+import { CLUSTER_IDENTITIES, names, NAMESPACE, type ClusterIdentity } from '../../config/names.ts';
+import type { KubernetesApi } from '../../kubernetes/api.ts';
+import { hasStatus, UnreachableError } from '../../kubernetes/errors.ts';
+import { manifestsFor } from '../../manifests/index.ts';
+import { ADMISSION } from '../installed.ts';
+import type { Site } from './site.ts';
+import { fail, linesOf, note, pass, type Verdict } from './verdict.ts';
+
+export async function clusterVerdict({ settings }: Site, api: KubernetesApi): Promise<Verdict> {
+  // Anybody may read the version, but discovery takes a login.
+  const { resources } = await api.get<{ resources: { name: string }[] }>(ADMISSION);
+  const { gitVersion } = await api.get<{ gitVersion: string }>('/version');
+  const found = `Kubernetes ${gitVersion} at ${api.connection.server}`;
+  const needsPolicies = manifestsFor(settings).some(({ kind }) => kind === 'ValidatingAdmissionPolicy');
+  if (!needsPolicies || resources.some(({ name }) => name === 'validatingadmissionpolicies')) return pass(found);
+  return fail(`${found} has no ValidatingAdmissionPolicies, which confine the accounts that change things.`, {
+    advice: 'Upgrade to Kubernetes 1.30 or later, or set mode to observe.',
+  });
+}
+
+async function userOf(api: KubernetesApi): Promise<string | undefined> {
+  try {
+    const { status } = await api.send<{ status: { userInfo: { username: string } } }>({
+      method: 'POST',
+      path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
+      body: {},
+    });
+    return status.userInfo.username;
+  } catch (error) {
+    // Before 1.28 the server cannot say, but it has accepted the token.
+    if (hasStatus(error, 403, 404)) return undefined;
+    throw error;
+  }
+}
+
+async function credentialVerdict({ settings }: Site, identity: ClusterIdentity): Promise<Verdict> {
+  const secret = names.credentialsSecret(settings.cluster, identity);
+  const expected = `system:serviceaccount:${NAMESPACE}:${identity}`;
+  const mend = {
+    advice: `Store the cluster's server, its certificateAuthority and a token of the ServiceAccount ${NAMESPACE}/${identity} in it, as docs/deploying.md shows.`,
+  };
+  try {
+    const api = await clusterAccess(settings, identity)();
+    const user = (await userOf(api)) ?? expected;
+    return user === expected
+      ? pass(`${api.connection.server} accepts the token in ${secret}.`)
+      : fail(`The token in ${secret} is of ${user}.`, mend);
+  } catch (error) {
+    if (isAbsence(error)) return fail(`Secrets Manager has no secret ${secret}.`, mend);
+    if (isAwsRefusal(error)) throw error;
+    if (hasStatus(error, 401)) return fail(`The cluster refuses the token in ${secret}. It may have expired.`, mend);
+    if (!(error instanceof UnreachableError)) return fail(linesOf(error), mend);
+    return /CERT|UNABLE_TO_VERIFY/.test((error.cause as NodeJS.ErrnoException).code ?? '')
+      ? fail(`The certificateAuthority in ${secret} does not vouch for its server: ${error.message}`, mend)
+      : note(
+          `The server in ${secret} cannot be reached from here, though the functions may reach it: ${error.message}`,
+        );
+  }
+}
+
+/** Outside EKS, logs in as each function does. */
+export async function credentialsVerdict(site: Site): Promise<Verdict> {
+  const verdicts = await Promise.all(CLUSTER_IDENTITIES.map((identity) => credentialVerdict(site, identity)));
+  const worst = verdicts.find(({ result }) => result === 'fail') ?? verdicts.find(({ result }) => result === 'note');
+  return { ...(worst ?? pass([])), details: verdicts.flatMap(({ details }) => details) };
+}

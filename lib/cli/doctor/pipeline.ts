@@ -1,0 +1,82 @@
+import { DynamoTable } from '../../aws/dynamo-table.ts';
+import { EventBridgeBus } from '../../aws/event-bridge-bus.ts';
+import { FORWARDER, names, NAMESPACE } from '../../config/names.ts';
+import { countOf } from '../../coverage/evidence.ts';
+import { describeDuration, MINUTE_MS } from '../../coverage/time.ts';
+import type { KubernetesApi } from '../../kubernetes/api.ts';
+import { hint } from '../../pipeline/hints.ts';
+import { Pulses } from '../../pipeline/pulse.ts';
+import { COLLECTIONS } from '../installed.ts';
+import { holdsWithin } from '../patience.ts';
+import { applyManifests, aws, kubectl, type InAccount, type Site } from './site.ts';
+import { fail, pass, unknown, type Mend, type Verdict } from './verdict.ts';
+
+/** The forwarder beats once a minute. */
+const LONGEST_SILENCE_MS = 3 * MINUTE_MS;
+
+const pulsesOf = ({ settings }: Site) => new Pulses(new DynamoTable(names.table(settings.cluster)));
+
+async function whySilent(site: InAccount, api: KubernetesApi): Promise<{ why: string; mend: Mend }> {
+  const inOurs = (...words: string[]) => kubectl(site, '-n', NAMESPACE, ...words);
+  const deployment = await api.find<{ status?: { availableReplicas?: number } }>(
+    `${COLLECTIONS.Deployment}/${FORWARDER}`,
+  );
+  if (!deployment) {
+    const withoutImage = { advice: 'Set forwarder.image, deploy, and apply the manifests.' };
+    return { why: 'It has no Deployment.', mend: site.stack?.forwarderImage ? applyManifests(site) : withoutImage };
+  }
+  if (!deployment.status?.availableReplicas) {
+    const advice = 'See what keeps its pods from running.';
+    return { why: 'None of its pods is ready.', mend: { advice, command: inOurs('describe', 'replicasets,pods') } };
+  }
+  const advice = 'If the round trip passes, its AWS credentials or its way to EventBridge are at fault. See its log.';
+  return { why: 'It runs.', mend: { advice, command: inOurs('logs', `deployment/${FORWARDER}`) } };
+}
+
+export async function forwarderVerdict(site: InAccount, api: KubernetesApi | undefined): Promise<Verdict> {
+  const last = await pulsesOf(site).last('forwarder');
+  const silenceMs = Date.now() - (last ?? -Infinity);
+  const heard = last ? `Its last heartbeat came ${describeDuration(silenceMs)} ago.` : 'No heartbeat has ever come.';
+  if (silenceMs <= LONGEST_SILENCE_MS) return pass(heard);
+  if (!api) return fail(heard, { advice: 'Run this with access to the cluster to learn why.' });
+  const { why, mend } = await whySilent(site, api);
+  return fail([heard, why], mend);
+}
+
+/** Sends what the forwarder sends when it has lost track. Only times that the function wrote are compared. */
+export async function roundTripVerdict(site: InAccount): Promise<Verdict> {
+  const { cluster } = site.settings;
+  const { timeout } = site.options;
+  const pulses = pulsesOf(site);
+  const [before, sentAt] = [await pulses.last('resync'), Date.now()];
+  const event = hint('forwarder', cluster, 'Resync Needed', { reason: 'doctor' });
+  const [undelivered] = await new EventBridgeBus(names.bus(cluster)).publish([event]);
+  if (undelivered) return unknown(undelivered.reason);
+
+  if (!(await holdsWithin(timeout, async () => (await pulses.last('resync')) !== before))) {
+    return fail(`An event that was put on the bus did not reach evaluate within ${describeDuration(timeout)}.`, {
+      advice: `See that the bus's rule and the trigger of the queue ${names.queue(cluster, 'hints')} are enabled, and read evaluate's log.`,
+      command: aws(site, 'events', 'list-rules', '--event-bus-name', names.bus(cluster)),
+    });
+  }
+  const arrivedAt = (await pulses.last('resync')) ?? Infinity;
+  if (!(await holdsWithin(timeout, async () => ((await pulses.last('sweep')) ?? 0) >= arrivedAt))) {
+    return fail(
+      `An event reached evaluate, which finished no sweep of the cluster within ${describeDuration(timeout)}.`,
+      {
+        advice: "Mend what fails above. If nothing does, read evaluate's log: it may have no route to the API server.",
+      },
+    );
+  }
+  return pass(`An event on the bus led to a sweep of the cluster in ${describeDuration(Date.now() - sentAt)}.`);
+}
+
+export async function deadLettersVerdict({ account, settings: { cluster } }: InAccount): Promise<Verdict> {
+  const queues = await account.queueDepths(`${names.stack(cluster)}_`);
+  const holding = queues.filter(({ name, messages }) => name.endsWith('_dead') && messages > 0);
+  if (holding.length === 0) return pass('There are none.');
+  return fail(
+    holding.map(({ name, messages }) => `${name} holds ${countOf(messages, 'message')}.`),
+    { advice: "The log of the queue's function says why. Mend that, then redrive them as docs/operating.md shows." },
+  );
+}

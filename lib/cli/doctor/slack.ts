@@ -1,0 +1,87 @@
+import type { z } from 'zod';
+import { isAbsence } from '../../aws/account.ts';
+import { isAwsRefusal } from '../../aws/deployment.ts';
+import { messageOf } from '../../config/input-error.ts';
+import type { SlackSettings } from '../../config/slack-settings.ts';
+import { messageWith, paragraph } from '../../slack/blocks.ts';
+import { Bot, botSecretSchema } from '../../slack/bot.ts';
+import { pacer, SlackUnavailable, type Chat } from '../../slack/chat.ts';
+import { originsIn } from '../../slack/origins.ts';
+import { signingSecretSchema } from '../../slack/signature.ts';
+import { Webhooks, webhooksSecretSchema } from '../../slack/webhooks.ts';
+import type { InAccount, Site } from './site.ts';
+import { fail, pass, type Verdict } from './verdict.ts';
+
+const SCOPE = 'chat:write';
+
+class BadSecret extends Error {}
+
+const secretOf = <Value>({ account }: InAccount, id: string, schema: z.ZodType<Value>) =>
+  account.secret(id, schema).catch((error: unknown) => {
+    if (isAbsence(error)) throw new BadSecret(`Secrets Manager has no secret ${id}.`);
+    throw isAwsRefusal(error) ? error : new BadSecret(`${messageOf(error).replace(/^t/, 'T')}.`);
+  });
+
+/** An outage says nothing of the token or the channel. */
+function refusalIn(error: unknown): string {
+  if (error instanceof SlackUnavailable) throw error;
+  return `${messageOf(error)}.`;
+}
+
+const channelsOf = ({ channel, routes }: SlackSettings) => [
+  ...new Set([channel, ...routes.flatMap((route) => route.channel ?? [])]),
+];
+
+/** Only a message shows whether a channel takes one, without scopes that the app has no other use for. */
+async function postingVerdict(
+  { options, settings }: Site,
+  slack: SlackSettings,
+  chat: Chat,
+  found: string,
+): Promise<Verdict> {
+  if (!options.post) return pass([found, 'Add --post to try each channel.']);
+  const text = `everynode doctor: messages about ${settings.cluster} will arrive here.`;
+  const refusals: string[] = [];
+  for (const channel of channelsOf(slack)) {
+    await chat
+      .post(channel, messageWith(text, [paragraph(text)]))
+      .catch((error: unknown) => refusals.push(refusalIn(error)));
+  }
+  if (refusals.length === 0) return pass([found, `Posted to ${channelsOf(slack).join(', ')}.`]);
+  const remedy = slack.via === 'bot' ? 'invite the app to it with /invite' : `store a new webhook in ${slack.secret}`;
+  return fail(refusals, { advice: `See that the channel exists, and ${remedy}.` });
+}
+
+async function botVerdict(site: InAccount, slack: SlackSettings): Promise<Verdict> {
+  const { botToken } = await secretOf(site, slack.secret, botSecretSchema);
+  if (slack.approvals) await secretOf(site, slack.approvals.secret, signingSecretSchema);
+  const bot = new Bot(botToken, pacer(), originsIn(process.env).api);
+  const identity = await bot.identify().catch(refusalIn);
+  const reinstall = `install the app to the workspace again, and store its new token in ${slack.secret}.`;
+  if (typeof identity === 'string') return fail(identity, { advice: `Open the app's settings, ${reinstall}` });
+  if (!identity.scopes.includes(SCOPE)) {
+    return fail(`The token lacks the scope ${SCOPE}.`, { advice: `Add that scope, ${reinstall}` });
+  }
+  if (slack.approvals && slack.approvals.team !== identity.team) {
+    return fail(`The token is of the workspace ${identity.team}, whose clicks would all be refused.`, {
+      advice: `Set slack.approvals.team to ${identity.team}, or store a token of ${slack.approvals.team}.`,
+    });
+  }
+  return postingVerdict(site, slack, bot, `The token is of the workspace ${identity.team}, and may post.`);
+}
+
+async function webhooksVerdict(site: InAccount, slack: SlackSettings): Promise<Verdict> {
+  const { webhooks } = await secretOf(site, slack.secret, webhooksSecretSchema);
+  const lacking = channelsOf(slack).filter((channel) => !(channel in webhooks));
+  if (lacking.length > 0) throw new BadSecret(`The secret ${slack.secret} has no webhook for ${lacking.join(', ')}.`);
+  return postingVerdict(site, slack, new Webhooks(webhooks, pacer()), 'Each channel has a webhook.');
+}
+
+export async function slackVerdict(site: InAccount, slack: SlackSettings): Promise<Verdict> {
+  try {
+    return await (slack.via === 'bot' ? botVerdict(site, slack) : webhooksVerdict(site, slack));
+  } catch (error) {
+    if (error instanceof BadSecret) return fail(error.message, { advice: 'Store it as docs/slack.md shows.' });
+    throw error;
+  }
+}

@@ -1,0 +1,14 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND_MS } from '../coverage/time.ts';
+
+const EVERY_MS = SECOND_MS / 2;
+
+/** Whether the condition comes to hold in time. */
+export async function holdsWithin(patienceMs: number, condition: () => Promise<boolean>): Promise<boolean> {
+  const deadline = Date.now() + patienceMs;
+  while (!(await condition())) {
+    if (Date.now() >= deadline) return false;
+    await sleep(EVERY_MS);
+  }
+  return true;
+}

@@ -1,0 +1,61 @@
+import { marks } from '../../coverage/marks.ts';
+import { againOnConflict, editNode } from '../../drain/node-edits.ts';
+import { restoreAtOnce } from '../../drain/restore-at-once.ts';
+import { bearsDrainMarks } from '../../drain/state.ts';
+import type { KubernetesApi } from '../../kubernetes/api.ts';
+import { paths } from '../../kubernetes/paths.ts';
+import type { RawDaemonSet, RawNode } from '../../kubernetes/raw.ts';
+import { CORDONED } from '../../remedies/cordon-node.ts';
+import type { Removal } from './removal.ts';
+
+const NO_NUDGE = { annotations: { [marks.nudged]: null } };
+
+const isNudged = ({ metadata }: RawNode | RawDaemonSet) => metadata?.annotations?.[marks.nudged] !== undefined;
+const hasOurCordon = ({ metadata }: RawNode) => metadata?.labels?.[CORDONED] !== undefined;
+
+async function clearNode(api: KubernetesApi, name: string): Promise<string | undefined> {
+  // A drain gives back the cordon that it found, which may be one of ours, so the drain is undone first.
+  const wasDrained = await restoreAtOnce(api, name);
+  return againOnConflict(async () => {
+    const node = await api.find<RawNode>(paths.node(name));
+    if (!node) return undefined;
+    if (hasOurCordon(node)) {
+      await editNode(api, node, { ...NO_NUDGE, labels: { [CORDONED]: null }, spec: { unschedulable: null } });
+      return undefined;
+    }
+    if (isNudged(node)) await editNode(api, node, NO_NUDGE);
+    return wasDrained && node.spec?.unschedulable
+      ? `${name} stays cordoned, since nothing shows that everynode set that cordon.`
+      : undefined;
+  });
+}
+
+function removalFromNode(api: KubernetesApi, node: RawNode): Removal | undefined {
+  const name = node.metadata?.name ?? '';
+  const changes = [
+    bearsDrainMarks(node) && 'undo the drain',
+    hasOurCordon(node) && 'lift our cordon',
+    isNudged(node) && `remove ${marks.nudged}`,
+  ].filter(Boolean);
+  return changes.length > 0
+    ? { change: `Node ${name}: ${changes.join(', ')}`, make: () => clearNode(api, name) }
+    : undefined;
+}
+
+function removalFromDaemonSet(api: KubernetesApi, daemonSet: RawDaemonSet): Removal | undefined {
+  if (!isNudged(daemonSet)) return undefined;
+  const { namespace = '', name = '' } = daemonSet.metadata ?? {};
+  return {
+    change: `DaemonSet ${namespace}/${name}: remove ${marks.nudged}`,
+    async make() {
+      await api.send({ method: 'PATCH', path: paths.daemonSet({ namespace, name }), body: { metadata: NO_NUDGE } });
+      return undefined;
+    },
+  };
+}
+
+/** What everynode wrote on others' objects. What their owners wrote to steer it, such as `everynode/ignore`, stays. */
+export const marksIn = async (api: KubernetesApi): Promise<Removal[]> => [
+  ...(await api.list(paths.nodes(), {}, (node: RawNode) => removalFromNode(api, node))),
+  ...(await api.list(paths.daemonSets(), {}, (daemonSet: RawDaemonSet) => removalFromDaemonSet(api, daemonSet))),
+];

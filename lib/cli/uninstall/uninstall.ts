@@ -1,0 +1,77 @@
+import { NAMESPACE } from '../../config/names.ts';
+import { countOf } from '../../coverage/evidence.ts';
+import { MINUTE_MS } from '../../coverage/time.ts';
+import type { KubernetesApi } from '../../kubernetes/api.ts';
+import { hasStatus } from '../../kubernetes/errors.ts';
+import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
+import { Confirmer } from '../confirm.ts';
+import { exit } from '../exit.ts';
+import { holdsWithin } from '../patience.ts';
+import { connect } from '../survey.ts';
+import { printable } from '../text.ts';
+import { indented, namesWithin, paragraphs } from '../wording.ts';
+import type { Removal, Stage } from './removal.ts';
+import { lodgersIn, stages } from './stages.ts';
+
+export interface UninstallOptions extends KubeconfigChoice {
+  yes?: boolean;
+  dryRun?: boolean;
+}
+
+const STAGE_PATIENCE_MS = 2 * MINUTE_MS;
+
+const progress = (text: string) => console.error(printable(text));
+const linesOf = (removals: readonly Removal[]) => indented(removals.map(({ change }) => printable(change)));
+
+async function make(removal: Removal): Promise<void> {
+  try {
+    const remark = await removal.make();
+    if (remark) progress(remark);
+  } catch (error) {
+    // It has gone or has been replaced, and the look that follows will show which.
+    if (!hasStatus(error, 404, 409)) throw error;
+  }
+}
+
+/** Returns what is left. It looks anew, since the stack may have acted while the operator read the plan. */
+async function complete(stage: Stage, api: KubernetesApi, patienceMs: number): Promise<Removal[]> {
+  let left = await stage.find(api);
+  if (left.length === 0) return left;
+  progress(`${stage.title}: ${countOf(left.length, 'change')}`);
+  for (const removal of left) await make(removal);
+  await holdsWithin(patienceMs, async () => (left = await stage.find(api)).length === 0);
+  return left;
+}
+
+export async function removeAll(api: KubernetesApi, patienceMs = STAGE_PATIENCE_MS): Promise<number> {
+  for (const stage of stages) {
+    const left = await complete(stage, api, patienceMs);
+    if (left.length === 0) continue;
+    const advice = 'A finalizer may hold them, or GitOps put them back. See to that, and run this again.';
+    console.log(['Stopped, because these changes did not take effect:', ...linesOf(left), advice].join('\n'));
+    return exit.unfinished;
+  }
+  console.log('everynode is removed from the cluster. If it has a stack in AWS, remove that with: cdk destroy');
+  return exit.clean;
+}
+
+export async function uninstall(options: UninstallOptions): Promise<number> {
+  const api = await connect(options);
+  const plan = await Promise.all(stages.map(async (stage) => ({ ...stage, removals: await stage.find(api) })));
+  const lodgers = await lodgersIn(api);
+  if (lodgers.length > 0) {
+    progress(`The namespace ${NAMESPACE} stays, since it holds what is not ours: ${namesWithin(80, lodgers)}`);
+  }
+  const work = plan.filter(({ removals }) => removals.length > 0);
+  if (work.length === 0) {
+    console.log('Nothing to remove.');
+    return exit.clean;
+  }
+
+  console.log(`${paragraphs(work.map(({ title, removals }) => [title, ...linesOf(removals)]))}\n`);
+  if (options.dryRun) return exit.clean;
+  const confirmer = new Confirmer(options.yes === true);
+  const agreed = await confirmer.agrees(`Remove everynode from ${api.connection.server}?`);
+  confirmer.close();
+  return agreed ? removeAll(api) : exit.unfinished;
+}

@@ -1,0 +1,65 @@
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { slackVerdict } from '../../../lib/cli/doctor/slack.ts';
+import { checking } from '../../../lib/cli/doctor/verdict.ts';
+import { parseSettings } from '../../../lib/config/settings.ts';
+import { LAB_SLACK, SlackStandIn } from '../../lab/slack/index.ts';
+
+const WEBHOOKS = { via: 'webhook', approvals: undefined, routes: [{ severities: ['critical'], channel: '#oncall' }] };
+const ABSENT = Object.assign(new Error('not found'), { name: 'ResourceNotFoundException', $metadata: {} });
+
+let slack;
+beforeEach(async () => {
+  slack = await SlackStandIn.start();
+  process.env.EVERYNODE_SLACK_ORIGIN = slack.origin;
+});
+afterEach(() => slack.close());
+
+async function verdictOn({ section = {}, secrets = {}, standIn = {}, post = false }) {
+  Object.assign(slack, standIn);
+  const settings = parseSettings({ version: 1, cluster: 'prod', slack: { ...LAB_SLACK, ...section } });
+  const stored = { ...slack.secretsFor(settings.slack), ...secrets };
+  const secret = async (id, schema) => (stored[id] ? schema.parse(JSON.parse(stored[id])) : Promise.reject(ABSENT));
+  const site = { settings, options: { post }, account: { secret } };
+  const { result, details, mend } = await checking('slack', () => slackVerdict(site, settings.slack));
+  return [result, ...details, mend?.advice].join(' ');
+}
+
+test.each([{ section: {} }, { section: WEBHOOKS }])('it posts nothing unless it is asked to', async (given) => {
+  expect(await verdictOn(given)).toMatch(/^pass /);
+  expect(slack.posted).toEqual([]);
+});
+
+test('with --post each channel gets one message', async () => {
+  expect(await verdictOn({ section: WEBHOOKS, post: true })).toMatch(/^pass .*Posted/);
+  expect(slack.posted.map(({ channel }) => channel)).toEqual(['#platform', '#oncall']);
+});
+
+test.each([
+  { story: 'a missing signing secret', secrets: { 'slack-signing': '' }, says: /^fail .*no secret slack-signing/ },
+  {
+    story: 'a revoked token',
+    secrets: { 'slack-bot': '{"botToken":"xoxb-old"}' },
+    says: /^fail .*invalid_auth.*new token/,
+  },
+  { story: 'a missing scope', standIn: { scopes: ['users:read'] }, says: /^fail .*lacks the scope chat:write/ },
+  {
+    story: 'another workspace',
+    section: { approvals: { ...LAB_SLACK.approvals, team: 'TOTHER' } },
+    says: /^fail .*Set slack.approvals.team/,
+  },
+  {
+    story: 'a channel without the app',
+    post: true,
+    standIn: { trouble: (method) => (method === 'chat.postMessage' ? { error: 'not_in_channel' } : undefined) },
+    says: /^fail .*#platform: not_in_channel.*\/invite/,
+  },
+  {
+    story: 'a channel without a webhook',
+    section: WEBHOOKS,
+    secrets: { 'slack-bot': '{"webhooks":{}}' },
+    says: /^fail .*no webhook for #platform, #oncall/,
+  },
+  { story: 'an outage', standIn: { trouble: () => ({ status: 503 }) }, says: /^unknown Slack is unavailable/ },
+])('it tells of $story', async ({ says, ...given }) => {
+  expect(await verdictOn(given)).toMatch(says);
+});

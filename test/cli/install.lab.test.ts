@@ -1,0 +1,237 @@
+import { chmodSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { EKS } from '@aws-sdk/client-eks';
+import { EventBridge } from '@aws-sdk/client-eventbridge';
+import { SecretsManager } from '@aws-sdk/client-secrets-manager';
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
+import { removeAll } from '../../lib/cli/uninstall/uninstall.ts';
+import { names, NAMESPACE } from '../../lib/config/names.ts';
+import { paths } from '../../lib/kubernetes/paths.ts';
+import { grant, subjectOf } from '../../lib/manifests/identity.ts';
+import { Pulses } from '../../lib/pipeline/pulse.ts';
+import { setCordon } from '../../lib/remedies/cordon-node.ts';
+import { recordsOf } from '../e2e/records.ts';
+import { aDaemonSet, aPod, eventually, startLab } from '../lab/index.ts';
+import { LAB_SLACK } from '../lab/slack/index.ts';
+import { everynode, ROOT } from '../support/run.ts';
+
+// One installation's life, in order: each test begins where the one before it ended.
+
+const SETTINGS = {
+  version: 1,
+  cluster: 'lab',
+  mode: 'enforce',
+  slack: LAB_SLACK,
+  forwarder: { image: 'example.test/forwarder:1' },
+};
+const KINDS = [
+  'namespaces,nodes,daemonsets,deployments,replicasets,pods,serviceaccounts,secrets',
+  'roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings',
+].join();
+
+let lab, cluster;
+beforeAll(async () => {
+  lab = await startLab({ nodes: ['held', 'cordoned', 'theirs', 'free'], settings: SETTINGS, forwarder: false });
+  ({ cluster } = lab);
+  mkdirSync(cluster.workspace.path('bin'));
+  const launcher = `#!/bin/sh\nexec '${process.execPath}' '${join(ROOT, 'bin/everynode.ts')}' "$@"\n`;
+  chmodSync(cluster.workspace.write('bin/everynode', launcher), 0o755);
+});
+afterAll(() => lab?.stop());
+
+const settingsWith = (name, changes) => cluster.workspace.write(name, JSON.stringify({ ...SETTINGS, ...changes }));
+
+async function doctor(config = lab.settingsFile, ...args) {
+  const { status, stdout, stderr } = await lab.everynode('doctor', '--config', config, '-o', 'json', ...args);
+  expect(stderr).toBe('');
+  const { checks } = JSON.parse(stdout);
+  const troubles = checks.filter(({ result }) => result !== 'pass');
+  return {
+    status,
+    names: checks.map(({ name }) => name),
+    ...Object.fromEntries(checks.map((check) => [check.name, check])),
+    troubles: Object.fromEntries(
+      troubles.map(({ name, result, details }) => [name, `${result}: ${details.join(' ')}`]),
+    ),
+  };
+}
+
+/** Runs a mend's command as it was printed. */
+const follow = ({ mend }) =>
+  cluster.workspace.output({
+    command: ['sh', '-c', mend.command],
+    env: { ...lab.env, PATH: `${cluster.workspace.path('bin')}:${process.env.PATH}` },
+  });
+
+describe('manifests', () => {
+  test('refuses settings that the stack was not deployed with, and a cluster without a stack', async () => {
+    const [other, absent] = await Promise.all([
+      lab.everynode('manifests', '--config', settingsWith('observe.json', { mode: 'observe' })),
+      lab.everynode('manifests', '--config', settingsWith('absent.json', { cluster: 'absent' })),
+    ]);
+
+    expect(other).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining('deployed with other settings') });
+    expect(absent).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining('found no stack for absent') });
+  });
+});
+
+describe('doctor', () => {
+  test('before a first deploy to EKS, checks its preconditions', async () => {
+    await new EKS(lab.moto.clientConfig).createCluster({
+      name: 'fresh',
+      roleArn: 'arn:aws:iam::123456789012:role/eks',
+      resourcesVpcConfig: { endpointPublicAccess: false, endpointPrivateAccess: true },
+    });
+
+    const report = await doctor(settingsWith('fresh.json', { cluster: 'fresh', eks: {} }));
+
+    expect(report.troubles).toEqual({
+      stack: expect.stringMatching(/^note: .*none for fresh/),
+      eks: expect.stringMatching(/^note: The kubeconfig leads to https:\/\/127/),
+      'authentication-mode': expect.stringMatching(/^fail: CONFIG_MAP/),
+      endpoint: expect.stringMatching(/^fail: It is private/),
+      'forwarder-identity': expect.stringMatching(/^fail: IAM has no OIDC provider/),
+    });
+    expect(report).toMatchObject({ status: 1, bootstrap: { result: 'pass' } });
+  });
+
+  test('notices manifests that were not made for the stack, and finds all well once its advice is followed', async () => {
+    const before = await doctor();
+    expect(before.troubles).toEqual({
+      manifests: expect.stringContaining('made for another image'),
+      forwarder: 'fail: No heartbeat has ever come. It has no Deployment.',
+    });
+
+    await Promise.all([follow(before.manifests), lab.forwarder.start()]);
+    await eventually('a heartbeat has come', () => new Pulses(recordsOf(lab).table).last('forwarder'));
+
+    const after = await doctor(lab.settingsFile, '--post');
+    expect(after.troubles).toEqual({});
+    expect(after.status).toBe(0);
+    expect(lab.slack.messagesAbout('everynode doctor')).toHaveLength(1);
+    expect(after.names.join(' ')).toBe(
+      'cluster aws stack credentials manifests rights admission-policies forwarder round-trip dead-letters slack',
+    );
+  });
+
+  test('names each broken link, and its commands mend what is in the cluster', async () => {
+    const bridge = new EventBridge(lab.moto.clientConfig);
+    const EventBusName = names.bus('lab');
+    const { Name } = (await bridge.listRules({ EventBusName })).Rules.find(({ Name }) => Name.includes('Hints'));
+    const { Targets } = await bridge.listTargetsByRule({ EventBusName, Rule: Name });
+    await bridge.removeTargets({ EventBusName, Rule: Name, Ids: Targets.map(({ Id }) => Id) });
+    await lab.idle();
+    const secrets = new SecretsManager(lab.moto.clientConfig);
+    const SecretString = JSON.stringify({ ...cluster.credentials, token: 'expired' });
+    await secrets.putSecretValue({ SecretId: names.credentialsSecret('lab', 'remediate'), SecretString });
+    await lab.deadLetters('jobs').send('given up on');
+    const readsSecrets = [{ apiGroups: [''], resources: ['secrets'], verbs: ['list'] }];
+    await cluster.apply(grant('of-old', subjectOf(lab.settings, 'forwarder'), readsSecrets));
+    const policy = 'validatingadmissionpolicybinding/everynode-remediate-create-serviceaccounts-token';
+    const narrowing = { spec: { matchResources: { objectSelector: { matchLabels: { never: 'true' } } } } };
+    await cluster.kubectl('patch', policy, '--type=merge', '-p', JSON.stringify(narrowing));
+
+    const broken = await doctor(lab.settingsFile, '--timeout', '1s');
+
+    expect(broken.troubles).toEqual({
+      credentials: expect.stringMatching(/^fail: .*accepts .*evaluate\. The cluster refuses .*remediate/),
+      manifests: 'fail: No longer called for: ClusterRoleBinding everynode-of-old, ClusterRole everynode-of-old.',
+      rights: 'fail: forwarder must not be able to list secrets.',
+      'admission-policies': expect.stringMatching(/^fail: Changed: \w+Binding everynode-remediate-create/),
+      'round-trip': expect.stringMatching(/^fail: .*did not reach evaluate/),
+      'dead-letters': 'fail: everynode-lab_jobs_dead holds 1 message.',
+    });
+    expect(broken.status).toBe(1);
+
+    await Promise.all([follow(broken.manifests), follow(broken['admission-policies'])]);
+    await bridge.putTargets({ EventBusName, Rule: Name, Targets });
+    await cluster.kubectl('delete', 'clusterrolebinding/everynode-evaluate');
+
+    const { troubles } = await doctor(lab.settingsFile, '--timeout', '3s');
+
+    expect(troubles).toMatchObject({
+      manifests: 'fail: Missing: ClusterRoleBinding everynode-evaluate.',
+      rights: expect.stringMatching(/^fail: evaluate may not get nodes, list nodes, [^.]*\.$/),
+      'round-trip': expect.stringMatching(/^fail: /),
+    });
+    expect(troubles).not.toHaveProperty('admission-policies');
+  });
+});
+
+describe('uninstall', () => {
+  const agent = aDaemonSet('agent', { tolerations: [{ operator: 'Exists' }] });
+  const node = (name) => cluster.api.get(paths.node(name));
+  const uninstall = (args, input) => everynode(['uninstall', '--kubeconfig', cluster.kubeconfig, ...args], { input });
+  const traces = async () =>
+    JSON.parse(await cluster.kubectl('get', KINDS, '-A', '-o', 'json'))
+      .items.filter((object) => /everynode|do-not-disrupt|scale-down-disabled/.test(JSON.stringify(object)))
+      .map(({ kind, metadata }) => `${kind} ${metadata.name}`);
+
+  beforeAll(async () => {
+    // The pipeline would lift a cordon for which it sees no reason.
+    await Promise.all(lab.functions.map((lambda) => lambda.pause()));
+    await cluster.apply(agent);
+    await cluster.readyPods(agent, 'held', 'cordoned', 'theirs');
+    await setCordon(cluster, await node('cordoned'), true);
+    await cluster.kubectl('cordon', 'theirs');
+    await cluster.kubectl('annotate', 'node/free', 'daemonset/agent', 'everynode/nudged=2026-01-01T00:00:00Z');
+    const drained = await lab.everynode('drain', 'held', 'theirs', '--parallel', '2', '--yes');
+    if (drained.status !== 0) throw new Error(drained.stderr + drained.stdout);
+  });
+
+  test('changes nothing in a dry run, or without a yes', async () => {
+    const [rehearsal, refusal] = await Promise.all([uninstall(['--dry-run']), uninstall([], 'n\n')]);
+
+    expect(rehearsal.stdout).toMatch(
+      /everynode-remediate\n[^]*Node held: undo the drain\n[^]*everynode-hold\n[^]*Namespace/,
+    );
+    expect([rehearsal.status, refusal.status]).toEqual([0, 1]);
+    expect(await traces()).toEqual(
+      expect.arrayContaining(['Node held', 'Node cordoned', 'Node free', 'DaemonSet agent', 'Deployment forwarder']),
+    );
+  });
+
+  test('keeps the holds and policies for as long as any of our rights remain', async () => {
+    const binding = 'clusterrolebinding/everynode-remedy-cordon-node';
+    const finalize = (finalizers) =>
+      cluster.kubectl('patch', binding, '--type=merge', '-p', JSON.stringify({ metadata: { finalizers } }));
+    await finalize(['example.test/keep']);
+    const [said] = ['log', 'error'].map((level) => jest.spyOn(console, level).mockReturnValue());
+
+    expect(await removeAll(cluster.api, 0)).toBe(1);
+
+    expect(said).toHaveBeenCalledWith(
+      expect.stringContaining('delete ClusterRoleBinding everynode-remedy-cordon-node'),
+    );
+    expect(await traces()).toEqual(
+      expect.arrayContaining(['Node held', 'ValidatingAdmissionPolicy everynode-remedy-cordon-node-update-nodes']),
+    );
+    jest.restoreAllMocks();
+    await finalize(null);
+  });
+
+  test("lifts our holds and cordons, but spares others' cordons and a namespace with others' pods", async () => {
+    const lodger = aPod('lodger', { namespace: NAMESPACE, nodeName: 'free' });
+    await cluster.kubectl('label', 'namespace', NAMESPACE, 'pod-security.kubernetes.io/enforce-');
+    await eventually('the lodger is admitted', () => cluster.apply(lodger).then(() => true));
+
+    const { status, stderr } = await uninstall(['--yes']);
+
+    expect(stderr).toContain('The namespace everynode stays, since it holds what is not ours: pods/lodger');
+    expect(stderr).toContain('theirs stays cordoned');
+    expect(status).toBe(0);
+    const specs = await Promise.all(['held', 'cordoned', 'theirs'].map(async (name) => (await node(name)).spec));
+    expect(specs.map(({ unschedulable }) => unschedulable)).toEqual([undefined, undefined, true]);
+    expect(await cluster.get(lodger)).toBeDefined();
+    await cluster.delete(lodger);
+    await eventually('the lodger has gone', async () => !(await cluster.get(lodger)));
+  });
+
+  test('leaves nothing, and the daemon returns to the nodes that were held', async () => {
+    expect(await uninstall(['--yes'])).toMatchObject({ status: 0 });
+    await cluster.readyPods(agent, 'held', 'theirs');
+
+    expect(await traces()).toEqual([]);
+    expect(await uninstall([])).toEqual({ status: 0, stdout: 'Nothing to remove.\n', stderr: '' });
+  });
+});
