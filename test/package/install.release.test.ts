@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, globSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -9,6 +9,7 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { ROOT, run } from '../support/run.ts';
 
 const INSTALL_PATIENCE_MS = 15 * 60_000;
+const PROGRAMS = globSync('*/main.ts', { cwd: join(ROOT, 'functions') }).map(dirname);
 const DUMP = join(ROOT, 'test/fixtures/clusters/controller-lost-a-node');
 
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));
@@ -46,7 +47,14 @@ const anApp = (mode) => `
   import { Everynode, type EverynodeSettings } from 'everynode';
 
   const app = new App({ outdir: 'cdk.out' });
-  const settings: EverynodeSettings = { version: 1, cluster: 'prod', mode: '${mode}', eks: {} };
+  const settings: EverynodeSettings = {
+    version: 1,
+    cluster: 'prod',
+    mode: '${mode}',
+    eks: {},
+    slack: { secret: 'bot', channel: '#ops', approvals: { secret: 'signing', team: 'T01', approvers: ['U01'] } },
+    hooks: [{ name: 'ticket', ssm: { document: 'OpenTicket' } }],
+  };
   new Everynode(new Stack(app, 'Platform'), 'Everynode', { settings }).bus.eventBusName.toString();
   app.synth();
 `;
@@ -114,6 +122,13 @@ describe.each([
     expect(await cli('everynode', ...command)).toMatchObject({ status: 2, stderr: expect.stringContaining(says) });
   });
 
+  test('it prints manifests, and its doctor runs', async () => {
+    writeFileSync(join(cwd, 'everynode.yaml'), '{ version: 1, cluster: prod }');
+
+    expect((await cli('everynode', 'manifests', '--without-stack')).stdout).toContain('name: everynode-evaluate');
+    expect((await cli('everynode', 'doctor')).stdout).toMatch(/^aws +fail +Region is missing/m);
+  });
+
   test.each([
     { part: 'the CLI', args: [join(installed, 'bin/launch.cjs')] },
     { part: 'the construct', args: ['-e', "require('everynode')"] },
@@ -155,17 +170,34 @@ describe.each([
       expect(stdout.trim().split('\n')).toEqual([expect.stringMatching(/^wrong\.mts.*"force"/)]);
     });
 
-    test('an app synthesizes a stack whose assets are the prebuilt programs', async () => {
-      expect(await node('app.mts')).toMatchObject({ status: 0 });
+    describe('an app', () => {
+      const out = join(cwd, 'cdk.out');
+      const assetOf = (program) => {
+        const prebuilt = readFileSync(join(installed, 'dist/functions', program, 'index.mjs'));
+        return globSync(join(out, 'asset.*/index.mjs')).find((file) => readFileSync(file).equals(prebuilt));
+      };
 
-      const assets = readdirSync(join(cwd, 'cdk.out'), { recursive: true })
-        .filter((file) => file.endsWith('/index.mjs'))
-        .map((file) => readFileSync(join(cwd, 'cdk.out', file)));
-      const shipped = ['evaluate', 'remediate', 'forwarder'].filter((program) =>
-        assets.some((asset) => asset.equals(readFileSync(join(installed, 'dist/functions', program, 'index.mjs')))),
-      );
-      expect(shipped).toEqual(['evaluate', 'remediate', 'forwarder']);
-      expect(JSON.stringify(readJson(cwd, 'cdk.out/Platform.template.json'))).toContain('everynode-prod_hints');
+      test('synthesizes a stack whose assets are the prebuilt programs', async () => {
+        expect(await node('app.mts')).toMatchObject({ status: 0 });
+
+        expect(PROGRAMS.filter((program) => !assetOf(program))).toEqual([]);
+        expect(JSON.stringify(readJson(out, 'Platform.template.json'))).toContain('everynode-prod_hints');
+      });
+
+      test.each(PROGRAMS.filter((program) => program !== 'forwarder'))('has a handler for %s', async (program) => {
+        const script = `console.log(typeof (await import(process.argv[1])).handler)`;
+        const env = { AWS_REGION: 'eu-west-1' };
+
+        expect(await run([process.execPath, '-e', script, assetOf(program)], { cwd, env })).toEqual({
+          status: 0,
+          stdout: 'function\n',
+          stderr: '',
+        });
+      });
+
+      test('has a forwarder that gets as far as asking for its settings', async () => {
+        expect((await node(assetOf('forwarder'))).stderr).toContain('EVERYNODE_CLUSTER');
+      });
     });
   });
 });
