@@ -11,6 +11,7 @@ import { createRunner } from './aws/runner.ts';
 import { tapBus } from './aws/tap.ts';
 import { type Cluster, type ClusterOptions, startClusterIn } from './cluster/cluster.ts';
 import { prepareForwarder } from './forwarder.ts';
+import { prepareLocalStack } from './localstack/localstack.ts';
 import type { Environment } from './process.ts';
 import { type Click, SlackStandIn, urlEventOf } from './slack/index.ts';
 import { COMPILE_CACHE, PROJECT_ROOT, Workspace } from './workspace.ts';
@@ -54,7 +55,8 @@ async function startLabIn(workspace: Workspace, options: LabOptions) {
   const settings = parseSettings(written);
   const settingsFile = workspace.write('settings.json', JSON.stringify(written));
   const name = settings.cluster;
-  const moto = await prepareMoto(workspace);
+  const { LAB_LOCALSTACK } = process.env;
+  const moto = await (LAB_LOCALSTACK ? prepareLocalStack(workspace, LAB_LOCALSTACK) : prepareMoto(workspace));
   const slack = await SlackStandIn.start();
   workspace.onClose(() => slack.close());
   // Every child inherits this, so none can reach the real Slack.

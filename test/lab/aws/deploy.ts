@@ -57,10 +57,12 @@ export async function deploy(workspace: Workspace, moto: Moto, stack: string, se
     cdk(workspace, moto, ['bootstrap', `aws://${ACCOUNT}/${REGION}`]),
     cdk(workspace, moto, ['synth', '--quiet', '-c', `settings=${settingsFile}`, '--output', assembly], PROJECT_ROOT),
   ]);
-  const template = detachMappings(join(assembly, `${stack}.template.json`));
+  const file = join(assembly, `${stack}.template.json`);
+  const template = detachMappings(file);
+  await moto.withhold?.(file);
   await cdk(workspace, moto, ['deploy', '--app', assembly, '--method=direct', '--require-approval=never']);
 
-  const ids = await checkDeployed(moto, stack, template);
+  const ids = await checkDeployed(moto, stack, JSON.parse(readFileSync(file, 'utf8')));
   const values = new Map([...ids, ...Object.entries(PSEUDO_PARAMETERS)]);
   return wiringOf(template, assembly, (ref) => {
     const value = values.get(ref);
