@@ -10,7 +10,7 @@ const WIDTH = Math.max(80, process.stdout.columns || 120);
 const GIST_COLUMN = 32;
 
 /** Breaks at spaces, and goes on under the first word. */
-function wrapped(text: string, column: number): string {
+export function wrapped(text: string, column: number): string {
   const lines = text.match(new RegExp(`\\S.{0,${WIDTH - column - 1}}(?=\\s|$)|\\S+`, 'g')) ?? [];
   return lines.join(`\n${' '.repeat(column)}`);
 }

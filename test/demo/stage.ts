@@ -1,6 +1,7 @@
 import { BRIEF_GRACES } from '../e2e/faults.ts';
 import { aDaemonSet, type Lab } from '../lab/index.ts';
 import { CLI } from '../lab/lab.ts';
+import { LAB_SLACK } from '../lab/slack/index.ts';
 import { showCommand, type Narrator } from './narrator.ts';
 
 export const NODES = ['worker-1', 'worker-2', 'worker-3'];
@@ -18,6 +19,7 @@ export const settings = {
   mode: 'enforce',
   grace: BRIEF_GRACES,
   remedies: { verifyEvery: '1s', verifyNudgeWithin: '2s', coolDown: '1s' },
+  slack: LAB_SLACK,
 };
 
 export type Scene = (lab: Lab, narrator: Narrator) => Promise<void>;

@@ -1,5 +1,6 @@
 import { controllerLosesNode } from '../../lab/index.ts';
 import { heading, say } from '../narrator.ts';
+import { showSlack } from '../slack.ts';
 import { cni, kubectl, type Scene } from '../stage.ts';
 
 export const lostNode: Scene = async (lab, narrator) => {
@@ -15,4 +16,6 @@ export const lostNode: Scene = async (lab, narrator) => {
   await narrator.follow('kube-system/cni@worker-4', 'Attempt Verified', 'Finding Resolved');
   await lab.cluster.readyPods(cni, 'worker-4');
   await kubectl(lab, 'get', 'pods', '-n', 'kube-system', '--field-selector=spec.nodeName=worker-4');
+  say('Nobody needs waking for that:');
+  await showSlack(lab, 'kube-system/cni', 'Fixed by a nudge');
 };
