@@ -12,7 +12,7 @@ export interface Message {
 
 /** Slack documents a limit for each field, and refuses a message of about 13,000 characters of JSON all the same. */
 export const LARGEST_MESSAGE = 11_500;
-const LARGEST_PARAGRAPH = 1500;
+const LARGEST_PARAGRAPH = 1200;
 const LARGEST_HEADER = 150;
 const LARGEST_NOTE = 500;
 const LARGEST_PREVIEW = 300;

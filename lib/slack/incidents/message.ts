@@ -78,12 +78,12 @@ function footerOf({ episode, open, resolved, silenced }: Account, { settings }: 
   );
 }
 
-/** As many requests as there is room for. */
-function withRequests(body: KnownBlock[], { requests, moreRequests }: Account, sources: Sources): KnownBlock[] {
-  const blocks = [...body];
+/** As many as fit beside the rest of the message. */
+function requestsBeside(rest: KnownBlock[], { requests, moreRequests }: Account, sources: Sources): KnownBlock[] {
+  const blocks: KnownBlock[] = [];
   let unshown = moreRequests;
   for (const request of requests.map((each) => requestBlocks(each, sources))) {
-    if (sizeOf([...blocks, ...request]) <= LARGEST_MESSAGE - KEPT_FREE) blocks.push(...request);
+    if (sizeOf([...rest, ...blocks, ...request]) <= LARGEST_MESSAGE - KEPT_FREE) blocks.push(...request);
     else unshown++;
   }
   if (unshown === 0) return blocks;
@@ -91,17 +91,19 @@ function withRequests(body: KnownBlock[], { requests, moreRequests }: Account, s
   return [...blocks, note(more), ...howToListRequests(sources.settings.cluster)];
 }
 
+const paragraphIfAny = (...lines: (string | undefined)[]) => (lines.some(Boolean) ? [paragraph(...lines)] : []);
+
 function openBlocks(account: Account, sources: Sources): KnownBlock[] {
   const { summary, evidence, nextStep } = account.episode.example;
-  const progress = [tallyOf(account), escalationOf(account), nextStep && `Next: ${nextStep.advice}`];
-  const body = [
+  const facts = [
     ...mentionOf(account.destination?.mention),
     paragraph(summary, ...extentOf(account)),
-    ...(evidence.length > 0 ? [paragraph(...bullets(evidence))] : []),
-    ...(progress.some(Boolean) ? [paragraph(...progress)] : []),
-    ...command(nextStep?.command),
+    ...paragraphIfAny(...bullets(evidence)),
+    ...paragraphIfAny(tallyOf(account), escalationOf(account)),
   ];
-  return withRequests(body, account, sources);
+  // Last, or its command would be taken for what the buttons do.
+  const advice = [...paragraphIfAny(nextStep && `Next: ${nextStep.advice}`), ...command(nextStep?.command)];
+  return [...facts, ...requestsBeside([...facts, ...advice], account, sources), ...advice];
 }
 
 const closedBlocks = (account: Account) => [
