@@ -1,12 +1,13 @@
 import { messageOf } from '../../config/input-error.ts';
 import { ClusterError } from '../../kubernetes/errors.ts';
+import type { Reservation } from '../guards/budget.ts';
 import { Declined, type Means, type Plan } from '../remedy.ts';
 import { Approvals } from './approvals.ts';
 import { Attempts, type Attempt } from './attempts.ts';
 import { budgetFor, claimFor, windowFor } from './budgets.ts';
 import type { Cleared } from './decide.ts';
 import type { Outcome, RemedyPorts } from './ports.ts';
-import { withhold } from './withhold.ts';
+import { reasonsIn, withhold } from './withhold.ts';
 
 interface Step {
   plan: Plan;
@@ -31,6 +32,16 @@ async function recordIntent(attempt: Attempt, ports: RemedyPorts): Promise<Attem
     : undefined;
 }
 
+/** A slow table can use up a reservation before the change is made. If it cannot be renewed, this records why. */
+async function renewIfAged(claim: Reservation, started: Attempt, ports: RemedyPorts): Promise<string | undefined> {
+  if (started.impact === 'nudge' || ports.now() < (claim.at + claim.until) / 2) return undefined;
+  const refusals = await budgetFor(started.impact, ports).reserve(claimFor(started, ports));
+  if (refusals.length === 0) return undefined;
+  const result = `its reservation could not be renewed: ${reasonsIn(refusals)}`;
+  await new Attempts(ports.table).advance(started, { state: 'failed', result }, ports.now());
+  return result;
+}
+
 /** Records what came of it, and returns the reason if it is certain that nothing has changed. */
 async function carryOut(started: Attempt, steps: readonly Step[], ports: RemedyPorts): Promise<string | undefined> {
   // Side by side, because a webhook that refuses one nudge must not stop the other.
@@ -50,7 +61,8 @@ export async function act({ attempt, proposal }: Cleared, ports: RemedyPorts): P
     proposal.steps.map(async ({ remedy, plan }) => ({ plan, means: await ports.meansFor(remedy) })),
   );
   const budget = budgetFor(attempt.impact, ports);
-  const refusals = await budget.reserve(claimFor(attempt, ports));
+  const claim = claimFor(attempt, ports);
+  const refusals = await budget.reserve(claim);
   if (refusals.length > 0) return withhold(attempt, refusals, ports);
 
   const verifying: Outcome = {
@@ -61,7 +73,7 @@ export async function act({ attempt, proposal }: Cleared, ports: RemedyPorts): P
   const started = await recordIntent(attempt, ports);
   if (!started) return verifying;
 
-  const failure = await carryOut(started, steps, ports);
+  const failure = (await renewIfAged(claim, started, ports)) ?? (await carryOut(started, steps, ports));
   if (failure === undefined) return verifying;
   await budget.release(started.id, now());
   return { kind: 'waiting', because: failure, until: now() };

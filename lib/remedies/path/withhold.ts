@@ -6,7 +6,7 @@ import type { Outcome, RemedyPorts } from './ports.ts';
 
 // A change that a guard refuses goes on record, unless the record says just that already.
 
-const reasonsIn = (refusals: readonly Refusal[]) => refusals.map(({ because }) => because).join('; ');
+export const reasonsIn = (refusals: readonly Refusal[]): string => refusals.map(({ because }) => because).join('; ');
 
 const gistOf = ({ state, openedAt, remedies, refusals }: Attempt) =>
   [state, openedAt, ...remedies, ...refusals.map(({ guard }) => guard)].join();
