@@ -1,8 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
+import { SsmAutomation } from '../../lib/aws/ssm-automation.ts';
+import { aDocument, Automation } from '../hooks/automation.ts';
 import { refusedCalls } from '../lab/aws/calls.ts';
 import { resolved, shortId } from '../lab/aws/intrinsics.ts';
-import { resourcesOf } from '../lab/aws/template.ts';
-import { kinds } from './kinds.ts';
+import { features, kinds } from './kinds.ts';
 import { rightsIn } from './rights.ts';
 import { propertiesOf, templateOf } from './synthesize.ts';
 
@@ -44,6 +45,7 @@ const automation = (document, role) => [
   `iam:PassRole on arn:aws:iam::123456789012:role/${role} if iam:PassedToService is ssm.amazonaws.com`,
 ];
 
+const idOf = ({ Resources }, name) => Object.keys(Resources).find((id) => shortId(id) === name);
 const sets = (rights) => Object.fromEntries(Object.entries(rights).map(([name, lines]) => [name, new Set(lines)]));
 
 describe('the roles and users, and all that they may do', () => {
@@ -135,7 +137,7 @@ describe('the roles and users, and all that they may do', () => {
 
 describe('who may become the forwarder', () => {
   function trustIn(template) {
-    const [, role] = resourcesOf(template, 'AWS::IAM::Role').find(([id]) => shortId(id) === 'ForwarderRole');
+    const role = template.Resources[idOf(template, 'ForwarderRole')].Properties;
     const policy = resolved(role.AssumeRolePolicyDocument, template);
     return (typeof policy === 'string' ? JSON.parse(policy) : policy).Statement;
   }
@@ -203,10 +205,28 @@ describe('the check that ends every lab', () => {
     ].map(([may, allowed, mayNot, refused]) => ({ may, allowed, mayNot, refused })),
   )('lets evaluate $may, but not $mayNot', ({ allowed, refused }) => {
     const template = templateOf(kinds['any cluster']);
-    const caller = Object.keys(template.Resources).find((id) => shortId(id) === 'EvaluateFunction');
+    const caller = idOf(template, 'EvaluateFunction');
     const check = ([service, operation, input]) => refusedCalls(template, [{ caller, service, operation, input }]);
 
     expect(check(allowed)).toEqual([]);
     expect(check(refused)).toHaveLength(1);
   });
+});
+
+// The lab's SSM is a stand-in, so moto records none of these.
+test.each([
+  { hook: 'collect', by: 'HookcollectFunction', notBy: 'RemediateFunction' },
+  { hook: 'restart', by: 'RemediateFunction', notBy: 'HookcollectFunction' },
+])('the request that starts the runbook $hook is allowed to $by alone', async ({ hook, by, notBy }) => {
+  const { ssm } = features.hooks.find(({ name }) => name === hook);
+  const automation = await Automation.start({ [ssm.document]: aDocument() });
+  await new SsmAutomation(automation.clientConfig)
+    .start(ssm, { id: crypto.randomUUID(), parameters: {} })
+    .finally(() => automation.close());
+  const request = { service: 'ssm', operation: 'StartAutomationExecution', input: automation.executions[0] };
+  const template = templateOf(kinds['private EKS, with everything on']);
+  const check = (name) => refusedCalls(template, [{ ...request, caller: idOf(template, name) }]);
+
+  expect(check(by)).toEqual([]);
+  expect(check(notBy)).toEqual([expect.stringContaining(ssm.document), expect.stringContaining('iam:PassRole')]);
 });

@@ -19,12 +19,17 @@ type Target = Pick<Call, 'resource'> & Partial<Call>;
 
 const ifNamed = (name: string, toArn: () => string) => (name.startsWith('arn:') ? name : toArn());
 
-function ofAutomation({ DocumentName: name, DocumentVersion: version }: Json): Target[] {
+function ofAutomation({ DocumentName: name, DocumentVersion: version, Parameters }: Json): Target[] {
   const own = arn('ssm', `document/${name}`);
   const document = ifNamed(name, () => (name.startsWith('AWS') ? own.replace(/\d{12}/, '') : own));
   return [
     { resource: document, context: { 'ssm:DocumentVersion': version ? [version] : [] } },
     { resource: arn('ssm', 'automation-execution/new') },
+    ...(Parameters?.AutomationAssumeRole ?? []).map((resource: string) => ({
+      action: 'iam:PassRole',
+      resource,
+      context: { 'iam:PassedToService': ['ssm.amazonaws.com'] },
+    })),
   ];
 }
 

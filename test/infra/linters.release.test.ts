@@ -1,0 +1,90 @@
+import { expect, test } from '@jest/globals';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import { run } from '../support/run.ts';
+import { kinds } from './kinds.ts';
+import { synthesize } from './synthesize.ts';
+
+const OF_THE_CDK = /\/(Installer\/Kubectl|AWS679f53fac002430cb0da5b7982bd2287)\//;
+
+/** Each is as narrow as the linter's report allows. access.test.ts pins the very actions and resources. */
+const NAG_EXCEPTIONS = [
+  {
+    rule: /-L1$/,
+    path: /\/Function\/Resource$/,
+    because: 'The bundles are built for Node 24 and tested on it, so a newer runtime waits for a release of ours.',
+  },
+  {
+    rule: /-L1$/,
+    path: OF_THE_CDK,
+    because: 'The CDK chooses the runtimes of its own functions.',
+  },
+  {
+    rule: /-IAM4\[.*(AWSLambdaBasicExecutionRole|ContainerRegistry(Public)?ReadOnly)/,
+    path: OF_THE_CDK,
+    because: 'The CDK attaches these to its own functions, which run only during a deploy.',
+  },
+  {
+    rule: /-IAM5\[Resource::<\w+KubectlHandler\w+\.Arn>:\*\]/,
+    path: OF_THE_CDK,
+    because: 'The CDK lets its provider invoke any version of its kubectl function.',
+  },
+  {
+    rule: /-IAM5\[Resource::\*\]/,
+    path: /\/Remediate\/Role\//,
+    because: 'ec2:DescribeInstances cannot be limited to particular resources.',
+  },
+  {
+    rule: /-IAM5\[Resource::\*\]/,
+    path: /\/(Evaluate\/Role|Kubectl\/Handler)\//,
+    only: ({ vpc }) => vpc,
+    because: 'In a VPC, Lambda needs the actions on network interfaces for all resources. The code is denied them.',
+  },
+  {
+    rule: /-IAM5\[Resource::arn:.*:automation-execution\/\*\]/,
+    path: /\/(Remediate|Hook-collect)\/Role\//,
+    because: 'Starting a runbook is also checked against the execution, which has no ID until then.',
+  },
+];
+
+const CFN_LINT_EXCEPTIONS = [
+  {
+    rule: 'W3005',
+    message: /'\w+Role[0-9A-F]{8}' dependency already enforced/,
+    because: 'The CDK spells out a dependency on a role and its policy even where a reference implies the first.',
+  },
+];
+
+const deployments = Object.entries(kinds).map(([name, settings]) => ({ name, settings, ...synthesize(settings) }));
+
+const nagged = deployments.flatMap(({ name, settings, stack }) =>
+  new AwsSolutionsChecks().validateScope(stack).violations.flatMap(({ ruleName, violatingResources }) =>
+    violatingResources.map(({ constructPath }) => ({
+      name,
+      complaint: `${ruleName} at ${constructPath}`,
+      exception: NAG_EXCEPTIONS.find(
+        ({ rule, path, only }) => rule.test(ruleName) && path.test(constructPath) && (!only || only(settings)),
+      ),
+    })),
+  ),
+);
+
+test.each(deployments)('$name passes cdk-nag’s AWS Solutions pack', ({ name }) => {
+  expect(nagged.filter((each) => each.name === name && !each.exception)).toEqual([]);
+});
+
+test('every exception to cdk-nag is still needed', () => {
+  expect(new Set(nagged.flatMap(({ exception }) => exception ?? []))).toEqual(new Set(NAG_EXCEPTIONS));
+});
+
+test.each(deployments)('$name passes cfn-lint', async ({ template }) => {
+  const { stdout, stderr } = await run(['cfn-lint', '--format=json'], { input: JSON.stringify(template) });
+  expect(stderr).toBe('');
+
+  const complaints = JSON.parse(stdout)
+    .filter(
+      ({ Rule, Message }) =>
+        !CFN_LINT_EXCEPTIONS.some(({ rule, message }) => Rule.Id === rule && message.test(Message)),
+    )
+    .map(({ Rule, Message, Location }) => `${Rule.Id} at ${Location.Path?.join('.')}: ${Message}`);
+  expect(complaints).toEqual([]);
+});
