@@ -65,7 +65,7 @@ async function decide({ team, user, actions: [action] }: Click, ports: ClickPort
   const decision = await decideAndQueue({ id, state, by, now: ports.now() }, ports);
   if (decision.kind === 'void') return refuse(decision.because);
 
-  log.info(`request ${state}`, { approval: id, by });
+  log.info(`request ${state}`, { approval: id, by, subject: decision.approval.subject });
   return `You ${state} this in ${cluster}: ${decision.approval.change}.`;
 }
 

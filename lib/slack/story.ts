@@ -17,6 +17,8 @@ export interface Reply {
 /** What Slack should show of one incident or drain, whatever it shows so far. */
 export interface Story {
   id: string;
+  /** IDs for the log, so that a search for a finding shows when Slack was told. */
+  findings?: string[];
   message: Message;
   replies: Reply[];
   /** Without one, what was posted is kept true and nothing new is posted. */

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { DAY_MS } from '../coverage/time.ts';
+import type { Log } from '../pipeline/log.ts';
 import { Collection, type Format } from '../store/collection.ts';
 import type { Message } from './blocks.ts';
 import type { Address, Chat } from './chat.ts';
@@ -52,11 +53,13 @@ export class Teller {
   readonly #posts = new Map<string, Post[]>();
   readonly #unreadable = new Set<string>();
   readonly #chat: Chat;
+  readonly #log: Log;
   readonly #now: () => number;
 
-  private constructor(chat: Chat, { table, now }: Sources) {
+  private constructor(chat: Chat, { table, log, now }: Sources) {
     this.#told = new Collection(table, format);
     this.#chat = chat;
+    this.#log = log;
     this.#now = now;
   }
 
@@ -120,7 +123,8 @@ export class Teller {
   }
 
   async #record(story: Story, post: Post): Promise<Post> {
-    const { id, isOver } = story;
+    const { id, findings, isOver } = story;
+    this.#log.info('Slack told', { story: id, channel: post.channel, findings });
     const posts = [...this.#postsOf(story).filter(({ channel }) => channel !== post.channel), post];
     const overAt = isOver ? this.#now() : undefined;
     await this.#told.update(TOLD_PREFIX + id, () => ({ version: 1, id, posts, overAt }));

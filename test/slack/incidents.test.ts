@@ -40,6 +40,17 @@ test('one message tells of a fault, asks, and is updated when the fix has worked
   expect([slack.refusals, world.failures, world.queued]).toEqual([[], [], []]);
 });
 
+test('a search of the logs for a finding shows when Slack was told, and the click', async () => {
+  const world = await SlackWorld.start();
+  await world.strayPod();
+  await world.pass(MINUTE_MS);
+  await world.receive(world.slack.click(world.slack.messages[0], 'Approve'));
+
+  const lines = world.logs.filter((line) => JSON.stringify(line).includes('kube-system/agent@worker-1'));
+
+  expect(lines.map(({ message }) => message)).toEqual(expect.arrayContaining(['Slack told', 'request approved']));
+});
+
 test('a request that expires loses its buttons, and the thread calls for a person', async () => {
   const world = await SlackWorld.start({ routes: [{ mention: 'S0PLATFORM' }] }, { remedies: { approvalLasts: '5m' } });
   await world.strayPod();

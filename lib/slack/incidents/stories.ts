@@ -14,6 +14,7 @@ import { repliesTo } from './thread.ts';
 
 /** How long a message waits for findings that moved away to return, or for a last attempt to close. */
 const LINGER_MS = HOUR_MS;
+const MOST_LOGGED = 100;
 
 const save = (episode: Episode, { table }: Sources) =>
   new Collection(table, episodeFormat).update(EPISODE_PREFIX + episode.key, () => episode);
@@ -38,6 +39,7 @@ function storyOf(account: Account, sources: Sources): Story {
   const status = statusOf(account);
   return {
     id: `${episode.key} ${episode.noticedAt}`,
+    findings: account.findings.slice(0, MOST_LOGGED).map(({ id }) => id),
     message: incidentMessage(account, sources),
     replies: repliesTo(account, settings.cluster),
     destination: isHeld ? undefined : destination,
