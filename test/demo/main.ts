@@ -2,13 +2,14 @@ import { parseArgs } from 'node:util';
 import { startLab, type Lab } from '../lab/index.ts';
 import { heading, Narrator, say } from './narrator.ts';
 import { deadMachine } from './scenes/dead-machine.ts';
+import { drain } from './scenes/drain.ts';
 import { full } from './scenes/full-node.ts';
 import { ghost } from './scenes/ghost-pod.ts';
 import { lostNode } from './scenes/lost-node.ts';
 import { misscheduled } from './scenes/misscheduled.ts';
 import { cni, NODES, settings } from './stage.ts';
 
-const scenes = [lostNode, ghost, misscheduled, full, deadMachine];
+const scenes = [lostNode, ghost, misscheduled, full, deadMachine, drain];
 const SWEEP_EVERY_MS = 20_000;
 
 function wantsToKeep(): boolean {
