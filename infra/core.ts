@@ -44,10 +44,10 @@ export class Core {
   }
 
   /** By partition, so that whoever can record a finding cannot also approve its remedy. */
-  allowRecords(who: IGrantable, { read = [], write }: { read?: string[]; write: string[] }): void {
+  allowRecords(who: IGrantable, { read = [], write = [] }: { read?: string[]; write?: string[] }): void {
     const within = (partitions: string[]) => ({ 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': partitions } });
     allow(who, ['dynamodb:GetItem', 'dynamodb:Query'], [this.table.tableArn], within([...read, ...write]));
-    allow(who, ['dynamodb:PutItem'], [this.table.tableArn], within(write));
+    if (write.length > 0) allow(who, ['dynamodb:PutItem'], [this.table.tableArn], within(write));
   }
 
   allowEvents(who: IGrantable, source: string): void {
@@ -74,7 +74,12 @@ export class Core {
     allow(who, ['secretsmanager:GetSecretValue'], [secret.startsWith('arn:') ? secret : byName]);
   }
 
-  route(id: string, eventPattern: EventPattern, { queue, deadLetters }: Stage, message?: RuleTargetInput): void {
+  route(
+    id: string,
+    eventPattern: EventPattern,
+    { queue, deadLetters }: Pick<Stage, 'queue' | 'deadLetters'>,
+    message?: RuleTargetInput,
+  ): void {
     // By name rather than by reference, which emulators resolve wrongly for a bus.
     const eventBus = EventBus.fromEventBusName(this.#scope, `${id}Bus`, names.bus(this.settings.cluster));
     const targets = [new SqsQueue(queue, { deadLetterQueue: deadLetters, message })];

@@ -1,3 +1,30 @@
+import { Duration } from 'aws-cdk-lib';
+import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
+import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
+import { names } from '../lib/config/names.ts';
+import { DRAIN_REQUEST_SOURCE, drainRequestSchemas } from '../lib/drain/events.ts';
+import { busRequestFormat } from '../lib/drain/pipeline/bus-requests.ts';
+import { drainFormat } from '../lib/drain/pipeline/record.ts';
+import { REMEDIATE_TIME_LIMIT_MS } from '../lib/pipeline/remediate.ts';
 import type { Feature } from './pipeline.ts';
 
-export const addDrain: Feature = () => undefined;
+/** Whatever the mode and the policy, so that a request that cannot be met is answered with the reason. */
+export const addDrain: Feature = (scope, core, { evaluate, remediate }) => {
+  const { deadLetters } = remediate;
+  // Not the jobs queue: whoever may write to that could then ask for a drain.
+  const queue = new Queue(scope, 'Requests', {
+    queueName: names.queue(core.settings.cluster, 'requests'),
+    encryption: QueueEncryption.SQS_MANAGED,
+    enforceSSL: true,
+    visibilityTimeout: Duration.millis(2 * REMEDIATE_TIME_LIMIT_MS),
+    deadLetterQueue: { queue: deadLetters, maxReceiveCount: 5 },
+  });
+  remediate.function.addEventSource(
+    new SqsEventSource(queue, { batchSize: 5, maxConcurrency: 2, reportBatchItemFailures: true }),
+  );
+  const pattern = { source: [DRAIN_REQUEST_SOURCE], detailType: Object.keys(drainRequestSchemas) };
+  core.route('DrainRequests', pattern, { queue, deadLetters });
+
+  core.allowRecords(remediate.function, { write: [drainFormat.partition, busRequestFormat.partition] });
+  core.allowRecords(evaluate.function, { read: [drainFormat.partition] });
+};

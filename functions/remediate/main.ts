@@ -1,6 +1,8 @@
+import type { SQSRecord } from 'aws-lambda';
 import { clusterAccess } from '../../lib/aws/cluster-access.ts';
 import { Ec2Machines } from '../../lib/aws/ec2-machines.ts';
 import { names } from '../../lib/config/names.ts';
+import { acceptRequest, requestEventSchema } from '../../lib/drain/pipeline/bus-requests.ts';
 import type { KubernetesApi } from '../../lib/kubernetes/api.ts';
 import { LiveCluster } from '../../lib/kubernetes/reader.ts';
 import { actingAs } from '../../lib/kubernetes/scoped.ts';
@@ -40,4 +42,10 @@ async function run(body: string): Promise<void> {
   });
 }
 
-export const handler = queueHandler((records) => Promise.allSettled(records.map(({ body }) => run(body))));
+// A request is believed only on its own queue, which nothing but the bus can write to.
+async function handle({ body, eventSourceARN }: SQSRecord): Promise<void> {
+  const isRequest = eventSourceARN.endsWith(`:${names.queue(settings.cluster, 'requests')}`);
+  await (isRequest ? acceptRequest(parseMessage(requestEventSchema, body, settings.cluster), ports) : run(body));
+}
+
+export const handler = queueHandler((records) => Promise.allSettled(records.map(handle)));

@@ -3,7 +3,7 @@ export const NAMESPACE = 'everynode';
 /** The name of the forwarder's Deployment and of its ServiceAccount. */
 export const FORWARDER = 'forwarder';
 
-export type QueueName = 'hints' | 'jobs' | 'notices' | `hook-${string}`;
+export type QueueName = 'hints' | 'jobs' | 'requests' | 'notices' | `hook-${string}`;
 
 /** The functions that log in to the cluster. */
 export const CLUSTER_IDENTITIES = ['evaluate', 'remediate'] as const;

@@ -65,6 +65,7 @@ export interface Node extends Wishes {
   cordoned: boolean;
   /** Held empty by our drain. */
   held: boolean;
+  drainRequested: boolean;
   allocatable: Resources;
   ready?: Condition;
   providerId?: string;

@@ -9,5 +9,4 @@ export const drainAccounts = (settings: Settings): { account: string; access: Ac
   pipelineMayDrain(settings) ? [{ account: names.remedyAccount(DRAIN), access: drainAccess }] : [];
 
 /** No account of ours may write an admission policy, so the pipeline depends on finding the hold installed. */
-export const drainManifests = (settings: Settings): Manifest[] =>
-  pipelineMayDrain(settings) ? holdManifests : [];
+export const drainManifests = (settings: Settings): Manifest[] => (pipelineMayDrain(settings) ? holdManifests : []);

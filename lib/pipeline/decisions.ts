@@ -1,6 +1,8 @@
+import { nodeInId } from '../coverage/fault.ts';
+import { drainSubject } from '../drain/pipeline/record.ts';
 import { Approvals, type Decision } from '../remedies/path/approvals.ts';
 import type { Table } from '../store/table.ts';
-import { remediationJob, type Job } from './jobs.ts';
+import { drainJob, remediationJob, type Job } from './jobs.ts';
 import type { Queue } from './queue.ts';
 
 interface Answer {
@@ -10,6 +12,11 @@ interface Answer {
   now: number;
 }
 
+function jobFor(cluster: string, subject: string): Job {
+  const node = nodeInId(subject) ?? '';
+  return subject === drainSubject(node) ? drainJob(cluster, node) : remediationJob(cluster, subject);
+}
+
 /** Puts a person's answer on record, and has `remediate` look at it. */
 export async function decideAndQueue(
   { id, state, by, now }: Answer,
@@ -17,7 +24,7 @@ export async function decideAndQueue(
 ): Promise<Decision> {
   const decision = await new Approvals(table).decide(id, state, by, now);
   if (decision.kind === 'recorded') {
-    await jobs.send([{ message: remediationJob(cluster, decision.approval.subject), delayMs: 0 }]);
+    await jobs.send([{ message: jobFor(cluster, decision.approval.subject), delayMs: 0 }]);
   }
   return decision;
 }

@@ -1,5 +1,6 @@
 import { nodeInId } from '../coverage/fault.ts';
 import type { Fleet } from '../coverage/fleet.ts';
+import { owedDrainJobs } from '../drain/pipeline/owed.ts';
 import { isCordonedByUs, needsContainment } from '../remedies/cordon-node.ts';
 import type { Update } from '../store/collection.ts';
 import type { BusEvent } from './events.ts';
@@ -57,5 +58,6 @@ export async function queueFollowUps(
   await Promise.all([
     pipeline.hints.send(rechecks(reconciled, pipeline)),
     pipeline.jobs.send([...jobs(reconciled, isSweep, pipeline), ...uncordons(fleet, pipeline)]),
+    owedDrainJobs(fleet.view, pipeline).then((drains) => pipeline.jobs.send(drains)),
   ]);
 }

@@ -11,19 +11,36 @@ const remediationSchema = envelope.extend({
   dueAt: z.number().optional(),
 });
 
+const drainSchema = envelope.extend({
+  kind: z.literal('drain'),
+  node: z.string().max(253),
+  /** As for a finding, the drain's `dueAt` when this was queued. */
+  dueAt: z.number().optional(),
+});
+
 export const jobSchema = z.discriminatedUnion('kind', [
   remediationSchema,
+  drainSchema,
   envelope.extend({ kind: z.literal('uncordon'), node: z.string().max(253) }),
 ]);
 
 export type Job = z.infer<typeof jobSchema>;
 export type RemediationJob = z.infer<typeof remediationSchema>;
+export type DrainJob = z.infer<typeof drainSchema>;
 
 export const remediationJob = (cluster: string, finding: string, dueAt?: number): Job => ({
   version: 1,
   cluster,
   kind: 'remediate',
   finding,
+  dueAt,
+});
+
+export const drainJob = (cluster: string, node: string, dueAt?: number): Job => ({
+  version: 1,
+  cluster,
+  kind: 'drain',
+  node,
   dueAt,
 });
 

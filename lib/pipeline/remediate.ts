@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { nodeInId } from '../coverage/fault.ts';
 import { MINUTE_MS, SECOND_MS } from '../coverage/time.ts';
+import { runDrainJob } from '../drain/pipeline/job.ts';
 import { attemptKey, Attempts } from '../remedies/path/attempts.ts';
 import { nodeLock } from '../remedies/path/budgets.ts';
 import type { Outcome, RemedyPorts, Ticket } from '../remedies/path/ports.ts';
@@ -129,6 +130,8 @@ export function remediate(job: Job, ports: Ports): Promise<void> {
   switch (job.kind) {
     case 'remediate':
       return stepFinding(job, ports);
+    case 'drain':
+      return holdingNode(job.node, job, ports, () => runDrainJob(job, ports));
     case 'uncordon':
       return holdingNode(job.node, job, ports, async () => {
         const finding = await uncordon(job.node, ports);

@@ -1,6 +1,7 @@
 import type { Deployment } from '../../aws/deployment.ts';
 import { positiveDuration } from '../../config/fields.ts';
 import { timestamp } from '../../coverage/time.ts';
+import { drainsIn, drainSubject, publicDrainSchema, type DrainRecord } from '../../drain/pipeline/record.ts';
 import { Attempts, publicAttemptSchema, type Attempt } from '../../remedies/path/attempts.ts';
 import { paintFor } from '../colour.ts';
 import { columns, headings } from '../columns.ts';
@@ -28,6 +29,15 @@ function rowOf(attempt: Attempt): string[] {
   ];
 }
 
+const drainRowOf = ({ requestedAt, node, state, via, requestedBy, approval, summary }: DrainRecord) => [
+  timestamp(requestedAt),
+  drainSubject(node),
+  '-',
+  state,
+  approval?.decidedBy ?? requestedBy ?? `the ${via}`,
+  summary,
+];
+
 async function history(subject: string | undefined, options: HistoryOptions, { table }: Deployment): Promise<number> {
   const earliest = Date.now() - (options.since ?? Infinity);
   const isAbout = ({ finding: { id, daemonSet, node } }: Attempt) =>
@@ -35,19 +45,21 @@ async function history(subject: string | undefined, options: HistoryOptions, { t
   const attempts = (await new Attempts(table).collection.list())
     .filter((attempt) => isAbout(attempt) && timeOf(attempt) >= earliest)
     .sort((a, b) => timeOf(a) - timeOf(b));
+  const drains = (await drainsIn(table).list())
+    .filter(({ node, since }) => [undefined, node, drainSubject(node)].includes(subject) && since >= earliest)
+    .sort((a, b) => a.requestedAt - b.requestedAt);
+  const rows = [...attempts.map(rowOf), ...drains.map(drainRowOf)].sort(([a = ''], [b = '']) => a.localeCompare(b));
 
   const publicForm = (attempt: Attempt) => ({
     ...publicAttemptSchema.parse(attempt),
     at: timestamp(timeOf(attempt)),
     finding: attempt.finding,
   });
-  print(options, { attempts: attempts.map(publicForm) }, () =>
-    attempts.length === 0
+  const publicDrain = (drain: DrainRecord) => ({ ...publicDrainSchema.parse(drain), at: timestamp(drain.requestedAt) });
+  print(options, { attempts: attempts.map(publicForm), drains: drains.map(publicDrain) }, () =>
+    rows.length === 0
       ? ['No attempts.']
-      : columns(
-          [headings('TIME', 'FINDING', 'FAULT', 'STATE', 'BY', 'CHANGE'), ...attempts.map(rowOf)],
-          paintFor(process.stdout),
-        ),
+      : columns([headings('TIME', 'FINDING', 'FAULT', 'STATE', 'BY', 'CHANGE'), ...rows], paintFor(process.stdout)),
   );
   return exit.clean;
 }

@@ -22,6 +22,7 @@ export const compactNode = ({ metadata, spec, status }: RawNode): Node => ({
   })),
   cordoned: spec?.unschedulable ?? false,
   held: metadata?.labels?.[marks.held] !== undefined,
+  drainRequested: metadata?.annotations?.[marks.drain] === 'requested',
   allocatable: resourcesOf(status?.allocatable),
   ready: conditionOf(status?.conditions, 'Ready'),
   providerId: spec?.providerID,

@@ -9,7 +9,7 @@ import type { Table } from '../../store/table.ts';
 const approvalSchema = z.object({
   version: z.literal(1),
   id: z.string(),
-  /** The ID of the finding, for the job that follows a decision. */
+  /** The ID of the finding, or `drain@NODE`, for the job that follows a decision. */
   subject: z.string(),
   change: z.string(),
   risk: z.string(),

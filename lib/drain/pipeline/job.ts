@@ -1,0 +1,105 @@
+import { ClusterError, hasStatus, UnreachableError } from '../../kubernetes/errors.ts';
+import { drainJob, type DrainJob } from '../../pipeline/jobs.ts';
+import { withNews } from '../../pipeline/outbox.ts';
+import { LONGEST_DELAY_MS } from '../../pipeline/queue.ts';
+import { Approvals } from '../../remedies/path/approvals.ts';
+import { visit, type Site } from '../site.ts';
+import { isRequested } from '../state.ts';
+import { waitingFor } from '../terms.ts';
+import { targetOf } from './admit.ts';
+import { advance } from './advance.ts';
+import { latestRequestFor, type BusRequest } from './bus-requests.ts';
+import { releaseReservation } from './guards.ts';
+import { afterStep, cancelled, type Move, type Ports } from './move.ts';
+import { drainKey, drainPrefix, drainsIn, drainSubject, isClosed, type DrainRecord } from './record.ts';
+
+interface Look {
+  node: string;
+  site: Site | undefined;
+  request: BusRequest | undefined;
+}
+
+/** The drain that is asked for now, if any is. */
+function requested({ node, site, request }: Look, last: DrainRecord | undefined, now: number): DrainRecord | undefined {
+  const isAnnotated = site !== undefined && isRequested(site.raw);
+  const fromBus = !isAnnotated && request?.wish === 'drain' && request.id !== last?.answers ? request : undefined;
+  if (!isAnnotated && !fromBus) return undefined;
+  const sequence = (last?.sequence ?? 0) + 1;
+  return {
+    ...{ version: 1, id: `${drainSubject(node)}#${sequence}`, sequence, node, target: targetOf(site?.node) },
+    ...{ via: fromBus ? 'bus' : 'annotation', requestedBy: fromBus?.by, answers: request?.id },
+    ...{ state: 'waiting', summary: `A drain of ${node} is requested.`, obstacles: [] },
+    ...{ requestedAt: fromBus?.at ?? now, since: now, movedAt: now, revision: 0, unannounced: [] },
+  };
+}
+
+async function moveOf(drain: DrainRecord, { site, request }: Look, ports: Ports): Promise<Move> {
+  if (!site || site.node.uid !== drain.target.node) return cancelled(drain, 'its Node does not exist', ports);
+  try {
+    return await advance({ drain, site, request }, ports);
+  } catch (error) {
+    // A missing account or right is for an operator to hear of, which a dead letter would not do as well.
+    if (!(error instanceof ClusterError || error instanceof UnreachableError)) throw error;
+    ports.log.warn('a step of a drain failed', { drain: drain.id, error });
+    const outlook = hasStatus(error, 409) ? 'passing' : 'uncertain';
+    const step = waitingFor([{ subject: 'the API server', because: error.message, outlook }]);
+    return afterStep(drain, drain.state === 'restoring' ? 'undrain' : 'drain', step, ports);
+  }
+}
+
+function after(drain: DrainRecord, { changes, news, until }: Move, { request }: Look, now: number): DrainRecord {
+  // A further request is answered by the drain that is under way, unless that one is being undone.
+  const answers = request?.wish === 'drain' && drain.state !== 'restoring' ? request.id : drain.answers;
+  const dueAt = until === undefined ? undefined : Math.min(until, now + LONGEST_DELAY_MS);
+  const next = { ...drain, ...changes, answers, dueAt };
+  if (!news) return next;
+  const { type, ...detail } = news;
+  return withNews(next, type, now, { node: next.node, drain: next.id, summary: next.summary, ...detail });
+}
+
+/** Before the record is closed, since nothing looks at it after that. */
+async function tidyUp(drain: DrainRecord, ports: Ports): Promise<void> {
+  await releaseReservation(drain, ports);
+  if (!drain.approval) return;
+  await new Approvals(ports.table).amend(drain.approval.id, { state: 'stale', note: 'the drain was cancelled' });
+}
+
+const versionOf = (drain: DrainRecord | undefined) => drain && [drain.state, drain.revision, drain.dueAt].join();
+
+async function takeStep(node: string, last: DrainRecord | undefined, ports: Ports): Promise<void> {
+  const { table, now, log } = ports;
+  const look = { node, site: await visit(ports.api, node), request: await latestRequestFor(node, table) };
+  const stored = last && !isClosed(last) ? last : undefined;
+  const drain = stored ?? requested(look, last, now());
+  if (!drain) return;
+
+  const next = after(drain, await moveOf(drain, look, ports), look, now());
+  if (isClosed(next)) await tidyUp(next, ports);
+  // Conditional, in case the lease ran out under this job and another has gone on since.
+  const update = await drainsIn(table).update(drainKey(next), (current) =>
+    versionOf(current) === versionOf(stored) ? next : undefined,
+  );
+  if (!update) return;
+  if (next.state !== stored?.state || next.revision !== stored.revision) {
+    const { id, via, requestedBy, approval, summary, obstacles } = next;
+    log.info(`drain ${next.state}`, { drain: id, via, requestedBy, approval, summary, obstacles });
+  }
+
+  // Once it is closed, one more look finds a request that had to wait for that.
+  if (next.dueAt === undefined && !isClosed(next)) return;
+  const delayMs = (next.dueAt ?? 0) - now();
+  await ports.jobs.send([{ message: drainJob(ports.settings.cluster, node, next.dueAt), delayMs }]);
+}
+
+/** Takes one step of a node's drain, and queues the next. The caller holds the node's lease. */
+export async function runDrainJob({ node, dueAt }: DrainJob, ports: Ports): Promise<void> {
+  const drains = drainsIn(ports.table);
+  const last = (await drains.list(drainPrefix(node))).at(-1);
+  if (dueAt !== undefined && dueAt !== last?.dueAt) return;
+  await takeStep(node, last, ports);
+  try {
+    await ports.announcer.flush(drains, await drains.list(drainPrefix(node)), drainKey);
+  } catch (error) {
+    ports.log.error('news of a drain is kept for later', { node, error });
+  }
+}

@@ -1,0 +1,125 @@
+import { judge } from '../../lib/coverage/judge.ts';
+import { acceptRequest } from '../../lib/drain/pipeline/bus-requests.ts';
+import { drainsIn } from '../../lib/drain/pipeline/record.ts';
+import { compactDaemonSet } from '../../lib/kubernetes/compact/daemonset.ts';
+import { compactNode } from '../../lib/kubernetes/compact/node.ts';
+import { compactPod } from '../../lib/kubernetes/compact/pod.ts';
+import { ClusterError } from '../../lib/kubernetes/errors.ts';
+import { decideAndQueue } from '../../lib/pipeline/decisions.ts';
+import { aDaemonSet, aNode, aPod } from '../lab/builders.ts';
+import { World } from '../pipeline/world.ts';
+
+const READY = [{ type: 'Ready', status: 'True' }];
+
+function merge(target, patch) {
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) delete target[key];
+    else if (typeof value === 'object' && !Array.isArray(value)) merge((target[key] ??= {}), value);
+    else if (value !== undefined) target[key] = value;
+  }
+}
+
+/**
+ * The pipeline in memory, over just enough of a cluster for a drain: evicted pods vanish at once, and the agent returns
+ * to any node that is not held. What the real one does is for the lab to show.
+ */
+export class DrainWorld extends World {
+  nodes = new Map();
+  pods = [];
+  agent = aDaemonSet('agent');
+  /** Pods, by name, whose disruption budget refuses. */
+  guarded = new Set();
+  evicted = [];
+  agentReturns = true;
+  #requests = 0;
+
+  constructor(drain = {}, settings = {}) {
+    super({ drain, ...settings });
+    this.agent.metadata.uid = 'agent';
+    for (const name of ['a', 'b']) this.addNode(name);
+
+    const view = (onlyNodes) => ({
+      onlyNodes,
+      nodes: [...this.nodes.values()].map(compactNode).filter(({ name }) => onlyNodes?.includes(name) ?? true),
+      pods: this.pods.map(compactPod),
+      daemonSets: [compactDaemonSet(this.agent)],
+    });
+    const list = async (path, { fieldSelector }, compact) =>
+      (fieldSelector ? this.pods.filter(({ spec }) => fieldSelector.endsWith(`=${spec.nodeName}`)) : [this.agent]).map(
+        compact,
+      );
+    Object.assign(this.ports, {
+      cluster: { readFleet: async () => view(), readNodes: async (names) => view(names) },
+      recentFleet: async () => judge(view(), this.ports.settings, this.now),
+      api: { find: async (path) => structuredClone(this.nodes.get(path.split('/').at(-1))), list },
+      meansFor: async ({ name }) => ({ api: { send: (request) => this.#send(name, request) } }),
+    });
+  }
+
+  addNode(name, uid = name) {
+    const node = aNode(name, { annotations: {} });
+    merge(node, { metadata: { uid }, status: { conditions: READY } });
+    this.nodes.set(name, node);
+    this.addPod(`app-${name}`, name, 'ReplicaSet');
+    this.addPod(`agent-${name}`, name, 'DaemonSet');
+  }
+
+  addPod(name, nodeName, kind) {
+    const pod = { ...aPod(name, { nodeName }), status: { phase: 'Running', conditions: READY } };
+    const ownerReferences = kind && [{ apiVersion: 'apps/v1', kind, name: 'agent', uid: 'agent', controller: true }];
+    merge(pod.metadata, { uid: name, ownerReferences });
+    this.pods.push(pod);
+  }
+
+  async #send(remedy, request) {
+    const { path, body } = request;
+    if (path.endsWith('/binding')) {
+      const isHeld = compactNode(this.nodes.get(body.target.name)).held;
+      throw new ClusterError('probe', isHeld ? 422 : 404, isHeld ? "policy 'everynode-hold' denied" : 'not found');
+    }
+    if (path.endsWith('/eviction')) this.#evict(body.metadata.name);
+    else this.patch(path.split('/').at(-1), body);
+    this.changes.push({ remedy, ...request });
+    await this.onChange(request);
+  }
+
+  #evict(name) {
+    if (this.guarded.has(name)) throw new ClusterError('evict', 429, 'The disruption budget app needs 1 healthy pods');
+    this.pods = this.pods.filter(({ metadata }) => metadata.name !== name);
+    this.evicted.push(name);
+  }
+
+  patch(name, changes) {
+    merge(this.nodes.get(name), changes);
+    const lacksAgent = !this.pods.some(({ metadata }) => metadata.name === `agent-${name}`);
+    if (lacksAgent && this.agentReturns && !this.node(name).held) this.addPod(`agent-${name}`, name, 'DaemonSet');
+  }
+
+  node(name) {
+    return compactNode(this.nodes.get(name));
+  }
+
+  annotate(name, value, key = 'everynode/drain') {
+    this.patch(name, { metadata: { annotations: { [key]: value } } });
+    return this.hint(name);
+  }
+
+  request(type, node, { id = `event-${++this.#requests}`, at = this.now } = {}) {
+    const event = { id, time: new Date(at).toISOString(), 'detail-type': type, detail: { cluster: 'test', node } };
+    return acceptRequest(event, this.ports);
+  }
+
+  news(type) {
+    return this.events.filter((event) => event['detail-type'] === type).map(({ detail }) => detail);
+  }
+
+  /** Answers the latest request for approval. */
+  decide(state) {
+    const { id } = this.news('Drain Proposed').at(-1).approval;
+    return decideAndQueue({ id, state, by: 'sam', now: this.now }, { ...this.ports, cluster: 'test' });
+  }
+
+  async states() {
+    return (await drainsIn(this.table).list()).map(({ node, state }) => `${node} ${state}`);
+  }
+}
