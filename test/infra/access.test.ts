@@ -20,6 +20,7 @@ const EVALUATE = [
   `sqs:${CONSUME},SendMessage on everynode-prod_hints`,
   'sqs:GetQueueUrl,SendMessage on everynode-prod_jobs',
   'dynamodb:GetItem,PutItem,Query on table/everynode-prod if dynamodb:LeadingKeys is findings|leases|pulses',
+  reads('drains'),
 ];
 const REMEDIATE = [
   logs('Remediate'),
@@ -28,6 +29,8 @@ const REMEDIATE = [
   'sqs:GetQueueUrl,SendMessage on everynode-prod_hints',
   reads('approvals|attempts|budgets|controls|findings|leases'),
   writes('approvals|attempts|budgets|findings|leases'),
+  `sqs:${CONSUME} on everynode-prod_requests`,
+  'dynamodb:GetItem,PutItem,Query on table/everynode-prod if dynamodb:LeadingKeys is drain-requests|drains',
 ];
 const INSTANCES = 'ec2:DescribeInstances on *';
 const DESCRIBE = 'eks:DescribeCluster on cluster/prod';

@@ -103,9 +103,9 @@ describe('monitoring', () => {
     const count = (type) => all(type, kinds.EKS).length;
 
     expect(everySeries()).toHaveLength(4);
-    expect(count('AWS::CloudWatch::Alarm')).toBe(7);
+    expect(count('AWS::CloudWatch::Alarm')).toBe(8);
     expect(count('AWS::CloudWatch::Dashboard')).toBe(1);
-    expect(count('AWS::Lambda::EventSourceMapping')).toBe(2);
+    expect(count('AWS::Lambda::EventSourceMapping')).toBe(3);
   });
 });
 
