@@ -43,7 +43,9 @@ async function checkDeployed(moto: Moto, stack: string, template: Template): Pro
 
   const events = new EventBridgeClient(moto.clientConfig);
   for (const [id, { EventBusName, Targets }] of resourcesOf(template, 'AWS::Events::Rule')) {
-    const found = await events.send(new ListTargetsByRuleCommand({ Rule: ids.get(id), EventBusName }));
+    // The ID of a rule on a bus of its own may begin with that bus's name.
+    const Rule = ids.get(id)?.split('|').at(-1);
+    const found = await events.send(new ListTargetsByRuleCommand({ Rule, EventBusName }));
     if (found.Targets?.length !== Targets.length) throw new Error(`moto did not create the targets of ${id}`);
   }
   return ids;
