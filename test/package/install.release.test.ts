@@ -53,7 +53,7 @@ const anApp = (mode) => `
     mode: '${mode}',
     eks: {},
     slack: { secret: 'bot', channel: '#ops', approvals: { secret: 'signing', team: 'T01', approvers: ['U01'] } },
-    hooks: [{ name: 'ticket', ssm: { document: 'OpenTicket' } }],
+    hooks: [{ name: 'ticket', ssm: { document: 'OpenTicket', role: 'arn:aws:iam::111122223333:role/ticket' } }],
   };
   new Everynode(new Stack(app, 'Platform'), 'Everynode', { settings }).bus.eventBusName.toString();
   app.synth();
