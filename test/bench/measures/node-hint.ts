@@ -1,0 +1,29 @@
+import { hint } from '../../../lib/pipeline/hints.ts';
+import { GeneratedFleet } from '../rig/fleet.ts';
+import { nodeName } from '../rig/objects.ts';
+import { CLUSTER, startStack } from '../rig/stack.ts';
+import type { Measure } from '../rig/timing.ts';
+
+export const nodeHint: Measure = async (workspace) => {
+  const fleet = new GeneratedFleet({ nodes: 0, daemonSets: 10, othersPerNode: 10 });
+  // One more DaemonSet than has pods, because a missing pod is what takes the most reads.
+  fleet.size.daemonSets++;
+  const stack = await startStack(workspace, fleet);
+
+  const calls = [];
+  for (const nodes of [50, 1000]) {
+    fleet.size.nodes = nodes;
+    stack.send(hint('forwarder', CLUSTER, 'Node Changed', { node: nodeName(nodes - 1), changed: [] }));
+    await stack.drain();
+    calls.push(stack.cluster.requests.splice(0).length);
+  }
+  if (stack.aws.partition('findings').size !== 2) throw new Error('the hints did not find the missing pods');
+  return [
+    {
+      measure: 'Kubernetes calls for one hint about a node that lacks a pod',
+      result: `${calls[0]} at 50 nodes, ${calls[1]} at 1,000`,
+      target: 'the same, and at most 6',
+      met: calls[0] === calls[1] && calls[0] <= 6,
+    },
+  ];
+};

@@ -1,0 +1,49 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import type { ServerResponse } from 'node:http';
+import { createServer } from 'node:https';
+import { LOOPBACK } from '../../lab/ports.ts';
+import type { Workspace } from '../../lab/workspace.ts';
+import type { Generated, GeneratedFleet } from './fleet.ts';
+import { nodeIndex } from './objects.ts';
+
+const NOTHING: Generated = { length: 0, at: () => '' };
+
+function listAt(fleet: GeneratedFleet, resource: string, query: URLSearchParams): Generated {
+  if (resource === 'nodes' || resource === 'daemonsets') return fleet[resource];
+  const node = query.get('fieldSelector')?.replace('spec.nodeName=', '');
+  if (resource !== 'pods' || node === '') return NOTHING;
+  return fleet.pods({ node: node && nodeIndex(node), onlyDaemons: query.has('labelSelector') });
+}
+
+function pageOf(list: Generated, query: URLSearchParams): string {
+  const start = Number(query.get('continue'));
+  const end = Math.min(list.length, start + Number(query.get('limit') ?? Infinity));
+  const metadata = { resourceVersion: '1', continue: end < list.length ? `${end}` : undefined };
+  const items = Array.from({ length: end - start }, (_, index) => list.at(start + index));
+  return `{"metadata":${JSON.stringify(metadata)},"items":[${items.join()}]}`;
+}
+
+/** Serves a generated fleet as an API server would, for sizes that the lab's etcd cannot hold. It only answers reads. */
+export async function serveFleet(workspace: Workspace, fleet: GeneratedFleet) {
+  const [key, cert] = [workspace.path('fleet.key'), workspace.path('fleet.crt')];
+  const subject = ['-subj', '/CN=fleet', '-addext', `subjectAltName=IP:${LOOPBACK}`];
+  await workspace.output({ command: ['openssl', 'req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', cert, ...subject] });
+
+  const requests: string[] = [];
+  const watches = new Map<string, ServerResponse>();
+  const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, ({ method, url }, response) => {
+    const { pathname, searchParams: query } = new URL(url, 'https://fleet');
+    const [parent, last] = pathname.split('/').slice(-2);
+    requests.push(`${method} ${url}`);
+    if (method !== 'GET') response.writeHead(405).end();
+    else if (query.has('watch')) watches.set(last, response).get(last).flushHeaders();
+    else response.end(parent === 'nodes' ? fleet.nodes.at(nodeIndex(last)) : pageOf(listAt(fleet, last, query), query));
+  });
+  server.keepAliveTimeout = 0;
+  await once(server.listen(0, LOOPBACK), 'listening');
+  workspace.onClose(() => server.close().closeAllConnections());
+
+  const credentials = { server: `https://${LOOPBACK}:${server.address().port}`, certificateAuthority: readFileSync(cert, 'utf8'), token: 'bench' };
+  return { credentials, requests, watches };
+}

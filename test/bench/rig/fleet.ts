@@ -1,0 +1,71 @@
+import { createWriteStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { generatedDaemonSet, generatedNode, nodeName, podTemplate, uidOf } from './objects.ts';
+
+export interface Size {
+  nodes: number;
+  daemonSets: number;
+  othersPerNode: number;
+}
+
+/** 100,000 daemon pods and 50,000 others. */
+export const LARGEST: Size = { nodes: 5000, daemonSets: 20, othersPerNode: 10 };
+
+/** A list whose items are made as they are read. */
+export interface Generated {
+  length: number;
+  at(index: number): string;
+}
+
+export class GeneratedFleet {
+  readonly size: Size;
+  #templates: string[] = [];
+  #crashing = 0;
+
+  constructor(size: Size) {
+    this.size = size;
+    this.crash(0);
+  }
+
+  /** From now on, the first `count` DaemonSets crash on every node. */
+  crash(count: number): void {
+    const { daemonSets, othersPerNode } = this.size;
+    this.#crashing = count;
+    this.#templates = Array.from({ length: daemonSets + othersPerNode }, (_, index) =>
+      index < daemonSets
+        ? podTemplate({ kind: 'DaemonSet', name: `agent-${index}`, uid: uidOf(3, index) }, index < count)
+        : podTemplate({ kind: 'ReplicaSet', name: `app-${index}`, uid: uidOf(5, index) }, false),
+    );
+  }
+
+  get nodes(): Generated {
+    return { length: this.size.nodes, at: (index) => JSON.stringify(generatedNode(index)) };
+  }
+
+  get daemonsets(): Generated {
+    const { nodes, daemonSets } = this.size;
+    return { length: daemonSets, at: (index) => JSON.stringify(generatedDaemonSet(index, nodes, index < this.#crashing ? 0 : nodes)) };
+  }
+
+  pods({ node = undefined as number | undefined, onlyDaemons = false } = {}): Generated {
+    const perNode = onlyDaemons ? this.size.daemonSets : this.#templates.length;
+    const at = (index: number) => {
+      const [on, slot] = [node ?? Math.floor(index / perNode), index % perNode];
+      const id = (on * this.#templates.length + slot).toString(16).padStart(8, '0');
+      return this.#templates[slot].replaceAll('@ID', id).replaceAll('@NODE', nodeName(on));
+    };
+    return { length: perNode * (node === undefined ? this.size.nodes : 1), at };
+  }
+
+  async dumpTo(file: string): Promise<void> {
+    const lists = [this.nodes, this.daemonsets, this.pods()];
+    function* text() {
+      let separator = '{"apiVersion":"v1","items":[\n';
+      for (const list of lists) {
+        for (let index = 0; index < list.length; index++, separator = ',\n') yield separator + list.at(index);
+      }
+      yield '\n],"kind":"List"}\n';
+    }
+    await pipeline(text(), createWriteStream(file, { highWaterMark: 1 << 22 }));
+  }
+}

@@ -1,0 +1,96 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { names } from '../../../lib/config/names.ts';
+import { Lambda } from '../../lab/aws/lambda.ts';
+import { resourcesOf, wiringOf, type Template } from '../../lab/aws/template.ts';
+import type { Environment } from '../../lab/process.ts';
+import { PROJECT_ROOT, type Workspace } from '../../lab/workspace.ts';
+import { serveFleet } from './fleet-server.ts';
+import type { GeneratedFleet } from './fleet.ts';
+import { QuickAws } from './quick-aws.ts';
+import { timed } from './timing.ts';
+
+export const CLUSTER = 'bench';
+
+export const EVERY_FEATURE = {};
+
+export async function synthesize(workspace: Workspace, settings = {}) {
+  const file = workspace.write('settings.json', JSON.stringify({ version: 1, cluster: CLUSTER, mode: 'enforce', ...settings }));
+  const assembly = workspace.path('cdk.out');
+  const env = { CDK_OUTDIR: assembly, CDK_CONTEXT_JSON: JSON.stringify({ settings: file }) };
+  await workspace.output({ command: [process.execPath, join(PROJECT_ROOT, 'infra/app.ts')], env });
+  const template: Template = JSON.parse(readFileSync(join(assembly, `${names.stack(CLUSTER)}.template.json`), 'utf8'));
+  return { template, ...wiringOf(template, assembly, (ref) => template.Resources[ref]?.Properties.QueueName ?? ref) };
+}
+
+const admits = (allowed: (string | { prefix: string })[] | undefined, value: string) =>
+  allowed?.some((each) => (typeof each === 'string' ? each === value : value.startsWith(each.prefix))) ?? true;
+
+function queuesFor(event, template: Template): string[] {
+  return resourcesOf(template, 'AWS::Events::Rule')
+    .filter(([, { EventPattern: pattern }]) => pattern && ['source', 'detail-type'].every((key) => admits(pattern[key], event[key])))
+    .map(([, { Targets }]) => template.Resources[Targets[0].Arn['Fn::GetAtt'][0]].Properties.QueueName);
+}
+
+/** The built functions, wired as the template says, between a generated fleet and an AWS that answers at once. */
+export async function startStack(workspace: Workspace, fleet: GeneratedFleet, settings = {}, extraEnv: Environment = {}) {
+  const [{ template, functions, mappings, schedules }, cluster] = await Promise.all([synthesize(workspace, settings), serveFleet(workspace, fleet)]);
+  const aws = new QuickAws();
+  const env = { ...(await aws.listen(workspace)), ...extraEnv };
+  for (const identity of ['evaluate', 'remediate'] as const) {
+    aws.secrets.set(names.credentialsSecret(CLUSTER, identity), JSON.stringify(cluster.credentials));
+  }
+  aws.onEvent = (event) => queuesFor(event, template).forEach((queue) => aws.enqueue(queue, JSON.stringify(event)));
+
+  const consumers = mappings.map((mapping) => {
+    const spec = functions.find(({ logicalId }) => logicalId === mapping.functionId);
+    // Lambda sizes the heap from the function's memory, where plain Node would go by this machine's.
+    const heap = `--max-old-space-size=${Math.round(spec.memoryMb * 0.9)} --max-semi-space-size=${Math.round(spec.memoryMb / 60)}`;
+    const NODE_OPTIONS = `${heap} --import ${new URL('usage-probe.js', import.meta.url)} ${spec.env.NODE_OPTIONS ?? ''}`;
+    const lambda = new Lambda(workspace, { ...spec, env: { ...spec.env, NODE_OPTIONS } }, env);
+    return { ...mapping, lambda, running: 0, durations: [] as number[], failures: [] as string[] };
+  });
+
+  async function deliver(consumer: (typeof consumers)[number], batch: typeof aws.queued): Promise<void> {
+    const Records = batch.map(({ body }, index) => ({ messageId: `${index}`, body, attributes: { ApproximateReceiveCount: '1' } }));
+    consumer.running++;
+    try {
+      const { ms, result } = await timed(() => consumer.lambda.invoke({ Records }));
+      consumer.durations.push(ms);
+      for (const { itemIdentifier } of result.batchItemFailures) consumer.failures.push(Records[itemIdentifier].body);
+    } catch (error) {
+      consumer.failures.push(error.message);
+    }
+    consumer.running--;
+  }
+
+  return {
+    template,
+    aws,
+    cluster,
+    consumers,
+    consumer: (queue: string) => consumers.find((each) => each.queue.endsWith(`_${queue}`)),
+    send: (hint: object) => aws.enqueue(names.queue(CLUSTER, 'hints'), JSON.stringify(hint)),
+    fireSchedules: () => schedules.forEach(({ queue, input }) => aws.enqueue(queue, input)),
+
+    /** Delivers messages until none is left that falls due within `horizonMs`. */
+    async drain(horizonMs = 0): Promise<void> {
+      while (consumers.some(({ running }) => running > 0) || aws.queued.some(({ dueAt }) => dueAt <= Date.now() + horizonMs)) {
+        for (const consumer of consumers.filter(({ running, concurrency }) => running < concurrency)) {
+          const now = Date.now();
+          const batch = aws.queued.values().filter(({ queue, dueAt }) => queue === consumer.queue && dueAt <= now).take(consumer.batchSize).toArray();
+          for (const message of batch) aws.queued.splice(aws.queued.indexOf(message), 1);
+          if (batch.length > 0) void deliver(consumer, batch);
+        }
+        await sleep(5);
+      }
+    },
+  };
+}
+
+/** Over all of a function's workers. */
+export function usageOf({ logs }: Lambda): { peakKib: number; cpuMs: number } {
+  const latest = [...new Map(logs.filter(({ message }) => message === 'usage').map((line) => [line.pid, line])).values()];
+  return { peakKib: Math.max(0, ...latest.map(({ peakKib }) => peakKib)), cpuMs: latest.reduce((sum, { cpuMs }) => sum + cpuMs, 0) };
+}

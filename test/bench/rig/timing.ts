@@ -1,0 +1,34 @@
+import { readFileSync } from 'node:fs';
+import type { Environment } from '../../lab/process.ts';
+import type { Workspace } from '../../lab/workspace.ts';
+
+export interface Row {
+  measure: string;
+  result: string;
+  target: string;
+  /** Absent where a figure has no target. */
+  met?: boolean;
+}
+
+export type Measure = (workspace: Workspace) => Promise<Row[]>;
+
+export const percentile = (values: number[], share: number) => values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
+export const median = (values: number[]) => percentile(values, 0.5);
+export const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
+export const megabytes = (mb: number) => `${Math.round(mb).toLocaleString('en')} MB`;
+/** Resident memory is reported in KiB, and the targets are in decimal megabytes. */
+export const mbOfKib = (kib: number) => (kib * 1024) / 1e6;
+
+export async function timed<Result>(work: () => Promise<Result>): Promise<{ ms: number; result: Result }> {
+  const start = performance.now();
+  const result = await work();
+  return { ms: performance.now() - start, result };
+}
+
+/** Runs a program that has to succeed, with its output in a file, and gives its wall time and peak memory. */
+export async function measured(workspace: Workspace, command: string[], env: Environment = {}) {
+  const [report, output] = [workspace.path('usage'), workspace.path('output')];
+  const script = 'report=$1 output=$2; shift 2; exec env time -f %M -o "$report" "$@" > "$output"';
+  const { ms } = await timed(() => workspace.output({ command: ['sh', '-c', script, 'sh', report, output, ...command], env }));
+  return { ms, mb: mbOfKib(Number(readFileSync(report, 'utf8'))), output: () => readFileSync(output, 'utf8') };
+}
