@@ -1,4 +1,5 @@
 import { hint } from '../../../lib/pipeline/hints.ts';
+import { serveFleet } from '../rig/fleet-server.ts';
 import { GeneratedFleet } from '../rig/fleet.ts';
 import { nodeName } from '../rig/objects.ts';
 import { CLUSTER, startStack } from '../rig/stack.ts';
@@ -8,14 +9,15 @@ export const nodeHint: Measure = async (workspace) => {
   const fleet = new GeneratedFleet({ nodes: 0, daemonSets: 10, othersPerNode: 10 });
   // One more DaemonSet than has pods, because a missing pod is what takes the most reads.
   fleet.size.daemonSets++;
-  const stack = await startStack(workspace, fleet);
+  const { credentials, requests } = await serveFleet(workspace, fleet);
+  const stack = await startStack(workspace, credentials);
 
   const calls = [];
   for (const nodes of [50, 1000]) {
     fleet.size.nodes = nodes;
     stack.send(hint('forwarder', CLUSTER, 'Node Changed', { node: nodeName(nodes - 1), changed: [] }));
     await stack.drain();
-    calls.push(stack.cluster.requests.splice(0).length);
+    calls.push(requests.splice(0).length);
   }
   if (stack.aws.partition('findings').size !== 2) throw new Error('the hints did not find the missing pods');
   return [

@@ -1,13 +1,13 @@
+import { serveFleet } from '../rig/fleet-server.ts';
 import { GeneratedFleet, LARGEST } from '../rig/fleet.ts';
-import { startStack, usageOf } from '../rig/stack.ts';
+import { atLambdasShare, startStack, usageOf } from '../rig/stack.ts';
 import { seconds, type Measure } from '../rig/timing.ts';
 
-/** Lambda gives a whole core at this many MB, and a share of one below it. */
-export const MB_PER_CORE = 1769;
 const SWEEPS = 3;
 
 export const sweep: Measure = async (workspace) => {
-  const stack = await startStack(workspace, new GeneratedFleet(LARGEST));
+  const { credentials } = await serveFleet(workspace, new GeneratedFleet(LARGEST));
+  const stack = await startStack(workspace, credentials);
   const { lambda, durations, failures } = stack.consumer('hints');
   // Several in one worker, since a warm function starts with the garbage of the sweep before.
   for (let count = 0; count < SWEEPS; count++) {
@@ -19,7 +19,7 @@ export const sweep: Measure = async (workspace) => {
 
   const { memoryMb, timeoutMs } = lambda.spec;
   const { peakKib, cpuMs } = usageOf(lambda);
-  const [wallMs, atLambdasShareMs] = [Math.max(...durations), (cpuMs / SWEEPS) * Math.max(1, MB_PER_CORE / memoryMb)];
+  const [wallMs, atLambdasShareMs] = [Math.max(...durations), atLambdasShare(cpuMs / SWEEPS, lambda)];
   return [
     {
       measure: 'Sweep of 5,000 nodes and 150,000 pods: memory',

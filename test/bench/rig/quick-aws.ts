@@ -22,7 +22,7 @@ export class QuickAws {
   readonly events: Json[] = [];
   readonly queued: { queue: string; body: string; dueAt: number }[] = [];
   calls = 0;
-  onEvent: (event: Json) => void = () => undefined;
+  queuesFor: (event: Json) => string[] = () => [];
   readonly #partitions = new Map<string, Map<string, Json>>();
 
   async listen(workspace: Workspace) {
@@ -46,6 +46,20 @@ export class QuickAws {
   enqueue(queue: string, body: string, delaySeconds = 0): void {
     this.largest.message = Math.max(this.largest.message, Buffer.byteLength(body));
     this.queued.push({ queue, body, dueAt: Date.now() + delaySeconds * 1000 });
+  }
+
+  publish(entry: Json): void {
+    const event = { ...entry, time: new Date().toISOString() };
+    this.billed.events++;
+    this.events.push(event);
+    for (const queue of this.queuesFor(event)) {
+      this.billed.queueRequests++;
+      this.enqueue(queue, JSON.stringify(event));
+    }
+  }
+
+  bytesIn(partition: string): number {
+    return this.partition(partition).values().reduce((sum, item) => sum + sizeOf(item), 0);
   }
 
   partition(name: string): Map<string, Json> {
@@ -94,11 +108,8 @@ export class QuickAws {
 
   PutEvents({ Entries }) {
     for (const { Source, DetailType, Detail } of Entries) {
-      const event = { source: Source, 'detail-type': DetailType, time: new Date().toISOString(), detail: JSON.parse(Detail) };
-      this.billed.events++;
       this.largest.event = Math.max(this.largest.event, Buffer.byteLength(Source + DetailType + Detail));
-      this.events.push(event);
-      this.onEvent(event);
+      this.publish({ source: Source, 'detail-type': DetailType, detail: JSON.parse(Detail) });
     }
     return { FailedEntryCount: 0, Entries: Entries.map(() => ({ EventId: randomUUID() })) };
   }

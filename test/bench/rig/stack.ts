@@ -4,14 +4,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { names } from '../../../lib/config/names.ts';
 import { Lambda } from '../../lab/aws/lambda.ts';
 import { resourcesOf, wiringOf, type Template } from '../../lab/aws/template.ts';
+import type { Credentials } from '../../lab/cluster/control-plane.ts';
 import type { Environment } from '../../lab/process.ts';
 import { PROJECT_ROOT, type Workspace } from '../../lab/workspace.ts';
-import { serveFleet } from './fleet-server.ts';
-import type { GeneratedFleet } from './fleet.ts';
 import { QuickAws } from './quick-aws.ts';
 import { timed } from './timing.ts';
 
 export const CLUSTER = 'bench';
+
+/** Lambda gives a whole core at this many MB, and a share of one below it. */
+const MB_PER_CORE = 1769;
+
+export const atLambdasShare = (cpuMs: number, { spec }: Lambda) => cpuMs * Math.max(1, MB_PER_CORE / spec.memoryMb);
 
 export const EVERY_FEATURE = {};
 
@@ -33,15 +37,15 @@ function queuesFor(event, template: Template): string[] {
     .map(([, { Targets }]) => template.Resources[Targets[0].Arn['Fn::GetAtt'][0]].Properties.QueueName);
 }
 
-/** The built functions, wired as the template says, between a generated fleet and an AWS that answers at once. */
-export async function startStack(workspace: Workspace, fleet: GeneratedFleet, settings = {}, extraEnv: Environment = {}) {
-  const [{ template, functions, mappings, schedules }, cluster] = await Promise.all([synthesize(workspace, settings), serveFleet(workspace, fleet)]);
+/** The built functions, wired as the template says, between a cluster and an AWS that answers at once. */
+export async function startStack(workspace: Workspace, credentials: Credentials, settings = {}, extraEnv: Environment = {}) {
+  const { template, functions, mappings, schedules } = await synthesize(workspace, settings);
   const aws = new QuickAws();
   const env = { ...(await aws.listen(workspace)), ...extraEnv };
   for (const identity of ['evaluate', 'remediate'] as const) {
-    aws.secrets.set(names.credentialsSecret(CLUSTER, identity), JSON.stringify(cluster.credentials));
+    aws.secrets.set(names.credentialsSecret(CLUSTER, identity), JSON.stringify(credentials));
   }
-  aws.onEvent = (event) => queuesFor(event, template).forEach((queue) => aws.enqueue(queue, JSON.stringify(event)));
+  aws.queuesFor = (event) => queuesFor(event, template);
 
   const consumers = mappings.map((mapping) => {
     const spec = functions.find(({ logicalId }) => logicalId === mapping.functionId);
@@ -68,15 +72,17 @@ export async function startStack(workspace: Workspace, fleet: GeneratedFleet, se
   return {
     template,
     aws,
-    cluster,
+    env,
     consumers,
     consumer: (queue: string) => consumers.find((each) => each.queue.endsWith(`_${queue}`)),
     send: (hint: object) => aws.enqueue(names.queue(CLUSTER, 'hints'), JSON.stringify(hint)),
     fireSchedules: () => schedules.forEach(({ queue, input }) => aws.enqueue(queue, input)),
 
-    /** Delivers messages until none is left that falls due within `horizonMs`. */
-    async drain(horizonMs = 0): Promise<void> {
-      while (consumers.some(({ running }) => running > 0) || aws.queued.some(({ dueAt }) => dueAt <= Date.now() + horizonMs)) {
+    /** Delivers messages until none is left that falls due within `horizonMs`, and at least as long as `during` takes. */
+    async drain({ horizonMs = 0, during = Promise.resolve() } = {}): Promise<void> {
+      let waiting = true;
+      const ended = during.finally(() => (waiting = false));
+      while (waiting || consumers.some(({ running }) => running > 0) || aws.queued.some(({ dueAt }) => dueAt <= Date.now() + horizonMs)) {
         for (const consumer of consumers.filter(({ running, concurrency }) => running < concurrency)) {
           const now = Date.now();
           const batch = aws.queued.values().filter(({ queue, dueAt }) => queue === consumer.queue && dueAt <= now).take(consumer.batchSize).toArray();
@@ -85,9 +91,12 @@ export async function startStack(workspace: Workspace, fleet: GeneratedFleet, se
         }
         await sleep(5);
       }
+      await ended;
     },
   };
 }
+
+export type Stack = Awaited<ReturnType<typeof startStack>>;
 
 /** Over all of a function's workers. */
 export function usageOf({ logs }: Lambda): { peakKib: number; cpuMs: number } {
