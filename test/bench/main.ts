@@ -28,7 +28,9 @@ if (!chosen.every((name) => Object.hasOwn(measures, name))) {
   process.exit(2);
 }
 
-console.log(`${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}\n`);
+console.log(
+  `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}\n`,
+);
 console.log('| Measure | Result | Target | |\n| --- | --- | --- | --- |');
 for (const name of chosen) {
   const workspace = new Workspace();

@@ -20,7 +20,10 @@ export const bundles: Measure = async (workspace) => {
   }
 
   return readdirSync(folder).map((program) => {
-    writeFileSync(join(folder, program, 'settings.json'), JSON.stringify({ version: 1, cluster: 'bench', ...EVERY_FEATURE }));
+    writeFileSync(
+      join(folder, program, 'settings.json'),
+      JSON.stringify({ version: 1, cluster: 'bench', ...EVERY_FEATURE }),
+    );
     // The forwarder starts as it loads, and without its variables stops at once with status 2.
     const load = () => msToRun([join(folder, program, 'index.mjs')], program === 'forwarder' ? 2 : 0);
     const pairs = Array.from({ length: RUNS }, () => [msToRun(['-e', '0']), load()]);

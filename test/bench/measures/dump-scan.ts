@@ -8,7 +8,8 @@ export const dumpScan: Measure = async (workspace) => {
   async function scanOf(nodes: number) {
     await new GeneratedFleet({ ...LARGEST, nodes }).dumpTo(file);
     const run = await measured(workspace, [...cli, 'scan', '-f', file, '-o', 'json']);
-    if (!JSON.parse(run.output()).daemonSets.every(({ covered }) => covered === nodes)) throw new Error('the scan missed pods');
+    if (!JSON.parse(run.output()).daemonSets.every(({ covered }) => covered === nodes))
+      throw new Error('the scan missed pods');
     return run;
   }
 
@@ -23,7 +24,12 @@ export const dumpScan: Measure = async (workspace) => {
       target: 'faster than jq counting the items',
       met: whole.ms < jq.ms,
     },
-    { measure: 'The same: memory', result: `${megabytes(whole.mb)}; jq ${megabytes(jq.mb)}`, target: 'under 400 MB', met: whole.mb < 400 },
+    {
+      measure: 'The same: memory',
+      result: `${megabytes(whole.mb)}; jq ${megabytes(jq.mb)}`,
+      target: 'under 400 MB',
+      met: whole.mb < 400,
+    },
     {
       measure: 'The same: against a tenth of that size',
       result: `${(whole.ms / tenth.ms).toFixed(1)} times ${seconds(tenth.ms)}`,

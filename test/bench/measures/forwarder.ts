@@ -53,8 +53,18 @@ export const forwarder: Measure = async (workspace) => {
   const mb = mbOfKib(Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]));
   const forNoise = hints().length - atStart - 1;
   return [
-    { measure: 'Forwarder at 5,000 nodes and 100,000 daemon pods, listed twice: memory', result: megabytes(mb), target: 'under 150 MB', met: mb < 150 },
+    {
+      measure: 'Forwarder at 5,000 nodes and 100,000 daemon pods, listed twice: memory',
+      result: megabytes(mb),
+      target: 'under 150 MB',
+      met: mb < 150,
+    },
     { measure: 'The same: events at a start', result: `${atStart}`, target: 'no burst', met: atStart === 1 },
-    { measure: 'The same: events for 5,000 heartbeats and the second list', result: `${forNoise}`, target: 'none', met: forNoise === 0 },
+    {
+      measure: 'The same: events for 5,000 heartbeats and the second list',
+      result: `${forNoise}`,
+      target: 'none',
+      met: forNoise === 0,
+    },
   ];
 };

@@ -12,7 +12,9 @@ export const incident: Measure = async (workspace) => {
   const [fleet, slack] = [new GeneratedFleet(LARGEST), await SlackStandIn.start()];
   workspace.onClose(() => slack.close());
   const { credentials } = await serveFleet(workspace, fleet);
-  const { aws, consumers, drain, fireSchedules } = await startStack(workspace, credentials, settings, { EVERYNODE_SLACK_ORIGIN: slack.origin });
+  const { aws, consumers, drain, fireSchedules } = await startStack(workspace, credentials, settings, {
+    EVERYNODE_SLACK_ORIGIN: slack.origin,
+  });
   const secrets = slack.secretsFor(parseSettings({ version: 1, cluster: CLUSTER, ...settings }).slack);
   for (const [name, value] of Object.entries(secrets)) aws.secrets.set(name, value);
 
@@ -20,7 +22,9 @@ export const incident: Measure = async (workspace) => {
     fleet.crash(crashing);
     fireSchedules();
     await drain({ horizonMs: 15_000 });
-    const count = new Set(aws.events.filter((event) => event['detail-type'] === type).map(({ detail }) => detail.finding.id)).size;
+    const count = new Set(
+      aws.events.filter((event) => event['detail-type'] === type).map(({ detail }) => detail.finding.id),
+    ).size;
     if (count !== LARGEST.nodes) throw new Error(`${count} events of the type ${type}`);
   }
   const opening = await timed(() => until('Finding Opened', 1));
@@ -42,7 +46,9 @@ export const incident: Measure = async (workspace) => {
     },
     {
       measure: 'The same: largest',
-      result: Object.entries(aws.largest).map(([what, bytes]) => `${what} ${(bytes / 1024).toFixed(1)} KB`).join(', '),
+      result: Object.entries(aws.largest)
+        .map(([what, bytes]) => `${what} ${(bytes / 1024).toFixed(1)} KB`)
+        .join(', '),
       target: "within each service's limit",
       met: Object.entries(aws.largest).every(([what, bytes]) => bytes <= LIMIT_KB[what] * 1024),
     },

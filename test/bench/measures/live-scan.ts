@@ -17,14 +17,28 @@ async function fill(cluster: Cluster): Promise<void> {
   const create = (path: string, body: object) => cluster.api.send({ method: 'POST', path, body });
   const spec = podSpec('agent', SETTINGS_PER_CONTAINER);
   const owners = await Promise.all(
-    Array.from({ length: DAEMON_SETS }, (_, index) => create(paths.daemonSets('default'), aDaemonSet(`agent-${index}`, spec))),
+    Array.from({ length: DAEMON_SETS }, (_, index) =>
+      create(paths.daemonSets('default'), aDaemonSet(`agent-${index}`, spec)),
+    ),
   );
   await pLimit(8).map(Array(NODES).keys(), async (index) => {
-    const { metadata: { name: node, labels }, ...rest } = generatedNode(index);
+    const {
+      metadata: { name: node, labels },
+      ...rest
+    } = generatedNode(index);
     await create(paths.nodes(), { ...rest, metadata: { name: node, labels } });
-    for (const { metadata: { name, uid } } of owners) {
-      const metadata = { name: `${name}-${index}`, labels: { app: name }, ownerReferences: ownedBy('DaemonSet', name, uid) };
-      await create(paths.pods('default'), { metadata, spec: { ...spec, nodeName: nodeName(index), affinity: aimedAt(node) } });
+    for (const {
+      metadata: { name, uid },
+    } of owners) {
+      const metadata = {
+        name: `${name}-${index}`,
+        labels: { app: name },
+        ownerReferences: ownedBy('DaemonSet', name, uid),
+      };
+      await create(paths.pods('default'), {
+        metadata,
+        spec: { ...spec, nodeName: nodeName(index), affinity: aimedAt(node) },
+      });
     }
   });
 }
@@ -45,17 +59,28 @@ export const liveScan: Measure = async (workspace) => {
   await fill(cluster);
   const env = { KUBECONFIG: cluster.kubeconfig };
   // No kubelet has started these pods, and they should count as settling however long the filling took.
-  const config = workspace.write('settings.json', JSON.stringify({ version: 1, cluster: 'bench', grace: { unready: '1h', 'status-drift': '1h' } }));
+  const config = workspace.write(
+    'settings.json',
+    JSON.stringify({ version: 1, cluster: 'bench', grace: { unready: '1h', 'status-drift': '1h' } }),
+  );
 
   const [bare, scans] = [[], []];
   for (let run = 0; run < RUNS; run++) {
     const download = (path: string) => bareDownload(cluster.api, path);
-    bare.push(await timed(async () => (await download(paths.nodes()), await download(paths.daemonSets()), download(paths.pods()))));
+    bare.push(
+      await timed(
+        async () => (await download(paths.nodes()), await download(paths.daemonSets()), download(paths.pods())),
+      ),
+    );
     scans.push(await measured(workspace, [...cli, 'scan', '--config', config], env));
   }
   const kubectl = await measured(workspace, ['kubectl', 'get', 'nodes,ds,pods', '-A', '-o', 'json'], env);
 
-  const [ms, bareMs, mb] = [median(scans.map(({ ms }) => ms)), median(bare.map(({ ms }) => ms)), Math.max(...scans.map(({ mb }) => mb))];
+  const [ms, bareMs, mb] = [
+    median(scans.map(({ ms }) => ms)),
+    median(bare.map(({ ms }) => ms)),
+    Math.max(...scans.map(({ mb }) => mb)),
+  ];
   const podKb = (bare[0].result / NODES / DAEMON_SETS / 1000).toFixed(1);
   return [
     {
@@ -64,7 +89,12 @@ export const liveScan: Measure = async (workspace) => {
       target: 'a fifth of kubectl',
       met: ms <= kubectl.ms / 5,
     },
-    { measure: 'The same: memory', result: `${megabytes(mb)}; kubectl ${megabytes(kubectl.mb)}`, target: 'an eighth of kubectl', met: mb <= kubectl.mb / 8 },
+    {
+      measure: 'The same: memory',
+      result: `${megabytes(mb)}; kubectl ${megabytes(kubectl.mb)}`,
+      target: 'an eighth of kubectl',
+      met: mb <= kubectl.mb / 8,
+    },
     {
       measure: 'The same: against a bare paginated download',
       result: `${(ms / bareMs).toFixed(2)} times ${seconds(bareMs)}`,

@@ -28,7 +28,12 @@ async function replacingANode(workspace: Workspace) {
   const stack = await startStack(workspace, cluster.credentials);
   const env = { KUBECONFIG: cluster.kubeconfig, EVERYNODE_CLUSTER: CLUSTER, EVERYNODE_BUS: names.bus(CLUSTER) };
   const forwarders = Array.from({ length: FORWARDERS }, () =>
-    prepareForwarder(workspace, { ...stack.env, ...env, EVERYNODE_COALESCE_SECONDS: '0.01', EVERYNODE_HEARTBEAT_SECONDS: '3600' }),
+    prepareForwarder(workspace, {
+      ...stack.env,
+      ...env,
+      EVERYNODE_COALESCE_SECONDS: '0.01',
+      EVERYNODE_HEARTBEAT_SECONDS: '3600',
+    }),
   );
   for (const forwarder of await Promise.all(forwarders)) await forwarder.start();
 
@@ -36,7 +41,9 @@ async function replacingANode(workspace: Workspace) {
     await cluster.nodes.add(fresh);
     await served(fresh);
     await cluster.nodes.remove(old);
-    await eventually('the old pods are collected', async () => (await cluster.podsOf(agents[0], old)).length === 0, { timeoutMs: 120_000 });
+    await eventually('the old pods are collected', async () => (await cluster.podsOf(agents[0], old)).length === 0, {
+      timeoutMs: 120_000,
+    });
   }
   const rounds = 2;
   const price = await priceOf(
@@ -60,7 +67,10 @@ export const price: Measure = async (workspace) => {
 
   const fleet = new GeneratedFleet({ nodes: 0, daemonSets: DAEMON_SETS, othersPerNode: OTHERS_PER_NODE });
   const stack = await startStack(workspace, (await serveFleet(workspace, fleet)).credentials);
-  const heartbeat = await priceOf(stack, () => (stack.aws.publish(hint('forwarder', CLUSTER, 'Heartbeat', { forwarder: 'bench' })), stack.drain()));
+  const heartbeat = await priceOf(
+    stack,
+    () => (stack.aws.publish(hint('forwarder', CLUSTER, 'Heartbeat', { forwarder: 'bench' })), stack.drain()),
+  );
   const heartbeats = heartbeat * FORWARDERS * MINUTES_A_MONTH;
 
   const rows = [];

@@ -5,7 +5,10 @@ import { median, percentile, seconds, type Measure } from '../rig/timing.ts';
 const [RUNS, GRACE_SECONDS] = [20, 2];
 
 export const timeToFix: Measure = async (workspace) => {
-  const lab = await startLab({ settings: { mode: 'enforce', grace: { missing: `${GRACE_SECONDS}s` } }, nodes: ['first'] });
+  const lab = await startLab({
+    settings: { mode: 'enforce', grace: { missing: `${GRACE_SECONDS}s` } },
+    nodes: ['first'],
+  });
   workspace.onClose(() => lab.stop());
   const [records, agent] = [recordsOf(lab), aDaemonSet('agent')];
   await lab.cluster.apply(agent);
@@ -16,7 +19,9 @@ export const timeToFix: Measure = async (workspace) => {
   for (let run = 0; run < RUNS; run++) {
     const faultAt = Date.now();
     await controllerLosesNode(lab.cluster, `lost-${run}`);
-    const ends = await Promise.all(['Attempt Verified', 'Finding Resolved'].map((type) => records.announced(`default/agent@lost-${run}`, type)));
+    const ends = await Promise.all(
+      ['Attempt Verified', 'Finding Resolved'].map((type) => records.announced(`default/agent@lost-${run}`, type)),
+    );
     beyondGrace.push(Math.max(...ends.map(({ at }) => Date.parse(at))) - faultAt - GRACE_SECONDS * 1000);
   }
   const slow = percentile(beyondGrace, 0.95);

@@ -27,7 +27,8 @@ const IDLE_POLLS_A_MINUTE = 15;
 const WAIT_PER_CALL_MS = 10;
 const LAMBDAS_OWN_LOG_BYTES = 300;
 
-export const dollars = (usage: Usage) => Object.entries(usage).reduce((sum, [item, count]) => sum + PRICES[item] * count, 0);
+export const dollars = (usage: Usage) =>
+  Object.entries(usage).reduce((sum, [item, count]) => sum + PRICES[item] * count, 0);
 
 function metricsPublished({ consumers }: Stack): number {
   const declared = consumers.flatMap(({ lambda }) => lambda.logs).flatMap(({ _aws }) => _aws?.CloudWatchMetrics ?? []);
@@ -44,17 +45,22 @@ export const standing = (template: Template, stack: Stack, secrets: number): Usa
 });
 
 function usedSoFar({ aws, consumers }: Stack): Usage {
-  const total = (of: (consumer: Stack['consumers'][number]) => number[]) => consumers.flatMap(of).reduce((sum, each) => sum + each, 0);
+  const total = (of: (consumer: Stack['consumers'][number]) => number[]) =>
+    consumers.flatMap(of).reduce((sum, each) => sum + each, 0);
   const invocations = total(({ durations }) => [durations.length]);
   const largestMb = Math.max(...consumers.map(({ lambda }) => lambda.spec.memoryMb));
-  const megabyteMs = total(({ durations, lambda }) => durations.map((ms) => atLambdasShare(ms, lambda) * lambda.spec.memoryMb));
+  const megabyteMs = total(({ durations, lambda }) =>
+    durations.map((ms) => atLambdasShare(ms, lambda) * lambda.spec.memoryMb),
+  );
   return {
     ...aws.billed,
     // Each batch is received and then deleted.
     queueRequests: aws.billed.queueRequests + 2 * invocations,
     invocations,
     gigabyteSeconds: (megabyteMs + aws.calls * WAIT_PER_CALL_MS * largestMb) / 1024 / 1000,
-    logBytes: invocations * LAMBDAS_OWN_LOG_BYTES + total(({ lambda }) => lambda.logs.map((line) => JSON.stringify(line).length)),
+    logBytes:
+      invocations * LAMBDAS_OWN_LOG_BYTES +
+      total(({ lambda }) => lambda.logs.map((line) => JSON.stringify(line).length)),
   };
 }
 

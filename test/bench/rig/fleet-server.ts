@@ -28,7 +28,9 @@ function pageOf(list: Generated, query: URLSearchParams): string {
 export async function serveFleet(workspace: Workspace, fleet: GeneratedFleet) {
   const [key, cert] = [workspace.path('fleet.key'), workspace.path('fleet.crt')];
   const subject = ['-subj', '/CN=fleet', '-addext', `subjectAltName=IP:${LOOPBACK}`];
-  await workspace.output({ command: ['openssl', 'req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', cert, ...subject] });
+  await workspace.output({
+    command: ['openssl', 'req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', cert, ...subject],
+  });
 
   const requests: string[] = [];
   const watches = new Map<string, ServerResponse>();
@@ -44,6 +46,10 @@ export async function serveFleet(workspace: Workspace, fleet: GeneratedFleet) {
   await once(server.listen(0, LOOPBACK), 'listening');
   workspace.onClose(() => server.close().closeAllConnections());
 
-  const credentials = { server: `https://${LOOPBACK}:${server.address().port}`, certificateAuthority: readFileSync(cert, 'utf8'), token: 'bench' };
+  const credentials = {
+    server: `https://${LOOPBACK}:${server.address().port}`,
+    certificateAuthority: readFileSync(cert, 'utf8'),
+    token: 'bench',
+  };
   return { credentials, requests, watches };
 }

@@ -44,7 +44,10 @@ export class GeneratedFleet {
 
   get daemonsets(): Generated {
     const { nodes, daemonSets } = this.size;
-    return { length: daemonSets, at: (index) => JSON.stringify(generatedDaemonSet(index, nodes, index < this.#crashing ? 0 : nodes)) };
+    return {
+      length: daemonSets,
+      at: (index) => JSON.stringify(generatedDaemonSet(index, nodes, index < this.#crashing ? 0 : nodes)),
+    };
   }
 
   pods({ node = undefined as number | undefined, onlyDaemons = false } = {}): Generated {

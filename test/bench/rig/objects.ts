@@ -3,20 +3,33 @@ import { aDaemonSet, aNode, type KubeObject } from '../../lab/builders.ts';
 // Generated objects with the size and the shape of real ones: many small fields, not one long string.
 
 const CREATED = '2026-01-01T00:00:00Z';
-const times = <Item>(count: number, make: (index: number) => Item) => Array.from({ length: count }, (_, index) => make(index));
+const times = <Item>(count: number, make: (index: number) => Item) =>
+  Array.from({ length: count }, (_, index) => make(index));
 const conditions = (statuses: Record<string, boolean>) =>
-  Object.entries(statuses).map(([type, holds]) => ({ type, status: holds ? 'True' : 'False', lastTransitionTime: CREATED }));
+  Object.entries(statuses).map(([type, holds]) => ({
+    type,
+    status: holds ? 'True' : 'False',
+    lastTransitionTime: CREATED,
+  }));
 
-export const uidOf = (kind: number, index: number) => `${index.toString(16).padStart(8, '0')}-0000-4000-8000-00000000000${kind}`;
+export const uidOf = (kind: number, index: number) =>
+  `${index.toString(16).padStart(8, '0')}-0000-4000-8000-00000000000${kind}`;
 export const nodeName = (index: number) => `ip-10-${index >> 8}-${index & 255}-17.eu-central-1.compute.internal`;
-export const nodeIndex = (name: string) => name.split('-').slice(2, 4).reduce((index, part) => index * 256 + Number(part), 0);
+export const nodeIndex = (name: string) =>
+  name
+    .split('-')
+    .slice(2, 4)
+    .reduce((index, part) => index * 256 + Number(part), 0);
 
 export function podSpec(app: string, settings: number): KubeObject {
   const container = (name: string) => ({
     name,
     image: `registry.example/${app}/${name}:1.24.3`,
     args: ['--log-level=info', '--metrics-address=:9100', `--config=/etc/${name}/config.yaml`],
-    env: times(settings, (index) => ({ name: `${name.toUpperCase()}_SETTING_${index}`, value: `a-value-of-ordinary-length-${index}` })),
+    env: times(settings, (index) => ({
+      name: `${name.toUpperCase()}_SETTING_${index}`,
+      value: `a-value-of-ordinary-length-${index}`,
+    })),
     resources: { requests: { cpu: '25m', memory: '64Mi' }, limits: { memory: '256Mi' } },
     volumeMounts: times(4, (index) => ({ name: `host-${index}`, mountPath: `/host/var/lib/${index}`, readOnly: true })),
     readinessProbe: { httpGet: { path: '/ready', port: 9100, scheme: 'HTTP' }, periodSeconds: 10, timeoutSeconds: 1 },
@@ -39,15 +52,22 @@ export const aimedAt = (node: string) => ({
   },
 });
 
-export const ownedBy = (kind: string, name: string, uid: string) => [{ apiVersion: 'apps/v1', kind, name, uid, controller: true }];
+export const ownedBy = (kind: string, name: string, uid: string) => [
+  { apiVersion: 'apps/v1', kind, name, uid, controller: true },
+];
 
 export function generatedNode(index: number): KubeObject {
-  const labels = Object.fromEntries(times(15, (label) => [`fleet.example/label-${label}`, `value-${index % (label + 2)}`]));
+  const labels = Object.fromEntries(
+    times(15, (label) => [`fleet.example/label-${label}`, `value-${index % (label + 2)}`]),
+  );
   const providerID = `aws:///eu-central-1a/i-${index.toString(16).padStart(17, '0')}`;
   const node = aNode(nodeName(index), { labels, providerID, bootID: uidOf(1, index), allocatable: { cpu: '16' } });
   Object.assign(node.metadata, { uid: uidOf(2, index), creationTimestamp: CREATED, resourceVersion: '1' });
   node.status.conditions = conditions({ Ready: true, MemoryPressure: false, DiskPressure: false, PIDPressure: false });
-  node.status.images = times(25, (image) => ({ names: [`registry.example/app-${image}@sha256:${'a'.repeat(64)}`], sizeBytes: 1e8 }));
+  node.status.images = times(25, (image) => ({
+    names: [`registry.example/app-${image}@sha256:${'a'.repeat(64)}`],
+    sizeBytes: 1e8,
+  }));
   return node;
 }
 

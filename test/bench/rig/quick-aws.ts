@@ -59,7 +59,9 @@ export class QuickAws {
   }
 
   bytesIn(partition: string): number {
-    return this.partition(partition).values().reduce((sum, item) => sum + sizeOf(item), 0);
+    return this.partition(partition)
+      .values()
+      .reduce((sum, item) => sum + sizeOf(item), 0);
   }
 
   partition(name: string): Map<string, Json> {
@@ -86,10 +88,13 @@ export class QuickAws {
 
   Query({ ExpressionAttributeValues: values, ExclusiveStartKey: after }) {
     const items = this.partition(values[':pk'].S);
-    const keys = [...items.keys().filter((key) => key.startsWith(values[':prefix']?.S ?? '') && key > (after?.sk.S ?? ''))].sort();
+    const keys = [
+      ...items.keys().filter((key) => key.startsWith(values[':prefix']?.S ?? '') && key > (after?.sk.S ?? '')),
+    ].sort();
     const Items = [];
     let bytes = 0;
-    while (Items.length < keys.length && bytes < KB * KB) bytes += sizeOf(Items[Items.push(items.get(keys[Items.length])) - 1]);
+    while (Items.length < keys.length && bytes < KB * KB)
+      bytes += sizeOf(Items[Items.push(items.get(keys[Items.length])) - 1]);
     this.billed.readUnits += units(bytes, 4 * KB);
     const { pk, sk } = Items.at(-1) ?? {};
     return { Items, LastEvaluatedKey: Items.length < keys.length ? { pk, sk } : undefined };
@@ -102,7 +107,8 @@ export class QuickAws {
 
   SendMessageBatch({ QueueUrl, Entries }) {
     this.billed.queueRequests++;
-    for (const { MessageBody, DelaySeconds } of Entries) this.enqueue(QueueUrl.split('/').at(-1), MessageBody, DelaySeconds);
+    for (const { MessageBody, DelaySeconds } of Entries)
+      this.enqueue(QueueUrl.split('/').at(-1), MessageBody, DelaySeconds);
     return { Successful: [] };
   }
 

@@ -24,7 +24,10 @@ export const EVERY_FEATURE = {
 };
 
 export async function synthesize(workspace: Workspace, settings = {}) {
-  const file = workspace.write('settings.json', JSON.stringify({ version: 1, cluster: CLUSTER, mode: 'enforce', ...settings }));
+  const file = workspace.write(
+    'settings.json',
+    JSON.stringify({ version: 1, cluster: CLUSTER, mode: 'enforce', ...settings }),
+  );
   const assembly = workspace.path('cdk.out');
   const env = { CDK_OUTDIR: assembly, CDK_CONTEXT_JSON: JSON.stringify({ settings: file }) };
   await workspace.output({ command: [process.execPath, join(PROJECT_ROOT, 'infra/app.ts')], env });
@@ -37,12 +40,20 @@ const admits = (allowed: (string | { prefix: string })[] | undefined, value: str
 
 function queuesFor(event, template: Template): string[] {
   return resourcesOf(template, 'AWS::Events::Rule')
-    .filter(([, { EventPattern: pattern }]) => pattern && ['source', 'detail-type'].every((key) => admits(pattern[key], event[key])))
+    .filter(
+      ([, { EventPattern: pattern }]) =>
+        pattern && ['source', 'detail-type'].every((key) => admits(pattern[key], event[key])),
+    )
     .map(([, { Targets }]) => template.Resources[Targets[0].Arn['Fn::GetAtt'][0]].Properties.QueueName);
 }
 
 /** The built functions, wired as the template says, between a cluster and an AWS that answers at once. */
-export async function startStack(workspace: Workspace, credentials: Credentials, settings = {}, extraEnv: Environment = {}) {
+export async function startStack(
+  workspace: Workspace,
+  credentials: Credentials,
+  settings = {},
+  extraEnv: Environment = {},
+) {
   const { template, functions, mappings, schedules } = await synthesize(workspace, settings);
   const aws = new QuickAws();
   const env = { ...(await aws.listen(workspace)), ...extraEnv };
@@ -61,7 +72,11 @@ export async function startStack(workspace: Workspace, credentials: Credentials,
   });
 
   async function deliver(consumer: (typeof consumers)[number], batch: typeof aws.queued): Promise<void> {
-    const Records = batch.map(({ body }, index) => ({ messageId: `${index}`, body, attributes: { ApproximateReceiveCount: '1' } }));
+    const Records = batch.map(({ body }, index) => ({
+      messageId: `${index}`,
+      body,
+      attributes: { ApproximateReceiveCount: '1' },
+    }));
     consumer.running++;
     try {
       const { ms, result } = await timed(() => consumer.lambda.invoke({ Records }));
@@ -86,10 +101,18 @@ export async function startStack(workspace: Workspace, credentials: Credentials,
     async drain({ horizonMs = 0, during = Promise.resolve() } = {}): Promise<void> {
       let waiting = true;
       const ended = during.finally(() => (waiting = false));
-      while (waiting || consumers.some(({ running }) => running > 0) || aws.queued.some(({ dueAt }) => dueAt <= Date.now() + horizonMs)) {
+      while (
+        waiting ||
+        consumers.some(({ running }) => running > 0) ||
+        aws.queued.some(({ dueAt }) => dueAt <= Date.now() + horizonMs)
+      ) {
         for (const consumer of consumers.filter(({ running, concurrency }) => running < concurrency)) {
           const now = Date.now();
-          const batch = aws.queued.values().filter(({ queue, dueAt }) => queue === consumer.queue && dueAt <= now).take(consumer.batchSize).toArray();
+          const batch = aws.queued
+            .values()
+            .filter(({ queue, dueAt }) => queue === consumer.queue && dueAt <= now)
+            .take(consumer.batchSize)
+            .toArray();
           for (const message of batch) aws.queued.splice(aws.queued.indexOf(message), 1);
           if (batch.length > 0) void deliver(consumer, batch);
         }
@@ -104,6 +127,11 @@ export type Stack = Awaited<ReturnType<typeof startStack>>;
 
 /** Over all of a function's workers. */
 export function usageOf({ logs }: Lambda): { peakKib: number; cpuMs: number } {
-  const latest = [...new Map(logs.filter(({ message }) => message === 'usage').map((line) => [line.pid, line])).values()];
-  return { peakKib: Math.max(0, ...latest.map(({ peakKib }) => peakKib)), cpuMs: latest.reduce((sum, { cpuMs }) => sum + cpuMs, 0) };
+  const latest = [
+    ...new Map(logs.filter(({ message }) => message === 'usage').map((line) => [line.pid, line])).values(),
+  ];
+  return {
+    peakKib: Math.max(0, ...latest.map(({ peakKib }) => peakKib)),
+    cpuMs: latest.reduce((sum, { cpuMs }) => sum + cpuMs, 0),
+  };
 }

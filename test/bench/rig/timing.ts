@@ -12,7 +12,8 @@ export interface Row {
 
 export type Measure = (workspace: Workspace) => Promise<Row[]>;
 
-export const percentile = (values: number[], share: number) => values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
+export const percentile = (values: number[], share: number) =>
+  values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1];
 export const median = (values: number[]) => percentile(values, 0.5);
 export const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
 export const megabytes = (mb: number) => `${Math.round(mb).toLocaleString('en')} MB`;
@@ -29,6 +30,8 @@ export async function timed<Result>(work: () => Promise<Result>): Promise<{ ms: 
 export async function measured(workspace: Workspace, command: string[], env: Environment = {}) {
   const [report, output] = [workspace.path('usage'), workspace.path('output')];
   const script = 'report=$1 output=$2; shift 2; exec env time -f %M -o "$report" "$@" > "$output"';
-  const { ms } = await timed(() => workspace.output({ command: ['sh', '-c', script, 'sh', report, output, ...command], env }));
+  const { ms } = await timed(() =>
+    workspace.output({ command: ['sh', '-c', script, 'sh', report, output, ...command], env }),
+  );
   return { ms, mb: mbOfKib(Number(readFileSync(report, 'utf8'))), output: () => readFileSync(output, 'utf8') };
 }
