@@ -5,7 +5,7 @@ import type { Chat, Pace } from './chat.ts';
 import type { Origins } from './origins.ts';
 import { Webhooks, webhooksSecretSchema } from './webhooks.ts';
 
-export interface SlackAccess {
+interface SlackAccess {
   readSecret: <Value>(id: string, schema: z.ZodType<Value>) => Promise<Value>;
   origins: Origins;
 }
