@@ -15,6 +15,7 @@ export const bundling = {
   format: 'esm',
   mainFields: ['module', 'main'],
   banner: { js: REQUIRE },
+  alias: { undici: './infra/without-undici.ts' },
   // Names stay, so that a stack trace can be read without a source map. Shorter ones load no faster.
   // `keepNames` must stay off: the HTML report embeds the source of functions, which would then call its helper.
   minifySyntax: true,
