@@ -6,6 +6,10 @@ import { confined } from './access.ts';
 import { doubtsAbout, isWidespread, neighboursIn } from './fitting.ts';
 import { objection, type Remedy } from './remedy.ts';
 
+// A binding's annotations and labels are copied to the pod. The API server itself adds the node's zone and region.
+const IS_BARE =
+  "!has(object.metadata.annotations) && object.metadata.?labels.orValue({}).all(k, k.startsWith('topology.'))";
+
 const neglectedNodes = ({ faults }: Judgement) =>
   new Set(
     faults
@@ -18,8 +22,8 @@ export const bindPod: Remedy = {
   summary: 'Binds a daemon pod to the node that the scheduler overlooks, once every constraint has been checked.',
   impact: 'disruption',
   defaultPolicy: 'approve',
-  // A binding names no owner, so no policy can limit it to daemon pods. Its annotations would be copied to the pod.
-  access: confined('CREATE', 'pods/binding', 'bind pods without annotating them', '!has(object.metadata.annotations)'),
+  // A binding names no owner, so no policy can limit it to daemon pods.
+  access: confined('CREATE', 'pods/binding', 'bind pods without annotating or labelling them', IS_BARE),
   treats: ({ cause }) => cause === 'scheduler-blind',
 
   async plan(situation) {

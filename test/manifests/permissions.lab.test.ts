@@ -27,11 +27,11 @@ const evict = ({ namespace, name }, query) =>
     { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { namespace, name } },
     query,
   );
-const bind = ({ namespace, name }, query, annotations) =>
+const bind = ({ namespace, name }, query, metadata) =>
   post(
     `${paths.pod({ namespace, name })}/binding`,
     {
-      metadata: { name, annotations },
+      metadata: { name, ...metadata },
       target: { kind: 'Node', name: 'live' },
     },
     query,
@@ -42,6 +42,7 @@ const startOfDrain = {
 };
 const token = (name, expirationSeconds = 600) =>
   post(paths.token({ namespace: 'everynode', name }), { spec: { expirationSeconds } }, {});
+const POLICIES = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies';
 const AGENT = paths.daemonSet(agent.metadata);
 const [LIVE, LOST, CORDONED] = ['live', 'lost', 'cordoned'].map(paths.node);
 
@@ -56,7 +57,7 @@ const matrix = [
   ['request a remedy’s token', () => token('remedy-nudge-node'), ['remediate']],
   ['nudge a DaemonSet', () => annotate(AGENT, 'everynode/nudged'), ['remedy-nudge-daemonset']],
   ['nudge a Node', () => annotate(LIVE, 'everynode/nudged'), ['remedy-nudge-node']],
-  ['bind a pod', () => bind(pods.spare, {}), ['remedy-bind-pod']],
+  ['bind a pod', () => bind(pods.spare, {}, { labels: { 'topology.kubernetes.io/zone': 'a' } }), ['remedy-bind-pod']],
   [
     'cordon a node',
     () => patch(LIVE, { metadata: { labels: { 'everynode/cordoned': 'v1' } }, spec: { unschedulable: true } }),
@@ -90,7 +91,8 @@ const matrix = [
   ['create a pod', () => post(paths.pods('default'), aPod('intruder')), []],
   ['delete an ordinary pod', () => remove(paths.pod(pods.unbound)), []],
   ['force the deletion of an ordinary pod', () => force(pods.ordinary), []],
-  ['annotate a pod through its binding', () => bind(pods.unbound, dryRun, { any: 'thing' }), []],
+  ['annotate a pod through its binding', () => bind(pods.unbound, dryRun, { annotations: { any: 'thing' } }), []],
+  ['label a pod through its binding', () => bind(pods.unbound, {}, { labels: { app: 'dns' } }), []],
   ['edit a DaemonSet’s template', () => patch(AGENT, { spec: { template: { spec: { hostPID: true } } } }), []],
   [
     'annotate a DaemonSet’s template',
@@ -116,14 +118,8 @@ const matrix = [
   ['delete a live Node', () => remove(LIVE), []],
   ['request a lasting token', () => token('remedy-nudge-node', 3600), []],
   ['request the forwarder’s token', () => token('forwarder'), []],
-  [
-    'remove an admission policy',
-    () =>
-      remove(
-        '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/everynode-remedy-nudge-node-update-nodes',
-      ),
-    [],
-  ],
+  ['write an admission policy', () => post(POLICIES, { metadata: { name: 'mine' } }), []],
+  ['remove an admission policy', () => remove(`${POLICIES}/everynode-remedy-nudge-node-update-nodes`), []],
 ];
 
 const apis = {};
@@ -169,7 +165,7 @@ beforeAll(async () => {
   for (const account of accounts) apis[account] = (await cluster.identity('everynode', account)).api;
   await eventually(
     'the last policy is in force',
-    async () => !(await may('remedy-drain', bind(pods.unbound, dryRun, { any: 'thing' }))),
+    async () => !(await may('remedy-drain', bind(pods.unbound, dryRun, { annotations: { any: 'thing' } }))),
   );
 });
 afterAll(() => cluster?.stop());
