@@ -9,7 +9,8 @@ import { addHealthyNodes, aPool, BRIEF_GRACES, misscheduledPods, taint, uidsOf }
 import { recordsOf } from './records.ts';
 import { tripwire } from './tripwire.ts';
 
-const IN_FLIGHT = 2;
+// One for each worker that is killed with a reservation in hand.
+const IN_FLIGHT = 5;
 const ASKING = ['ignored', 'rebooted', 'replaced'];
 let lab, cluster, records;
 
@@ -42,6 +43,12 @@ afterAll(() => lab?.stop());
 const everynode = (...args) => lab.everynode(...args, '--cluster', 'lab');
 const approve = ({ approval }) => everynode('approve', approval.id, '--wait', '0s');
 const made = async (id) => (await records.attempts(id)).filter(({ madeAt }) => madeAt);
+const batchOf = (copies, id) => ({
+  Records: Array.from({ length: copies }, (_, index) => ({
+    messageId: `${index}`,
+    body: JSON.stringify(remediationJob('lab', id)),
+  })),
+});
 const guardsIn = ({ refusals }) => refusals.map(({ guard }) => guard);
 
 // First, while the fleet is small. Each closes the breaker again.
@@ -94,11 +101,11 @@ describe('a fault across the fleet', () => {
   });
 });
 
-describe('a remedy that does not help', () => {
+describe('a fault that lasts', () => {
   // Made now, so that its request runs out while other tests work.
   beforeAll(() => misscheduledPods(cluster, 'ignored'));
 
-  test.concurrent('is tried a bounded number of times, and then the finding is escalated', async () => {
+  test.concurrent('gets a remedy a bounded number of times, and is then escalated', async () => {
     await controllerLosesNode(cluster, 'deaf-0', { labels: { pool: 'deaf' }, incurable: true });
     await cluster.apply(aDaemonSet('deaf', { nodeSelector: { pool: 'deaf' } }));
 
@@ -106,7 +113,7 @@ describe('a remedy that does not help', () => {
     expect(await made('default/deaf@deaf-0')).toMatchObject([{ state: 'ineffective' }, { state: 'ineffective' }]);
   });
 
-  test.concurrent('is bounded just the same when the fault flaps', async () => {
+  test.concurrent('gets no more when it flaps', async () => {
     const { id, node, daemonSet } = await aPool(cluster, 'flap');
     for (let flap = 0; flap < 3; flap++) {
       await eventually(
@@ -122,10 +129,8 @@ describe('a remedy that does not help', () => {
     expect((await records.announced(id, 'Finding Escalated')).escalation).toContain('limit of 2');
     expect(await made(id)).toHaveLength(2);
   });
-});
 
-describe('an approval', () => {
-  test('for a pod or a machine that has been replaced under the same name does nothing, and says why', async () => {
+  test.concurrent('on a pod or a machine replaced under the same name voids the approval, and says why', async () => {
     const [machine, crashing] = await Promise.all([misscheduledPods(cluster, 'rebooted'), aPool(cluster, 'replaced')]);
     const recover = cluster.nodes.misbehave(({ metadata }) => metadata.labels.app === 'replaced', 'crash-loop');
     const requests = await Promise.all([machine, crashing].map(({ id }) => records.attemptThatIs('proposed', id)));
@@ -159,9 +164,7 @@ describe('workers that race or die', () => {
     const { id } = await misscheduledPods(cluster, 'copied');
     await records.announced(id, 'Finding Opened');
 
-    const body = JSON.stringify(remediationJob('lab', id));
-    const batch = { Records: Array.from({ length: 5 }, (_, index) => ({ messageId: `${index}`, body })) };
-    await Promise.all(Array.from({ length: 4 }, () => remediate.invoke(batch)));
+    await Promise.all(Array.from({ length: 4 }, () => remediate.invoke(batchOf(5, id))));
     remediate.resume();
 
     await records.attemptThatIs('verified', id);
@@ -172,7 +175,9 @@ describe('workers that race or die', () => {
   test('racing jobs never have more changes in flight than the budget allows', async () => {
     await lab.lambda('remediate').pause();
     const endHanging = cluster.nodes.misbehave(({ metadata }) => metadata.name.startsWith('race'), 'stuck-terminating');
-    const pools = await Promise.all([1, 2, 3, 4, 5].map((number) => misscheduledPods(cluster, `race${number}`)));
+    const pools = await Promise.all(
+      Array.from({ length: IN_FLIGHT + 2 }, (_, index) => misscheduledPods(cluster, `race${index}`)),
+    );
     await Promise.all(pools.map(({ id }) => records.announced(id, 'Finding Opened')));
     const all = async () => (await Promise.all(pools.map(({ id }) => records.attempts(id)))).flat();
 
@@ -185,34 +190,40 @@ describe('workers that race or die', () => {
     endHanging();
 
     expect(firstRound.filter(({ madeAt }) => madeAt)).toHaveLength(IN_FLIGHT);
-    expect(firstRound.filter(({ madeAt }) => !madeAt).flatMap(guardsIn)).toEqual(['budget', 'budget', 'budget']);
+    expect(firstRound.filter(({ madeAt }) => !madeAt).flatMap(guardsIn)).toEqual(['budget', 'budget']);
     await Promise.all(pools.map(({ id }) => records.announced(id, 'Finding Resolved')));
+    await lab.idle();
   });
 
   test('a worker killed after any of its writes leaves no lease stuck, and no change is made twice', async () => {
     const remediate = lab.lambda('remediate');
+    await remediate.pause();
+    // The lease, the reservation, the intent, the result, its announcement and the next due time.
+    const pools = await Promise.all([1, 2, 3, 4, 5, 6].map((write) => misscheduledPods(cluster, `killed${write}`)));
+    const ids = pools.map(({ id }) => id);
+    await Promise.all(ids.map((id) => records.announced(id, 'Finding Opened')));
     const wire = await tripwire(lab.moto.endpoint);
     await remediate.setEnvironment({ AWS_ENDPOINT_URL_DYNAMODB: wire.url });
-    const ids = [];
-    // The lease, the reservation, the intent, the result, its announcement and the next due time.
-    for (let write = 1; write <= 6; write++) {
-      const tripped = wire.afterWrite(write, `killed${write}-0`, () => remediate.kill());
-      ids.push((await misscheduledPods(cluster, `killed${write}`)).id);
+
+    for (const [index, { id, node }] of pools.entries()) {
+      const tripped = wire.afterWrite(index + 1, node, () => remediate.kill());
+      await expect(remediate.invoke(batchOf(1, id))).rejects.toThrow('ended before it answered');
       await tripped;
     }
+    await remediate.setEnvironment({});
+    wire.close();
+    remediate.resume();
 
     const isSettled = async (id) =>
       ['resolved', 'escalated'].includes((await records.finding(id)).state) &&
       !(await made(id)).some(({ state }) => ['started', 'applied'].includes(state));
     for (const id of ids) await eventually(`${id} is resolved or escalated`, () => isSettled(id));
-    await remediate.setEnvironment({});
-    wire.close();
     for (const id of ids) expect(await made(id)).toHaveLength(1);
   });
 });
 
 describe('an operator', () => {
-  test('who approves a request that has expired is told so, and nothing is done', async () => {
+  test.concurrent('who approves a request that has expired is told so, and nothing is done', async () => {
     const id = 'default/ignored@ignored-0';
     expect((await records.announced(id, 'Finding Escalated')).escalation).toContain('expired');
 
@@ -222,7 +233,7 @@ describe('an operator', () => {
     expect(await made(id)).toEqual([]);
   });
 
-  test('pauses and silences without a deploy, and every reason is on record', async () => {
+  test.concurrent('pauses and silences without a deploy, and every reason is on record', async () => {
     const { id, node } = await aPool(cluster, 'muted');
     const [, silence] = await Promise.all([
       everynode('pause', '--reason', 'upgrade'),
