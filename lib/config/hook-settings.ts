@@ -76,9 +76,13 @@ type Check = (hook: Hook, all: readonly Hook[]) => string | false | undefined;
 const canOccur = ({ rules: names, causes = [] }: Hook['when']) =>
   causes.every((cause) => rules.some((rule) => (names?.includes(rule.name) ?? true) && cause in rule.causes));
 
-/** Whatever would let the holder of one hook's rights run another. */
-const keysTo = ({ webhook, ssm }: Hook) =>
-  [webhook?.url, webhook?.secret, ssm?.document.split('/').at(-1)].filter((key) => key !== undefined);
+const nameOfSecret = (nameOrArn: string) => nameOrArn.replace(/^arn:.*?:secret:(.*)-\w{6}$/, '$1');
+
+/** Whatever would let the holder of one hook's rights run another, however it is spelt. */
+const keysTo = ({ webhook, ssm }: Hook) => [
+  ...(webhook ? [new URL(webhook.url).href, nameOfSecret(webhook.secret)] : []),
+  ...(ssm?.document.split('/').slice(-1) ?? []),
+];
 
 const checks: Check[] = [
   ({ name }, all) => all.filter((other) => other.name === name).length > 1 && `another hook is named ${name} too`,

@@ -38,6 +38,10 @@ test.each([
     'hooks[0]: it shares its document',
     [...calling({ url: 'https://other.example' }), { ...remedy, ssm: undefined, webhook }],
   ],
+  ...[
+    { url: 'https://other.example', secret: 'arn:aws:secretsmanager:eu-west-1:111122223333:secret:runbooks-Ab12Cd' },
+    { url: 'https://RUNBOOKS.example:443/in', secret: 'other' },
+  ].map((alias) => ['hooks[0]: it shares its document', [...calling(alias), { ...remedy, ssm: undefined, webhook }]]),
 ])('refused: %s', (message, hooks) => {
   expect(() => settingsWith({ hooks })).toThrow(message);
 });
