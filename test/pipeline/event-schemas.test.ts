@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from '@jest/globals';
 import { eventJsonSchema } from '../../bin/package/event-schema.ts';
-import { HOUR_MS } from '../../lib/coverage/time.ts';
-import { drainRequestSchemas } from '../../lib/drain/events.ts';
+import { HOUR_MS, MINUTE_MS } from '../../lib/coverage/time.ts';
+import { drainNewsSchemas, drainRequestSchemas } from '../../lib/drain/events.ts';
 import { eventSchemas, eventTypes } from '../../lib/pipeline/event-schemas.ts';
 import { aDaemonPod, aDaemonSet, aNode } from '../coverage/builders.ts';
+import { DrainWorld } from '../drain/toy-cluster.ts';
 import { fitsPublishedSchema as fits, publishedSchema } from '../package/published-schema.ts';
 import { World } from './world.ts';
 
@@ -19,13 +20,32 @@ async function lifeOfAFinding(settings) {
   world.set({ pods: [aDaemonPod(world.view.daemonSets[0], aNode())] });
   await world.sweep();
   await world.pass(HOUR_MS);
-  return world.events.map((event) => ({ ...event, source: 'everynode.remediate' }));
+  return world.events;
+}
+
+async function lifeOfTwoDrains() {
+  const world = new DrainWorld();
+  const steps = [
+    () => world.annotate('a', 'requested'),
+    () => world.decide('denied'),
+    () => world.request('Drain Requested', 'a'),
+    () => world.guarded.add('app-a'),
+    () => world.decide('approved'),
+    () => world.guarded.clear(),
+    () => world.request('Undrain Requested', 'a'),
+  ];
+  for (const step of steps) {
+    await step();
+    await world.pass(5 * MINUTE_MS);
+  }
+  return world.events;
 }
 
 let events;
 beforeAll(async () => {
   const variants = [{}, { mode: 'observe' }, { remedies: { policies: { 'nudge-node': 'approve' } } }];
-  events = (await Promise.all(variants.map(lifeOfAFinding))).flat();
+  const lives = await Promise.all([...variants.map(lifeOfAFinding), lifeOfTwoDrains()]);
+  events = lives.flat().map((event) => ({ ...event, source: 'everynode.remediate' }));
 });
 
 test('schemas/events.v1.json is what `npm run schema` writes', () => {
@@ -36,7 +56,7 @@ test('what the pipeline emits fits the published schema, and has no field that t
   const types = new Set(events.map((event) => event['detail-type']));
   const attempts = ['Rehearsed', 'Proposed', 'Expired', 'Applied', 'Ineffective'].map((state) => `Attempt ${state}`);
   const findings = eventTypes.filter((type) => type.startsWith('Finding'));
-  expect([...types]).toEqual(expect.arrayContaining([...findings, ...attempts]));
+  expect([...types]).toEqual(expect.arrayContaining([...findings, ...attempts, ...Object.keys(drainNewsSchemas)]));
 
   expect(events.filter((event) => !fits(event))).toEqual([]);
   for (const { 'detail-type': type, detail } of events) expect(eventSchemas[type].parse(detail)).toEqual(detail);
