@@ -43,13 +43,15 @@ function footerOf({ id, requestedBy, approval, state }: DrainRecord, cluster: st
 /** The message follows the drain silently. A reply marks each point at which it waits for someone. */
 function repliesTo(drain: DrainRecord, cluster: string, mention: string | undefined): Reply[] {
   const status = statusOf(drain);
-  if (!['blocked', 'stalled', 'drained'].includes(status)) return [];
+  // A request that is the first news of its drain calls from the message itself. A later one is only an edit to that.
+  const lateRequest = status === 'proposed' && drain.revision > 1 ? drain.approval?.id : undefined;
+  if (lateRequest === undefined && !['blocked', 'stalled', 'drained'].includes(status)) return [];
   const blocks = [
     ...mentionOf(status === 'drained' ? undefined : mention),
     accountOf(drain),
     note(`Cluster ${cluster}`, `${drain.state} since ${timestamp(drain.since)}`),
   ];
-  return [{ id: `${drain.state} ${status}`, message: messageWith(titleOf(drain, cluster), blocks) }];
+  return [{ id: `${drain.state} ${lateRequest ?? status}`, message: messageWith(titleOf(drain, cluster), blocks) }];
 }
 
 async function storyOf(drain: DrainRecord, sources: Sources): Promise<Story> {

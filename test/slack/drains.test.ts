@@ -58,6 +58,20 @@ test('the thread calls for someone when a drain is blocked, and again when it gi
   expect(world.slack.threadOf(message).map(markupOf)).toEqual([['<@U0OWNER>'], ['<@U0OWNER>']]);
 });
 
+test('the thread calls for someone when a drain asks for approval after its message was posted', async () => {
+  const world = await requested();
+  const [message] = world.slack.messages;
+  expect(world.slack.threadOf(message)).toEqual([]);
+
+  world.patch('a', { status: { nodeInfo: { bootID: 'another' } } });
+  await press(world, 'Approve');
+
+  expect(buttonsOf(message, 'Approve')).toHaveLength(1);
+  expect(world.slack.threadOf(message).map(textOf)).toEqual([
+    expect.stringMatching(/^<@U0OWNER>\n.*waits for approval/),
+  ]);
+});
+
 test('events that come backwards, and days late, never take a drain back or tell it again', async () => {
   const world = await requested({ policy: 'auto' });
   await world.annotate('a', null);

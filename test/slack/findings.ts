@@ -38,12 +38,17 @@ export const open = (world, findings) =>
 
 export const resolve = (world, findings) => observe(world, findings, () => undefined);
 
-/** Asks for a remedy for a finding that has just opened. */
-export async function propose({ table, now }, finding, { change = `restart ${finding.id}`, risk = 'A gap.' } = {}) {
-  const expiresAt = now + 3_600_000;
-  const { id } = await new Approvals(table).request({ subject: finding.id, change, risk, expiresAt });
-  const what = { remedies: ['restart-pod'], impact: 'disruption', changes: [change], risk, target: {}, refusals: [] };
+export async function attempt({ table, now }, finding, fields) {
+  const attempts = new Attempts(table);
+  const what = { remedies: ['restart-pod'], impact: 'disruption', changes: [], risk: '', target: {}, refusals: [] };
+  const all = { ...what, actor: 'everynode', finding, openedAt: now, recordedAt: now, ...fields };
+  await attempts.append(following((await attempts.of(finding.id)).at(-1), all));
+}
+
+/** Asks for a remedy for a finding that is open. */
+export async function propose(world, finding, { change = `restart ${finding.id}`, risk = 'A gap.' } = {}) {
+  const expiresAt = world.now + 3_600_000;
+  const { id } = await new Approvals(world.table).request({ subject: finding.id, change, risk, expiresAt });
   const approval = { id, expiresAt: timestamp(expiresAt) };
-  const fields = { ...what, state: 'proposed', actor: 'everynode', finding, approval, openedAt: now, recordedAt: now };
-  await new Attempts(table).append(following(undefined, fields));
+  await attempt(world, finding, { state: 'proposed', changes: [change], risk, approval });
 }

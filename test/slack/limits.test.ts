@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { HOUR_MS, MINUTE_MS } from '../../lib/coverage/time.ts';
 import { buttonsOf, markupOf, textOf } from '../lab/slack/index.ts';
-import { aFinding, onNodes, open, propose, resolve } from './findings.ts';
+import { aFinding, attempt, onNodes, open, propose, resolve } from './findings.ts';
 import { SlackWorld } from './world.ts';
 
 /** Opens one cause on so many nodes, each with a request and an event of its own, and counts what `notify` reads. */
@@ -46,6 +46,20 @@ test('one cause on 5,000 nodes is one message within every limit, for work that 
   await world.pass(MINUTE_MS);
   expect(slack.messages.map(({ text }) => text)).toEqual([expect.stringMatching(/^✅.* on 5000 nodes/)]);
   expect([slack.refusals, world.failures]).toEqual([[], []]);
+});
+
+test('a request calls for someone, however many attempts came before it', async () => {
+  const world = await SlackWorld.start({ routes: [{ mention: 'U0OWNER' }] });
+  const findings = onNodes(30);
+  await open(world, findings);
+  for (const finding of findings) await attempt(world, finding, { state: 'ineffective' });
+  await world.pass(5 * MINUTE_MS);
+  for (const finding of findings) await propose(world, finding);
+  world.tick();
+  await world.pass(5 * MINUTE_MS);
+
+  const calls = world.slack.threadOf(world.slack.messages[0]).filter((reply) => markupOf(reply).length > 0);
+  expect(calls).toMatchObject([{ text: 'test: Waiting for approval: restart-pod', earlier: [] }]);
 });
 
 test('more incidents than one invocation can post all arrive, worst first, at a pace that Slack accepts', async () => {

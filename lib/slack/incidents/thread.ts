@@ -35,10 +35,17 @@ function attemptReply(attempt: Attempt, cluster: string, mention: string | undef
   return { id, message: messageWith(`${cluster}: ${HEADINGS[state]}: ${remedies.join(' and ')}`, blocks) };
 }
 
+/** Two places are kept, so that no number of attempts can crowd out a later request or the escalation. */
+function shownOf(attempts: readonly Attempt[]): Attempt[] {
+  const first = attempts.slice(0, MOST_REPLIES - 2);
+  const laterRequest = attempts.slice(first.length).find(({ approval }) => approval);
+  return laterRequest ? [...first, laterRequest] : first;
+}
+
 /** One reply for each of the first attempts, and one when a person is needed. The message counts the rest. */
 export function repliesTo(account: Account, cluster: string): Reply[] {
   const mention = account.destination?.mention;
-  const shown = account.attempts.slice(0, MOST_REPLIES - 1);
+  const shown = shownOf(account.attempts);
   // The same request on many nodes calls once.
   const caller = shown.find(({ state }) => state === 'proposed');
   const replies = shown.map((attempt) => attemptReply(attempt, cluster, attempt === caller ? mention : undefined));
