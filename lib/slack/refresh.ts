@@ -39,7 +39,8 @@ function until(deadline: number, chat: Chat, now: () => number): Chat {
 async function tellAll(stories: readonly Story[], teller: Teller, failures: Map<Story, unknown>): Promise<void> {
   const finish = async (story: Story) => {
     await teller.tellThread(story);
-    await story.onTold?.();
+    const hasEnded = story.onTold ? await story.onTold() : story.isOver;
+    if (hasEnded) await teller.close(story);
   };
   // Every message comes before any thread, so a long thread keeps no other incident waiting.
   for (const tell of [(story: Story) => teller.tellMessage(story), finish]) {

@@ -30,8 +30,8 @@ export interface Story {
   isQuiet?: boolean;
   /** When it may change although no event says so. */
   changesAt?: number;
-  /** Called once Slack shows all of it. */
-  onTold?: () => Promise<void>;
+  /** Called once Slack shows all of it. True if that was the last of it, which `isOver` says otherwise. */
+  onTold?: () => Promise<boolean>;
 }
 
 /** What stories are made from. */

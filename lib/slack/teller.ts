@@ -5,6 +5,7 @@ import type { Log } from '../pipeline/log.ts';
 import { Collection, type Format } from '../store/collection.ts';
 import type { Message } from './blocks.ts';
 import type { Address, Chat } from './chat.ts';
+import type { Destination } from './routes.ts';
 import { NOTICES, readable, type Reply, type Sources, type Story } from './story.ts';
 
 const postSchema = z.object({
@@ -43,14 +44,14 @@ const MOST_WEBHOOK_POSTS = 10;
 
 const digestOf = (value: Message | string) => hash('sha256', JSON.stringify(value)).slice(0, 16);
 
-/** A fault that grows worse also reaches an earlier route's channel. One that eases stays where it was told. */
-const needsPost = ({ destination, isOver }: Story, posts: readonly Post[]) =>
-  posts.every(({ channel, rank }) => !isOver && channel !== destination?.channel && rank > (destination?.rank ?? 0));
+/** A fault that grows worse also reaches an earlier route's channel. One that eases stays where it can be read. */
+const needsPost = ({ isOver }: Story, { channel, rank }: Destination, posts: readonly Post[]) =>
+  posts.every((post) => !isOver && post.channel !== channel && (post.rank > rank || post.isGone));
 
 /** Brings Slack into line with stories. Each call is recorded before the next, so it can be cut off at any point. */
 export class Teller {
   readonly #told: Collection<Told>;
-  readonly #posts = new Map<string, Post[]>();
+  readonly #known = new Map<string, Told>();
   readonly #unreadable = new Set<string>();
   readonly #chat: Chat;
   readonly #log: Log;
@@ -67,25 +68,15 @@ export class Teller {
   static async resume(chat: Chat, sources: Sources): Promise<Teller> {
     const teller = new Teller(chat, sources);
     const told = await readable(teller.#told, TOLD_PREFIX, sources, teller.#unreadable);
-    for (const { id, posts } of told) teller.#posts.set(id, posts);
+    for (const each of told) teller.#known.set(each.id, each);
     return teller;
   }
 
   async tellMessage(story: Story): Promise<void> {
-    const posts = this.#postsOf(story);
-    const [{ destination, message }, digest] = [story, digestOf(story.message)];
-    if (destination && needsPost(story, posts)) {
-      const { channel, rank } = destination;
-      const address = await this.#chat.post(channel, message);
-      await this.#record(story, { channel, rank, address, digest, phases: [digestOf(story.phase)], replies: {} });
-    }
-    for (const post of posts.filter((each) => each.digest !== digest && !each.isGone)) {
-      if (post.address) {
-        const outcome = await this.#chat.update(post.address, message);
-        await this.#record(story, { ...post, digest, isGone: outcome === 'gone' });
-      } else {
-        await this.#postAgain(story, post);
-      }
+    await this.#postIfNeeded(story);
+    const digest = digestOf(story.message);
+    for (const post of this.#postsOf(story).filter((each) => each.digest !== digest && !each.isGone)) {
+      await (post.address ? this.#update(story, post, post.address) : this.#postAgain(story, post));
     }
   }
 
@@ -96,6 +87,30 @@ export class Teller {
       if (!address || isGone) continue;
       for (const reply of story.replies) post = await this.#tellReply(story, post, address, reply);
     }
+  }
+
+  /** Lets the record of a story that has ended expire, even if Slack was never told of the end. */
+  async close({ id }: Story): Promise<void> {
+    const told = this.#known.get(id);
+    if (!told || told.overAt !== undefined) return;
+    await this.#told.update(TOLD_PREFIX + id, () => ({ ...told, overAt: this.#now() }));
+  }
+
+  async #postIfNeeded(story: Story): Promise<void> {
+    const { destination, message, phase } = story;
+    if (!destination || !needsPost(story, destination, this.#postsOf(story))) return;
+    const { channel, rank } = destination;
+    const address = await this.#chat.post(channel, message);
+    const digest = digestOf(message);
+    await this.#record(story, { channel, rank, address, digest, phases: [digestOf(phase)], replies: {} });
+  }
+
+  async #update(story: Story, post: Post, address: Address): Promise<void> {
+    const isGone = (await this.#chat.update(address, story.message)) === 'gone';
+    await this.#record(story, { ...post, digest: digestOf(story.message), isGone });
+    if (!isGone) return;
+    this.#log.warn('a message can no longer be updated', { story: story.id, channel: post.channel });
+    await this.#postIfNeeded(story);
   }
 
   async #postAgain(story: Story, post: Post): Promise<void> {
@@ -119,16 +134,16 @@ export class Teller {
 
   #postsOf({ id }: Story): Post[] {
     if (this.#unreadable.has(TOLD_PREFIX + id)) throw new Error(`cannot read what has been told of ${id}`);
-    return this.#posts.get(id) ?? [];
+    return this.#known.get(id)?.posts ?? [];
   }
 
   async #record(story: Story, post: Post): Promise<Post> {
     const { id, findings, isOver } = story;
     this.#log.info('Slack told', { story: id, channel: post.channel, findings });
     const posts = [...this.#postsOf(story).filter(({ channel }) => channel !== post.channel), post];
-    const overAt = isOver ? this.#now() : undefined;
-    await this.#told.update(TOLD_PREFIX + id, () => ({ version: 1, id, posts, overAt }));
-    this.#posts.set(id, posts);
+    const told: Told = { version: 1, id, posts, overAt: isOver ? this.#now() : undefined };
+    await this.#told.update(TOLD_PREFIX + id, () => told);
+    this.#known.set(id, told);
     return post;
   }
 }

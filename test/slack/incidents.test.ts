@@ -159,13 +159,29 @@ test('a fault that turns into another is not called resolved until it is gone', 
   const world = await SlackWorld.start();
   await told(world, open, [aFinding({ cause: 'image-pull' })]);
   await told(world, open, [aFinding({ cause: 'crash-loop' })]);
-  expect(textOf(world.slack.messages[0])).toMatch(/Changed.*\nStill at fault, now reported as unready\/crash-loop/);
+  expect(textOf(world.slack.messages[0])).toMatch(/Changed.*\nThe fault went on as unready\/crash-loop/);
 
   await told(world, resolve, [aFinding()]);
   expect(headlines(world)).toEqual([
     expect.stringMatching(/^✅.*image-pull/),
     expect.stringMatching(/^✅.*crash-loop/),
   ]);
+});
+
+test.each([
+  ['turned into another', { cause: 'image-pull' }, () => undefined],
+  ['lost its message', { summary: 'Something new.' }, (slack) => slack.delete(slack.messages[0])],
+])('an incident that %s leaves nothing behind once it is over', async (_, changes, meddle) => {
+  const world = await SlackWorld.start();
+  await told(world, open, [aFinding()]);
+  meddle(world.slack);
+  await told(world, open, [aFinding(changes)]);
+  await world.pass(2 * HOUR_MS);
+  await told(world, open, []);
+  await told(world, resolve, [aFinding()]);
+
+  const lasting = (await world.table.list('notices', '')).filter(({ discardAfter }) => !discardAfter);
+  expect(lasting.map(({ key }) => key)).toEqual(['timer']);
 });
 
 test('what ended before Slack was set up is no news', async () => {

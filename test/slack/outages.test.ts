@@ -100,6 +100,21 @@ test('a message that someone has deleted stays deleted', async () => {
   expect([world.slack.posted, world.failures]).toEqual([[], []]);
 });
 
+test('an incident whose channel is archived says so in the log, and moves to the channel that replaces it', async () => {
+  const world = await SlackWorld.start();
+  await open(world, [aFinding()]);
+  await world.pass(MINUTE_MS);
+  world.slack.trouble = (method) => (method === 'chat.update' ? { error: 'is_archived' } : undefined);
+  world.ports.settings.slack.channel = '#new';
+  await open(world, [aFinding({ summary: 'Something new.' })]);
+  await world.pass(MINUTE_MS);
+
+  expect(world.slack.messages.map(({ channel }) => channel)).toEqual(['#platform', '#new']);
+  expect(world.logs).toContainEqual(
+    expect.objectContaining({ message: 'a message can no longer be updated', channel: '#platform' }),
+  );
+});
+
 test('a timer that was lost is set again by the next tick', async () => {
   const world = await SlackWorld.start();
   await open(world, [aFinding()]);

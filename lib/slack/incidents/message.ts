@@ -56,9 +56,10 @@ function tallyOf({ attempts }: Account): string | undefined {
   return counts.length > 0 ? `Remedies: ${counts.join(', ')}` : undefined;
 }
 
+/** It must stay true, since the message is not kept up to date for as long as the other fault lasts. */
 function movesOf({ moved }: Account): string | undefined {
   const diagnoses = distinct(moved.map(({ finding }) => diagnosisOf(finding)));
-  return diagnoses.length > 0 ? `Still at fault, now reported as ${someOf(diagnoses)}.` : undefined;
+  return diagnoses.length > 0 ? `The fault went on as ${someOf(diagnoses)}.` : undefined;
 }
 
 export const escalationOf = ({ open }: Account): string | undefined =>

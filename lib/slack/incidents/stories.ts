@@ -19,16 +19,17 @@ const MOST_LOGGED = 100;
 const save = (episode: Episode, { table }: Sources) =>
   new Collection(table, episodeFormat).update(EPISODE_PREFIX + episode.key, () => episode);
 
-async function endIfDone({ episode, resolved, moved, attempts }: Account, sources: Sources): Promise<void> {
+async function endIfDone({ episode, resolved, moved, attempts }: Account, sources: Sources): Promise<boolean> {
   const { now } = sources;
-  if (episode.idleSince === undefined) return;
+  if (episode.idleSince === undefined) return false;
   const mayChange = moved.length > 0 || attempts.some((attempt) => isAwaitingProof(attempt) || isRequest(attempt));
-  if (mayChange && now() < episode.idleSince + LINGER_MS) return;
+  if (mayChange && now() < episode.idleSince + LINGER_MS) return false;
   const toldUntil = latestOf(
     episode.toldUntil,
     resolved.map(({ resolvedAt }) => resolvedAt),
   );
   await save({ ...episode, toldUntil, sample: [], endedAt: now() }, sources);
+  return true;
 }
 
 function storyOf(account: Account, sources: Sources): Story {
