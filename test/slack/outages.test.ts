@@ -100,7 +100,7 @@ test('a message that someone has deleted stays deleted', async () => {
   expect([world.slack.posted, world.failures]).toEqual([[], []]);
 });
 
-test('an incident whose channel is archived says so in the log, and moves to the channel that replaces it', async () => {
+test('an archived channel is logged, and its incident moves to the channel that replaces it', async () => {
   const world = await SlackWorld.start();
   await open(world, [aFinding()]);
   await world.pass(MINUTE_MS);
