@@ -13,6 +13,8 @@ const NEEDED = /^AWS::(SQS::Queue|DynamoDB::(Global)?Table|Events::(EventBus|Rul
 function cdk(workspace: Workspace, moto: Moto, args: string[], cwd = workspace.folder): Promise<string> {
   const env = {
     ...moto.env,
+    // Whatever HOME says, the CDK would otherwise remember the account of the lab's key in the user's own folder.
+    CDK_HOME: workspace.path('.cdk'),
     CDK_S3_FORCE_PATH_STYLE: 'true',
     CDK_DISABLE_CLI_TELEMETRY: 'true',
     CDK_DISABLE_VERSION_CHECK: 'true',
