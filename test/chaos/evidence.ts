@@ -23,7 +23,7 @@ export interface PodLife {
   goneAt?: number;
 }
 
-/** From the tap on the bus. */
+/** An event that the bus has accepted. */
 export interface Announcement {
   finding: string;
   type: string;

@@ -4,7 +4,7 @@ import type { Evidence } from './evidence.ts';
 import { planRound } from './plan.ts';
 import { report, violationsIn } from './report.ts';
 import { rigUp, startLabFor } from './rig.ts';
-import { clearStage, playRound } from './round.ts';
+import { playRound } from './round.ts';
 
 const wholeNumber = (least: number, most: number) => (text: string) => {
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
@@ -15,8 +15,8 @@ const wholeNumber = (least: number, most: number) => (text: string) => {
 const { seed = randomInt(1_000_000), ...size } = new Command('npm run chaos --')
   .description('Injects faults into the lab while it disturbs everynode, and checks five invariants.')
   .option('--seed <number>', 'repeats the plan of an earlier run (default: a new one)', wholeNumber(0, 2 ** 32))
-  .option('--rounds <number>', 'how many rounds', wholeNumber(1, 5), 3)
-  .option('--faults <number>', 'how many faults in each', wholeNumber(1, 105), 70)
+  .option('--rounds <number>', 'how many rounds', wholeNumber(1, 5), 4)
+  .option('--faults <number>', 'how many faults in each', wholeNumber(1, 105), 50)
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse()
   .opts();
@@ -34,10 +34,9 @@ try {
   const rounds: Evidence[] = [];
   for (const [index, plan] of plans.entries()) {
     const round = `round ${index + 1}`;
-    if (index > 0) await clearStage(lab.cluster);
     say(`${round} begins`);
     rounds.push(await playRound(plan, rig, (progress) => say(`${round}: ${progress}`)));
-    lab.cluster.workspace.write('evidence.json', JSON.stringify({ plans, rounds, events: await lab.events() }));
+    lab.cluster.workspace.write('evidence.json', JSON.stringify({ plans, rounds, events: rig.events }));
     if (violationsIn(rounds).every(([, violations]) => violations.length === 0)) continue;
     process.exitCode = 1;
     break;

@@ -1,6 +1,7 @@
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { FORWARDER, NAMESPACE, names } from '../../lib/config/names.ts';
 import { BRIEF_GRACES } from '../e2e/faults.ts';
+import { FORWARDER_KEY } from '../lab/aws/calls.ts';
 import { identityOf } from '../lab/cluster/cluster.ts';
 import { prepareForwarder } from '../lab/forwarder.ts';
 import { startLab, type KubeObject, type Lab } from '../lab/index.ts';
@@ -14,7 +15,7 @@ import { witnessPods } from './witness.ts';
 
 export type Rig = Awaited<ReturnType<typeof rigUp>>;
 
-const SWEEP_EVERY_MS = 6000;
+const SWEEP_EVERY_MS = 10_000;
 const NODE_GRACE_SECONDS = 600;
 const TERMINATION_MS = 1500;
 
@@ -24,11 +25,11 @@ function settingsFor(plans: readonly RoundPlan[]) {
     policies: { 'evict-misscheduled': 'auto', 'restart-pod': 'auto' },
     daemonSets: Object.fromEntries(special.map(({ name, kind }) => [`default/${name}`, faults[kind].policies])),
     verifyEvery: '3s',
-    verifyWithin: '12s',
+    verifyWithin: '10s',
     verifyNudgeWithin: '4s',
     coolDown: '1s',
     approvalLasts: '60s',
-    budget: { inFlight: 4, perHour: 300, nudgesPerMinute: 300 },
+    budget: { inFlight: 6, perHour: 300, nudgesPerMinute: 300 },
   };
   return { mode: 'enforce', grace: BRIEF_GRACES, remedies, pipeline: { leaseFor: '8s' } };
 }
@@ -55,6 +56,7 @@ async function reroutedForwarder({ cluster, moto, settings }: Lab, server: strin
   return prepareForwarder(cluster.workspace, {
     ...moto.env,
     AWS_ENDPOINT_URL: aws,
+    AWS_ACCESS_KEY_ID: FORWARDER_KEY,
     KUBECONFIG: identityOf(cluster.workspace, 'rerouted', { ...credentials, server }).kubeconfig,
     EVERYNODE_CLUSTER: settings.cluster,
     EVERYNODE_BUS: names.bus(settings.cluster),
@@ -73,13 +75,12 @@ export const startLabFor = (plans: readonly RoundPlan[]): Promise<Lab> =>
 /** Leads every call of everynode's through the wires, and starts to gather evidence. */
 export async function rigUp(lab: Lab, seed: number) {
   const weather = new Weather(new Dice(seed, 'weather'));
-  const aws = await awsWire(lab.cluster.workspace, lab.moto.endpoint, weather);
+  const { url: aws, events } = await awsWire(lab, weather);
   const { url, changes } = await kubernetesWire(lab, weather);
   const pods = witnessPods(lab.cluster);
   slowDownTerminations(lab, pods);
 
   await rerouteFunctions(lab, url, aws);
   const forwarder = await reroutedForwarder(lab, url, aws);
-  await forwarder.start();
-  return { lab, weather, forwarder, changes, pods, doomed: [] as string[] };
+  return { lab, weather, forwarder, changes, events, pods, doomed: [] as string[] };
 }

@@ -45,16 +45,39 @@ async function storm(staged: Fault[], plan: RoundPlan, rig: Rig): Promise<void> 
   await Promise.all([...strikes, ...blows]);
 }
 
+async function clearStage({ api }: Cluster): Promise<void> {
+  const collections = [
+    paths.daemonSets('default'),
+    '/apis/apps/v1/namespaces/default/replicasets',
+    '/apis/policy/v1/namespaces/default/poddisruptionbudgets',
+    paths.pods('default'),
+    paths.nodes(),
+  ];
+  for (const path of collections) await api.send({ method: 'DELETE', path, body: { gracePeriodSeconds: 0 } });
+}
+
+/** everynode is held meanwhile. Under these grace periods it would find fault with every pod that is starting. */
+async function setStage(plan: RoundPlan, rig: Rig): Promise<Fault[]> {
+  const { functions, cluster } = rig.lab;
+  await Promise.all([rig.forwarder.stop(), ...functions.map((each) => each.pause())]);
+  await clearStage(cluster);
+  const staged = await Promise.all(plan.faults.map((planned) => stage(planned, rig)));
+  await rig.forwarder.start();
+  for (const each of functions) each.resume();
+  return staged;
+}
+
 function isFixed({ name, node, unwanted }: Fault, pods: KubeObject[]): boolean {
   if (unwanted) return !pods.some(({ metadata }) => metadata.uid === unwanted.metadata.uid);
   return pods.some((pod) => pod.metadata.labels.app === name && pod.spec.nodeName === node && isReady(pod));
 }
 
-async function gather(staged: Fault[], standing: string[], { lab, changes, pods, doomed }: Rig): Promise<Evidence> {
+async function gather(staged: Fault[], standing: string[], rig: Rig): Promise<Evidence> {
+  const { lab, changes, pods, doomed } = rig;
   // The table is read before the bus, so that the bus has had the chance to carry all that the table holds.
   const stored = await new Collection(recordsOf(lab).table, findingFormat).list();
   const live = await allPods(lab.cluster);
-  const events = (await lab.events()).filter((event) => event['detail-type'].startsWith('Finding '));
+  const events = rig.events.filter((event) => event['detail-type'].startsWith('Finding '));
   const { budget, verifyWithin } = lab.settings.remedies;
   return structuredClone({
     faults: staged.map((fault) => ({ kind: fault.kind, finding: fault.finding, fixed: isFixed(fault, live) })),
@@ -90,13 +113,13 @@ async function awaitEnd(look: () => Promise<Evidence>, say: Say): Promise<Eviden
 
 /** Stages healthy DaemonSets, breaks them amid the upsets, and returns the evidence once all has come to an end. */
 export async function playRound(plan: RoundPlan, rig: Rig, say: Say): Promise<Evidence> {
-  const staged = await Promise.all(plan.faults.map((planned) => stage(planned, rig)));
+  const staged = await setStage(plan, rig);
   rig.doomed.push(...staged.flatMap(({ doomed }) => doomed?.metadata.name ?? []));
   const standing = (await allPods(rig.lab.cluster)).filter(isReady).map(({ metadata }) => metadata.name);
   say(`${staged.length} DaemonSets are staged`);
 
   const over = new AbortController();
-  const approving = approveEverything(rig.lab, new Map(staged.map((fault) => [fault.finding, fault])), over.signal);
+  const approving = approveEverything(rig, new Map(staged.map((fault) => [fault.finding, fault])), over.signal);
   const playing = (async () => {
     await storm(staged, plan, rig);
     say('every fault and upset has struck');
@@ -104,16 +127,4 @@ export async function playRound(plan: RoundPlan, rig: Rig, say: Say): Promise<Ev
   })();
   const [evidence] = await Promise.all([playing.finally(() => over.abort()), approving]);
   return evidence;
-}
-
-/** Pods go before nodes, or everynode would take them for new faults. */
-export async function clearStage({ api }: Cluster): Promise<void> {
-  const collections = [
-    paths.daemonSets('default'),
-    '/apis/apps/v1/namespaces/default/replicasets',
-    '/apis/policy/v1/namespaces/default/poddisruptionbudgets',
-    paths.pods('default'),
-    paths.nodes(),
-  ];
-  for (const path of collections) await api.send({ method: 'DELETE', path, body: { gracePeriodSeconds: 0 } });
 }

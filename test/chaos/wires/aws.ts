@@ -1,8 +1,8 @@
 import { hash, randomUUID } from 'node:crypto';
 import { createServer, request } from 'node:http';
+import { names } from '../../../lib/config/names.ts';
 import { eventSources } from '../../../lib/pipeline/events.ts';
-import type { KubeObject as Json } from '../../lab/index.ts';
-import type { Workspace } from '../../lab/workspace.ts';
+import type { KubeObject as Json, Lab } from '../../lab/index.ts';
 import type { Weather } from '../weather.ts';
 import { answerTo, handOn, reply, serve } from './wire.ts';
 
@@ -23,25 +23,42 @@ const receipts: Record<string, (entries: Json[]) => object> = {
 // Hints and jobs may vanish. Of an announcement that the bus has accepted, no publisher could know that it was lost.
 const mayBeLost = (entries: Json[]) => entries.every(({ Source }) => !Source || Source === eventSources.forwarder);
 
-/** Stands between everynode and AWS, and returns its own URL. */
-export async function awsWire(workspace: Workspace, upstream: string, weather: Weather): Promise<string> {
-  const address = await serve(workspace, createServer(), async ({ method, url, headers }, body, outgoing) => {
-    const send = () => answerTo(request(upstream, { method, path: url, headers }), body);
-    const [, service] = SERVICE_IN_SIGNATURE.exec(headers.authorization!)!;
-    const action = `${headers['x-amz-target']}`.split('.').at(-1)!;
+/**
+ * Stands between everynode and AWS, and notes each event that the bus accepts. The lab's own tap is a queue, and moto
+ * cannot empty one as fast as a round fills it.
+ */
+export async function awsWire(lab: Lab, weather: Weather): Promise<{ url: string; events: Json[] }> {
+  const events: Json[] = [];
+  const noteEvents = (entries: Json[]) =>
+    entries
+      .filter(({ EventBusName }) => EventBusName === names.bus(lab.settings.cluster))
+      .forEach(({ DetailType, Detail }) => events.push({ 'detail-type': DetailType, detail: JSON.parse(Detail) }));
 
-    const mishap = weather.mishapFor(service, /^(Put|Send)/.test(action) ? 'write' : 'read');
-    if (mishap === 'throttled') return reply(outgoing, 400, { __type: 'ThrottlingException', message: 'chaos' });
-    if (mishap === 'failed') return reply(outgoing, 500, { __type: 'InternalFailure', message: 'chaos' });
+  const address = await serve(
+    lab.cluster.workspace,
+    createServer(),
+    async ({ method, url, headers }, body, outgoing) => {
+      const [, service] = SERVICE_IN_SIGNATURE.exec(headers.authorization!)!;
+      const action = `${headers['x-amz-target']}`.split('.').at(-1)!;
+      const entries = action in receipts ? JSON.parse(`${body}`).Entries : undefined;
+      async function send() {
+        const answer = await answerTo(request(lab.moto.endpoint, { method, path: url, headers }), body);
+        if (action === 'PutEvents' && answer.statusCode === 200) noteEvents(entries);
+        return answer;
+      }
 
-    const entries = !mishap && action in receipts && JSON.parse(`${body}`).Entries;
-    const detour = entries && weather.detourFor({ mayBeLost: mayBeLost(entries) });
-    if (!detour || detour === 'repeated') await handOn(await send(), outgoing, mishap);
-    else reply(outgoing, 200, receipts[action](entries));
-    if (!detour || detour === 'dropped') return;
+      const mishap = weather.mishapFor(service, /^(Put|Send)/.test(action) ? 'write' : 'read');
+      if (mishap === 'throttled') return reply(outgoing, 400, { __type: 'ThrottlingException', message: 'chaos' });
+      if (mishap === 'failed') return reply(outgoing, 500, { __type: 'InternalFailure', message: 'chaos' });
 
-    await weather.delay();
-    (await send()).resume();
-  });
-  return `http://${address}`;
+      const detour = !mishap && entries && weather.detourFor({ mayBeLost: mayBeLost(entries) });
+      if (!detour || detour === 'repeated') await handOn(await send(), outgoing, mishap);
+      else reply(outgoing, 200, receipts[action](entries));
+      if (!detour || detour === 'dropped') return;
+
+      await weather.delay();
+      (await send()).resume();
+    },
+  );
+  return { url: `http://${address}`, events };
 }
