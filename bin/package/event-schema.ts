@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { DRAIN_REQUEST_SOURCE, drainRequestSchemas } from '../../lib/drain/events.ts';
 import { eventSchemas } from '../../lib/pipeline/event-schemas.ts';
 import { eventSources } from '../../lib/pipeline/events.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { settingsSchema } from '../../lib/config/settings.ts';
 
 export const SCHEMA_FILE = new URL('../../schemas/settings.json', import.meta.url);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { eksNameOf } from '../config/deploy-settings.ts';
 import { names, type ClusterIdentity } from '../config/names.ts';
 import type { Settings } from '../config/settings.ts';

@@ -1,5 +1,5 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { MINUTE_MS } from '../coverage/time.ts';
 import { clientOptions } from './client-options.ts';
 

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseLabelSelector } from '../coverage/label-selector.ts';
 import type { Requirement } from '../coverage/model.ts';
 import type { KubeconfigChoice } from '../kubernetes/kubeconfig.ts';

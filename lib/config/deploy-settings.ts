@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { section } from './fields.ts';
 
 const matching = (pattern: RegExp, expected: string) =>

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { daemonSetId, duration, positiveDuration, section } from './fields.ts';
 
 export const drainSettings = {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { rules } from '../coverage/rules/index.ts';
 import { SECOND_MS } from '../coverage/time.ts';
 import { FIELDS, fieldsIn, ROLE_PARAMETER } from '../hooks/parameters.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { PERIODS } from '../coverage/periods.ts';
 import { rules } from '../coverage/rules/index.ts';
 import { daemonSetId, duration, section } from './fields.ts';

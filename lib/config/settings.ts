@@ -1,4 +1,5 @@
-import { z } from 'zod';
+import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { MINUTE_MS } from '../coverage/time.ts';
 import { deploySettings } from './deploy-settings.ts';
 import { drainSettings } from './drain-settings.ts';
@@ -37,7 +38,7 @@ export type Settings = z.output<typeof settingsSchema>;
 function describeIssue(issue: z.core.$ZodIssue): string[] {
   const places = issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...issue.path, key]) : [issue.path];
   const message = issue.code === 'invalid_key' ? (issue.issues[0]?.message ?? issue.message) : issue.message;
-  return places.map((path) => `  ${z.core.toDotPath(path) || '(the whole file)'}: ${message}`);
+  return places.map((path) => `  ${toDotPath(path) || '(the whole file)'}: ${message}`);
 }
 
 export function parseSettings(input: unknown, origin = 'the settings'): Settings {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MINUTE_MS } from '../coverage/time.ts';
 import { daemonSetId, duration, positiveDuration, section } from './fields.ts';
 

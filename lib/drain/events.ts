@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** The source under which others put their requests on the bus. */
 export const DRAIN_REQUEST_SOURCE = 'everynode.request';

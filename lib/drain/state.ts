@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { marks } from '../coverage/marks.ts';
 import type { RawNode } from '../kubernetes/raw.ts';
 

@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError } from '../config/input-error.ts';
 import { SECOND_MS } from '../coverage/time.ts';
 import type { ListenAddress } from './endpoints.ts';

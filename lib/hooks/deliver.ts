@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Hook } from '../config/hook-settings.ts';
 import { newsSchema } from '../pipeline/event-schemas.ts';
 import { findingSchema } from '../pipeline/finding.ts';

@@ -1,5 +1,5 @@
 import { Webhook as Signer } from 'standardwebhooks';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { WebhookSettings } from '../config/hook-settings.ts';
 import { messageOf } from '../config/input-error.ts';
 import { HOUR_MS, SECOND_MS, timestamp } from '../coverage/time.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const stackOutputsSchema = z.object({
   version: z.literal(1),

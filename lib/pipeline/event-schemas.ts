@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { drainNewsSchemas } from '../drain/events.ts';
 import { attemptEventType, publicAttemptSchema } from '../remedies/path/attempts.ts';
 import { findingSchema } from './finding.ts';

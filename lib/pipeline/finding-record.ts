@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { nodeInId } from '../coverage/fault.ts';
 import { DAY_MS, HOUR_MS } from '../coverage/time.ts';
 import type { Format } from '../store/collection.ts';

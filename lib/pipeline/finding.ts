@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Fault } from '../coverage/fault.ts';
 import { podId } from '../coverage/predicates.ts';
 import { shellCommand } from '../coverage/shell.ts';

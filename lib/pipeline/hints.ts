@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { eventSources, type BusEvent } from './events.ts';
 
 // A hint says where to look, never what is true, so a late, repeated or reordered one is harmless.

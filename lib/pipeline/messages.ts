@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** Parses the body of a queued message, and throws for one that is malformed or meant for another cluster's stack. */
 export function parseMessage<Message extends { cluster: string } | { detail: { cluster: string } }>(

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Collection } from '../store/collection.ts';
 import type { Bus } from './events.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Collection, type Format } from '../store/collection.ts';
 import type { Table } from '../store/table.ts';
 

@@ -1,5 +1,5 @@
 import { WebAPIHTTPError, WebAPIPlatformError, WebAPIRateLimitedError, WebClient } from '@slack/web-api';
-import { z } from 'zod';
+import * as z from 'zod';
 import { MINUTE_MS } from '../coverage/time.ts';
 import { LITERALLY, type Message } from './blocks.ts';
 import {

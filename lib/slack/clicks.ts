@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { SlackApprovalSettings } from '../config/slack-settings.ts';
 import { SECOND_MS } from '../coverage/time.ts';
 import { decideAndQueue } from '../pipeline/decisions.ts';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { SlackSettings } from '../config/slack-settings.ts';
 import { Bot, botSecretSchema } from './bot.ts';
 import type { Chat, Pace } from './chat.ts';

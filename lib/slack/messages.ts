@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const envelope = z.object({ version: z.literal(1), cluster: z.string() });
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MINUTE_MS } from '../coverage/time.ts';
 import { LONGEST_DELAY_MS, type Queue } from '../pipeline/queue.ts';
 import { Collection, type Format } from '../store/collection.ts';

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY_MS } from '../coverage/time.ts';
 import type { Log } from '../pipeline/log.ts';
 import { Collection, type Format } from '../store/collection.ts';

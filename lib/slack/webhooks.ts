@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { LITERALLY, type Message } from './blocks.ts';
 import {
   BETWEEN_POSTS_MS,

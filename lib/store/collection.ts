@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Item, Table } from './table.ts';
 
 /** One kind of record: where it is kept, what it looks like, and for how long. */

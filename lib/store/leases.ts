@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY_MS } from '../coverage/time.ts';
 import { Collection, type Format } from './collection.ts';
 import type { Table } from './table.ts';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { Option } from 'commander';
-import { z } from 'zod';
+import * as z from 'zod';
 import { daemonSetId, positiveDuration } from '../../config/fields.ts';
 import { InputError } from '../../config/input-error.ts';
 import { rules } from '../../coverage/rules/index.ts';

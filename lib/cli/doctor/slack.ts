@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { isAbsence } from '../../aws/account.ts';
 import { isAwsRefusal } from '../../aws/deployment.ts';
 import { messageOf } from '../../config/input-error.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Deployment } from '../../aws/deployment.ts';
 import { InputError } from '../../config/input-error.ts';
 import { readSettingsFile } from '../../config/settings-file.ts';

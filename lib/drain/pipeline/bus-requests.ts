@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY_MS } from '../../coverage/time.ts';
 import { drainJob } from '../../pipeline/jobs.ts';
 import type { Pipeline } from '../../pipeline/ports.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { nodeFaultId } from '../../coverage/fault.ts';
 import { DAY_MS } from '../../coverage/time.ts';
 import { outboxShape } from '../../pipeline/outbox.ts';

@@ -1,6 +1,7 @@
 // The fields that judging reads, with their types. An API server guarantees these; a file that was edited does not.
 
-import { z } from 'zod';
+import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 
 const text = z.string().optional();
 const flag = z.boolean().optional();
@@ -166,5 +167,5 @@ export const eventShape = z.object({
 /** The first field that does not have its type, in words. */
 export function flawIn(object: unknown, shape: z.ZodType): string | undefined {
   const [issue] = shape.safeParse(object).error?.issues ?? [];
-  return issue && `${z.core.toDotPath(issue.path)}: ${issue.message.replace('Invalid input: ', '')}`;
+  return issue && `${toDotPath(issue.path)}: ${issue.message.replace('Invalid input: ', '')}`;
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY_MS, timestamp } from '../../coverage/time.ts';
 import { Collection, type Format } from '../../store/collection.ts';
 import type { Table } from '../../store/table.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY_MS } from '../../coverage/time.ts';
 import { findingKey, nodePrefix, prefixOfNeighbours } from '../../pipeline/finding-record.ts';
 import { findingSchema } from '../../pipeline/finding.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY_MS } from '../../coverage/time.ts';
 import { findingSchema } from '../../pipeline/finding.ts';
 import type { Format } from '../../store/collection.ts';

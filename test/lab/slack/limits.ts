@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // The part of Block Kit that everynode uses, with Slack's limits. Any other block or field is refused.
 
