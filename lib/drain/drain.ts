@@ -2,7 +2,7 @@ import { isTerminating } from '../coverage/predicates.ts';
 import { evictAll } from './evictions.ts';
 import { HOLD, probeHold } from './hold.ts';
 import { cordoning, editNode, holding } from './node-edits.ts';
-import { attachedVolumes, endingOf, ignoresCordon, lasting, lossesIn, returnOf } from './obstacles.ts';
+import { attachedVolumes, endingOf, ignoresCordon, lasting, lossesIn, returnOf, stillToCome } from './obstacles.ts';
 import { orderOf, type Order, type Wave } from './order.ts';
 import type { Site } from './site.ts';
 import { hasHoldLabel, hasHoldTaint } from './state.ts';
@@ -57,6 +57,8 @@ export async function stepDrain(site: Site, terms: Terms, hands: Hands): Promise
   if (!isHeld && !terms.mayLackHold) {
     return waitingFor([{ subject: node.name, because: `the policy ${HOLD} is not in force`, outlook: 'uncertain' }]);
   }
+  const toCome = wave?.of === 'workloads' ? [] : stillToCome(site, terms);
+  if (toCome.length > 0) return waitingFor(toCome);
   if (wave) return clear(wave, site, isHeld, terms, hands);
   return isHeld
     ? { kind: 'drained', ...remaining }

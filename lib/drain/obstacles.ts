@@ -1,3 +1,4 @@
+import { mismatchOf } from '../coverage/eligibility.ts';
 import { marks } from '../coverage/marks.ts';
 import type { Taint, Toleration } from '../coverage/model.ts';
 import { daemonSetIdOf, isFinished, isLive, isLost, podId } from '../coverage/predicates.ts';
@@ -47,6 +48,16 @@ export function returnOf(pod: Resident, { daemonSets }: Site, isHeld: boolean): 
   return !isHeld && ignoresCordon(pod) && ignoresHeldTaint((template ?? pod.constraints).tolerations)
     ? lasting(podId(pod), 'it would return, because it tolerates the taint and no hold is in force')
     : undefined;
+}
+
+/** DaemonSets that are between two pods here, and whose next one neither the taint nor the hold can stop. */
+export function stillToCome({ node, pods, daemonSets }: Site, { keep }: Terms): Obstacle[] {
+  const present = new Set(pods.map(daemonSetIdOf));
+  return daemonSets
+    .filter(({ id, deletedAt }) => !present.has(id) && !keep.includes(id) && deletedAt === undefined)
+    .filter(({ constraints }) => constraints.nodeName === node.name && !mismatchOf(constraints, node))
+    .filter(({ constraints }) => ignoresHeldTaint(constraints.tolerations))
+    .map(({ id }) => lasting(id, 'its pod would return, because its template sets nodeName, which bypasses the hold'));
 }
 
 export function endingOf(pod: Resident, { node }: Site, now: number): Obstacle {

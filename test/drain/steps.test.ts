@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { holdSetupOf } from '../../lib/cli/drain/hold-setup.ts';
+import { warningsFor } from '../../lib/drain/costs.ts';
 import { stepDrain } from '../../lib/drain/drain.ts';
 import { cordoning, restoring } from '../../lib/drain/node-edits.ts';
 import { orderOf } from '../../lib/drain/order.ts';
@@ -16,12 +17,12 @@ const daemon = (name, fields = {}) => ({ ...aDaemonPod(aDaemonSet(name), node), 
 const workload = (name) => daemon(name, { owner: { apiVersion: 'apps/v1', kind: 'ReplicaSet', name } });
 
 /** One step on a held node. `refusals` are the API server's answers to evictions, by pod. */
-function step({ pods, status = {}, refusals = {}, probe = 422, ...overrides }) {
+function step({ pods, status = {}, refusals = {}, probe = 422, daemonSets = [], ...overrides }) {
   const send = async ({ path, body }) => {
     if (path.endsWith('/binding')) throw new ClusterError('probe', probe, "policy 'everynode-hold'");
     if (refusals[body.metadata.name]) throw new ClusterError('evict', ...refusals[body.metadata.name]);
   };
-  const site = { raw: { ...HELD, status }, node, pods, daemonSets: [] };
+  const site = { raw: { ...HELD, status }, node, pods, daemonSets };
   return stepDrain(site, { ...terms, ...overrides }, { acting: async () => ({ send }), now: () => NOW });
 }
 
@@ -73,6 +74,37 @@ test('without a hold, even a node with no pod left is not called drained', async
     kind: 'working',
     obstacles: [{ outlook: 'lasting' }],
   });
+});
+
+const pinned = (tolerations) => {
+  const daemonSet = aDaemonSet('pinned');
+  return { ...daemonSet, constraints: { ...daemonSet.constraints, nodeName: 'a', tolerations } };
+};
+const EVERY_TAINT = [{ key: '', operator: 'Exists', value: '', effect: '' }];
+
+test.each([
+  ['is not drained', EVERY_TAINT, [], { obstacles: [{ subject: 'kube-system/pinned', outlook: 'lasting' }] }],
+  ['is drained if the taint keeps that off', [], [], { kind: 'drained' }],
+  ['is drained if that is kept', EVERY_TAINT, ['kube-system/pinned'], { kind: 'drained' }],
+])('between two pods of a template with nodeName, a node %s', async (_, tolerations, keep, outcome) => {
+  expect(await step({ pods: [], daemonSets: [pinned(tolerations)], keep })).toMatchObject(outcome);
+});
+
+test('a template with nodeName is warned of even while it has no pod', () => {
+  expect(warningsFor({ node, pods: [], daemonSets: [pinned(EVERY_TAINT)] }, terms)).toContainEqual(
+    expect.stringMatching(/^kube-system\/pinned: .*nodeName/),
+  );
+});
+
+test.each([
+  ['dedicated', [expect.stringMatching(/^kube-system\/logs will not return .*dedicated/)]],
+  ['everynode/held', []],
+  ['node.kubernetes.io/not-ready', []],
+])('a daemon that runs despite the taint %s is warned of only if it would never return', (key, warnings) => {
+  const tainted = { ...node, taints: [{ key, value: '', effect: 'NoSchedule' }] };
+  const site = { node: tainted, pods: [daemon('logs')], daemonSets: [aDaemonSet('logs'), aDaemonSet('absent')] };
+
+  expect(warningsFor(site, terms).filter((warning) => warning.includes('not return'))).toEqual(warnings);
 });
 
 test('a cluster that does not serve admission policies is known beforehand', async () => {
