@@ -4,7 +4,7 @@ import type { KubernetesApi } from '../kubernetes/api.ts';
 import { hasStatus } from '../kubernetes/errors.ts';
 import { paths } from '../kubernetes/paths.ts';
 import type { RawNode } from '../kubernetes/raw.ts';
-import { SCALE_DOWN_OPT_OUTS, stateOf, type DrainState } from './state.ts';
+import { hasHoldLabel, hasHoldTaint, SCALE_DOWN_OPT_OUTS, stateOf, type DrainState } from './state.ts';
 
 // Each edit is one write that carries its own record, so no interruption leaves a change that nobody remembers.
 
@@ -67,6 +67,18 @@ export function releasing(node: RawNode): NodeEdit {
     annotations: { [marks.drain]: null, ...(state && recording({ ...state, phase: 'restoring' })) },
     labels: { [marks.held]: null },
     spec: { taints: othersTaints(node) },
+  };
+}
+
+/** Upgrade scripts often end in `kubectl uncordon`. Then only the hold keeps workloads from arriving before daemons. */
+export function releasingToDaemons(node: RawNode): NodeEdit {
+  const [edit, state] = [releasing(node), stateOf(node)];
+  if (!state || node.spec?.unschedulable || !(hasHoldLabel(node) || hasHoldTaint(node))) return edit;
+  const before = { ...state.before, cordoned: false };
+  return {
+    ...edit,
+    annotations: { ...edit.annotations, ...recording({ ...state, phase: 'restoring', before }) },
+    spec: { ...edit.spec, unschedulable: true },
   };
 }
 

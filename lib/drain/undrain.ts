@@ -3,7 +3,7 @@ import { isReady } from '../coverage/predicates.ts';
 import type { JudgingSettings } from '../coverage/rule.ts';
 import { isCritical, lacksService } from '../coverage/service.ts';
 import { describeTaint } from '../coverage/taints.ts';
-import { editNode, releasing, restoring } from './node-edits.ts';
+import { editNode, releasingToDaemons, restoring } from './node-edits.ts';
 import type { Site } from './site.ts';
 import { hasState, stateOf } from './state.ts';
 import { did, waitingFor, type Hands, type Obstacle, type Working } from './terms.ts';
@@ -46,7 +46,7 @@ function absenceOf({ daemonSetId: subject, eligibility, pods }: Placement): Obst
 
 /** Starts an undrain. The cordon stays, which lets daemons in and keeps workloads out. */
 export async function release({ raw }: Site, hands: Hands): Promise<Working> {
-  await editNode(await hands.acting(), raw, releasing(raw));
+  await editNode(await hands.acting(), raw, releasingToDaemons(raw));
   return did('released the hold');
 }
 

@@ -145,6 +145,24 @@ describe('guards', () => {
 
     expect(await world.states()).toEqual([first, 'b drained']);
   });
+
+  test.each([
+    [1, ['a waiting', 'b waiting']],
+    [2, ['a drained', 'b waiting']],
+    [3, ['a drained', 'b drained']],
+  ])('a node that an operator holds counts against a budget of %i', async (nodes, states) => {
+    const world = await requested({ ...AUTO, budget: { nodes } }, (each) => {
+      each.addNode('c');
+      each.patch('c', { metadata: { labels: { 'everynode/held': 'v1' } } });
+    });
+    await world.annotate('b', 'requested');
+    await world.pass(MINUTE_MS);
+
+    expect(await world.states()).toEqual(states);
+    expect(world.news('Drain Blocked').map(({ summary }) => summary)).toEqual(
+      states.filter((state) => state.endsWith('waiting')).map(() => expect.stringMatching(/budget: .*pipeline: c$/)),
+    );
+  });
 });
 
 describe('a drain that cannot finish', () => {
@@ -187,6 +205,23 @@ describe('a drain that cannot finish', () => {
 
     expect(world.node('a')).toMatchObject({ held: false, cordoned: true });
     expect(subjectsBlocking(world)).toEqual([['default/agent']]);
+  });
+
+  test.each([
+    ['the drain', false],
+    ['someone else', true],
+  ])('daemons still come first if a cordon set by %s is lifted during the hold', async (_, unschedulable) => {
+    const world = await requested(AUTO, (each) => each.patch('a', { spec: { unschedulable } }));
+    world.patch('a', { spec: { unschedulable: null } });
+    world.agentReturns = false;
+
+    await world.annotate('a', null);
+    await world.pass(MINUTE_MS);
+    expect(world.node('a')).toMatchObject({ held: false, cordoned: true });
+
+    world.addPod('agent-a', 'a', 'DaemonSet');
+    await world.pass(MINUTE_MS);
+    expect(world.node('a').cordoned).toBe(false);
   });
 });
 
@@ -236,6 +271,27 @@ describe('requests on the bus', () => {
 
     expect(world.news('Drain Cancelled')).toMatchObject([{ summary: expect.stringContaining(reason) }]);
     expect(world.changes).toEqual([]);
+  });
+
+  test('a request that arrives after its machine was replaced does not drain the new one', async () => {
+    const world = new DrainWorld(AUTO);
+    world.patch('a', { metadata: { creationTimestamp: new Date(world.now - MINUTE_MS).toISOString() } });
+
+    await world.request('Drain Requested', 'a', { at: world.now - 2 * MINUTE_MS });
+    await world.pass(MINUTE_MS);
+
+    expect(world.changes).toEqual([]);
+    expect(world.news('Drain Cancelled')).toMatchObject([{ summary: expect.stringContaining('created after') }]);
+  });
+
+  test('a request for the Node that has replaced a drained one is not lost with the old drain', async () => {
+    const world = await drainedByRequest();
+    world.addNode('a', 'another');
+
+    await world.request('Drain Requested', 'a');
+    await world.pass(MINUTE_MS);
+
+    expect(await world.states()).toEqual(['a cancelled', 'a drained']);
   });
 
   test('a node that an operator holds is not released', async () => {

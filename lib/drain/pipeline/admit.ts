@@ -12,7 +12,17 @@ import type { Site } from '../site.ts';
 import { isRequested } from '../state.ts';
 import { describeObstacle, type Terms } from '../terms.ts';
 import { objectionsToStart, reserve } from './guards.ts';
-import { blocked, cancelled, entering, handsOf, termsOf, type Move, type Ports, type Scene } from './move.ts';
+import {
+  blocked,
+  cancelled,
+  entering,
+  handsOf,
+  termsOf,
+  type Move,
+  type Obstacles,
+  type Ports,
+  type Scene,
+} from './move.ts';
 import { drainSubject } from './record.ts';
 
 // From a request to the intent to drain. Nothing here disrupts anything.
@@ -68,14 +78,19 @@ async function ask({ drain: { node }, site }: Scene, ports: Ports): Promise<Move
 
 const freshFleet = async ({ cluster, settings, now }: Ports) => judge(await cluster.readFleet(), settings, now());
 
+/** Nothing is disrupted on the strength of a shared read. */
+async function reserveIfClear(scene: Scene, ports: Ports): Promise<Obstacles> {
+  const fleet = await freshFleet(ports);
+  const obstacles = await objectionsToStart(scene, fleet, ports);
+  return obstacles.length > 0 ? obstacles : reserve(scene.drain, fleet, ports);
+}
+
 async function start(scene: Scene, approval: Approval | undefined, ports: Ports): Promise<Move> {
   const { drain } = scene;
   const approvals = new Approvals(ports.table);
   let obstacles = await objectionsToStart(scene, await ports.recentFleet(), ports);
   if (obstacles.length === 0 && !approval && ports.settings.drain.policy !== 'auto') return ask(scene, ports);
-  // Nothing is disrupted on the strength of a shared read.
-  if (obstacles.length === 0) obstacles = await objectionsToStart(scene, await freshFleet(ports), ports);
-  if (obstacles.length === 0) obstacles = await reserve(drain, ports);
+  if (obstacles.length === 0) obstacles = await reserveIfClear(scene, ports);
   if (obstacles.length > 0) {
     if (approval) await approvals.amend(approval.id, { note: obstacles.map(describeObstacle).join('; ') });
     const move = blocked(drain, 'drain', obstacles, ports);
@@ -96,6 +111,10 @@ export async function considerRequest(scene: Scene, ports: Ports): Promise<Move>
   // Unlike an annotation, an event is nowhere to be seen, and must not surprise anyone days later.
   if (scene.drain.via === 'bus' && ports.now() >= scene.drain.requestedAt + timeout) {
     return cancelled(scene.drain, `it could not start within ${describeDuration(timeout)} of its request`, ports);
+  }
+  // An event bears only a name, which may have passed to another machine while it was on its way.
+  if (scene.drain.via === 'bus' && scene.site.node.createdAt > scene.drain.requestedAt) {
+    return cancelled(scene.drain, 'its Node was created after its request', ports);
   }
   return start(scene, undefined, ports);
 }

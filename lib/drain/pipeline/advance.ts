@@ -16,6 +16,7 @@ import {
   type Ports,
   type Scene,
 } from './move.ts';
+import { hasBegun } from './record.ts';
 
 const isWithdrawn = ({ drain, site, request }: Scene) =>
   (drain.via === 'annotation' && !isRequested(site.raw)) ||
@@ -83,13 +84,12 @@ async function restoreFurther({ drain, site }: Scene, ports: Ports): Promise<Mov
 /** Takes the one step that a drain is due. Each is safe to repeat, as a job may be killed before its move is stored. */
 export async function advance(scene: Scene, ports: Ports): Promise<Move> {
   const { drain, site } = scene;
-  const hasBegun = drain.state !== 'waiting' && drain.state !== 'proposed';
-  if (!hasBegun && isWithdrawn(scene)) return turnDown(scene, 'its request was withdrawn', ports);
+  if (!hasBegun(drain) && isWithdrawn(scene)) return turnDown(scene, 'its request was withdrawn', ports);
   if (hasState(site.raw) && !stateOf(site.raw)) {
     const because = `${marks.drainState} cannot be read; a later release may have written it`;
     return blocked(drain, 'drain', [{ subject: drain.node, because }], ports);
   }
-  if (!hasBegun) return (drain.state === 'waiting' ? considerRequest : considerAnswer)(scene, ports);
+  if (!hasBegun(drain)) return (drain.state === 'waiting' ? considerRequest : considerAnswer)(scene, ports);
 
   if (drain.state === 'restoring') return restoreFurther(scene, ports);
   if (isWithdrawn(scene) || isReversed(scene)) return turnBack(scene, ports);

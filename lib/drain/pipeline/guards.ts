@@ -1,3 +1,4 @@
+import { someOf } from '../../coverage/evidence.ts';
 import type { Judgement } from '../../coverage/judge.ts';
 import { daemonSetIdOf } from '../../coverage/predicates.ts';
 import { DAY_MS, HOUR_MS } from '../../coverage/time.ts';
@@ -11,7 +12,7 @@ import { lossesIn } from '../obstacles.ts';
 import { orderOf } from '../order.ts';
 import type { Site } from '../site.ts';
 import { termsOf, type Obstacles, type Ports, type Scene } from './move.ts';
-import type { DrainRecord } from './record.ts';
+import { drainPrefix, drainsIn, hasBegun, isClosed, type DrainRecord } from './record.ts';
 
 /** A node is out of service until it is restored or deleted, so its reservation is released, and never lapses. */
 const UNTIL_RELEASED_MS = 3650 * DAY_MS;
@@ -19,9 +20,9 @@ const UNTIL_RELEASED_MS = 3650 * DAY_MS;
 const asObstacles = (refusals: readonly Refusal[]): Obstacles =>
   refusals.map(({ guard, because }) => ({ subject: guard, because }));
 
-function drainBudget({ table, settings }: Ports): Budget {
+function drainBudget({ table, settings }: Ports, taken = 0): Budget {
   const { nodes, perHour } = settings.drain.budget;
-  return new Budget(table, { of: 'drains', inFlight: nodes, perWindow: perHour, windowMs: HOUR_MS });
+  return new Budget(table, { of: 'drains', inFlight: nodes - taken, perWindow: perHour, windowMs: HOUR_MS });
 }
 
 const claimOf = ({ id }: DrainRecord, { now }: Ports): Reservation => ({
@@ -31,8 +32,27 @@ const claimOf = ({ id }: DrainRecord, { now }: Ports): Reservation => ({
   until: now() + UNTIL_RELEASED_MS,
 });
 
-export const reserve = async (drain: DrainRecord, ports: Ports): Promise<Obstacles> =>
-  asObstacles(await drainBudget(ports).reserve(claimOf(drain, ports)));
+/** Nodes that `everynode drain` holds have no reservation, and are out of service all the same. */
+async function heldWithoutReservation(drain: DrainRecord, { fleet }: Judgement, { table }: Ports): Promise<string[]> {
+  const held = fleet.view.nodes.filter(({ name, held }) => held && name !== drain.node).map(({ name }) => name);
+  const drains = await Promise.all(held.map((name) => drainsIn(table).list(drainPrefix(name))));
+  return held.filter((_, at) => !drains[at]?.some((each) => hasBegun(each) && !isClosed(each)));
+}
+
+async function askBudget(
+  question: 'refusalsFor' | 'reserve',
+  drain: DrainRecord,
+  fleet: Judgement,
+  ports: Ports,
+): Promise<Obstacles> {
+  const held = await heldWithoutReservation(drain, fleet, ports);
+  const refusals = await drainBudget(ports, held.length)[question](claimOf(drain, ports));
+  const besides = held.length > 0 ? `; held outside the pipeline: ${someOf(held)}` : '';
+  return asObstacles(refusals.map((refusal) => ({ ...refusal, because: refusal.because + besides })));
+}
+
+export const reserve = (drain: DrainRecord, fleet: Judgement, ports: Ports): Promise<Obstacles> =>
+  askBudget('reserve', drain, fleet, ports);
 
 export const releaseReservation = ({ id }: DrainRecord, ports: Ports): Promise<void> =>
   drainBudget(ports).release(id, ports.now());
@@ -60,12 +80,13 @@ export async function objectionsToStart({ drain, site }: Scene, fleet: Judgement
   const [terms, claim] = [termsOf(ports), claimOf(drain, ports)];
   const [general, ownBudget, remedyBudget] = await Promise.all([
     objectionsToEviction(site, fleet, ports),
-    drainBudget(ports).refusalsFor(claim),
+    askBudget('refusalsFor', drain, fleet, ports),
     budgetFor('disruption', ports).refusalsFor({ ...claim, locks: [nodeLock(drain.node)] }),
   ]);
   return [
     ...general,
-    ...asObstacles([...ownBudget, ...remedyBudget.filter(({ guard }) => guard === 'one-at-a-time')]),
+    ...ownBudget,
+    ...asObstacles(remedyBudget.filter(({ guard }) => guard === 'one-at-a-time')),
     ...lossesIn(orderOf(site, terms).waves, terms),
   ];
 }

@@ -47,9 +47,10 @@ async function moveOf(drain: DrainRecord, { site, request }: Look, ports: Ports)
   }
 }
 
-function after(drain: DrainRecord, { changes, news, until }: Move, { request }: Look, now: number): DrainRecord {
-  // A further request is answered by the drain that is under way, unless that one is being undone.
-  const answers = request?.wish === 'drain' && drain.state !== 'restoring' ? request.id : drain.answers;
+function after(drain: DrainRecord, { changes, news, until }: Move, { site, request }: Look, now: number): DrainRecord {
+  // A further request is answered by the drain that is under way, unless that is being undone or has lost its Node.
+  const isUnderWay = drain.state !== 'restoring' && site?.node.uid === drain.target.node;
+  const answers = request?.wish === 'drain' && isUnderWay ? request.id : drain.answers;
   const dueAt = until === undefined ? undefined : Math.min(until, now + LONGEST_DELAY_MS);
   const next = { ...drain, ...changes, answers, dueAt };
   if (!news) return next;

@@ -52,6 +52,7 @@ const drainSchema = publicDrainSchema.extend({
 
 export type DrainRecord = z.infer<typeof drainSchema>;
 
+export const hasBegun = ({ state }: DrainRecord): boolean => state !== 'waiting' && state !== 'proposed';
 export const isClosed = ({ state }: DrainRecord): boolean => state === 'restored' || state === 'cancelled';
 
 export const drainFormat: Format<DrainRecord> = {
