@@ -1,8 +1,9 @@
 import { KubectlV34Layer } from '@aws-cdk/lambda-layer-kubectl-v34';
-import { Aws } from 'aws-cdk-lib';
+import { Aws, RemovalPolicy } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { Cluster, KubectlProvider, KubernetesManifest } from 'aws-cdk-lib/aws-eks-v2';
 import { CfnFunction, Function } from 'aws-cdk-lib/aws-lambda';
+import { USE_CDK_MANAGED_LAMBDA_LOGGROUP } from 'aws-cdk-lib/cx-api';
 import { Construct, type IDependable } from 'constructs';
 import type { ManifestGroup } from '../lib/manifests/index.ts';
 import type { EksCluster } from './eks-cluster.ts';
@@ -21,6 +22,8 @@ export interface InstallerProps {
 export class Installer extends Construct {
   constructor(scope: Construct, id: string, { eks, network, groups, after }: InstallerProps) {
     super(scope, id);
+    // With this flag, which new apps have, each function would get a log group that is unused and outlives the stack.
+    this.node.setContext(USE_CDK_MANAGED_LAMBDA_LOGGROUP, false);
     const clusterName = eks.name;
     // An imported cluster does not make its own provider, and a provider needs a cluster. So it is imported twice.
     const kubectlProvider = new KubectlProvider(this, 'Kubectl', {
@@ -38,12 +41,13 @@ export class Installer extends Construct {
     // `kubectl apply --prune` leaves RBAC and admission policies behind, so each group is a resource of its own, which
     // CloudFormation deletes. In a chain, policies are there before the rights that they confine, and outlast them.
     let before = [this.#administrator(clusterName, kubectl), ...after];
-    for (const { name, manifests } of groups) {
+    for (const { name, manifests, stays } of groups) {
       const applied = new KubernetesManifest(this, name, {
         cluster,
         manifest: manifests,
         overwrite: true,
         prune: false,
+        removalPolicy: stays ? RemovalPolicy.RETAIN : RemovalPolicy.DESTROY,
       });
       applied.node.addDependency(...before);
       before = [applied];

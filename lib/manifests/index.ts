@@ -53,6 +53,8 @@ const SHORT_TOKENS: Confinement = {
 export interface ManifestGroup {
   name: string;
   manifests: Manifest[];
+  /** Only `everynode uninstall` removes it. */
+  stays?: boolean;
 }
 
 function actingGroups(settings: Settings): ManifestGroup[] {
@@ -91,7 +93,8 @@ function groupsWith(
   ];
   return [
     { name: 'readers', manifests: readers },
-    { name: 'hold', manifests: drainManifests(settings) },
+    // Nodes may be held, by the CLI too, when the settings change or the stack goes.
+    { name: 'hold', manifests: drainManifests(settings), stays: true },
     ...actingGroups(settings),
     { name: 'forwarder', manifests: facts ? forwarderManifests(settings, facts) : [] },
   ].filter(({ manifests }) => manifests.length > 0);

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { describe, expect, jest, test } from '@jest/globals';
 import { cloudWatchMeter } from '../../lib/aws/metrics.ts';
 import { stackOutputsSchema } from '../../lib/manifests/stack-outputs.ts';
@@ -5,7 +6,7 @@ import { aNode, judged, NOW, settingsWith } from '../coverage/builders.ts';
 import { shortId } from '../lab/aws/intrinsics.ts';
 import { resourcesOf } from '../lab/aws/template.ts';
 import { kinds } from './kinds.ts';
-import { propertiesOf, synthesize, templateOf } from './synthesize.ts';
+import { propertiesOf, synthesize, synthesizeWith, templateOf } from './synthesize.ts';
 
 const everything = kinds['private EKS, with everything on'];
 const all = (type, kind = everything) => propertiesOf(templateOf(kind), type);
@@ -130,6 +131,23 @@ test.each([
 
   expect(Name).toBe('/everynode/prod/outputs');
   expect(stackOutputsSchema.parse(JSON.parse(Value))).toMatchObject({ region: 'us-east-1', ...forwarder });
+});
+
+describe('what CloudFormation leaves behind', () => {
+  const keptIn = ({ Resources }) =>
+    Object.keys(Resources)
+      .filter((id) => Resources[id].DeletionPolicy?.startsWith('Retain'))
+      .map(shortId);
+
+  test('is the OIDC provider and the hold, on which others may depend by then', () => {
+    expect(keptIn(templateOf(everything))).toEqual(['ForwarderProvider', 'Installerhold']);
+  });
+
+  test('is no more in an app with the feature flags that `cdk init` sets', () => {
+    const flags = createRequire(import.meta.url)('aws-cdk-lib/recommended-feature-flags.json');
+
+    expect(keptIn(synthesizeWith(flags, kinds.EKS).template)).toEqual([]);
+  });
 });
 
 test('two clusters share an account, and even a stack, without a name in common', () => {

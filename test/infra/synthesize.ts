@@ -13,10 +13,12 @@ process.env.CDK_VALIDATION = 'false';
 
 const cdkJson = JSON.parse(readFileSync(join(ROOT, 'cdk.json'), 'utf8'));
 
+export const synthesize = (...clusters: Kind[]) => synthesizeWith(cdkJson.context, ...clusters);
+
 /** Synthesizes in this process, without the functions' code, which is what takes the time. */
-export function synthesize(...clusters: Kind[]): { stack: Stack; template: Template } {
+export function synthesizeWith(flags: object, ...clusters: Kind[]): { stack: Stack; template: Template } {
   const outdir = mkdtempSync(join(tmpdir(), 'everynode-synth-'));
-  const context = { ...cdkJson.context, 'aws:cdk:bundling-stacks': [], 'aws:cdk:disable-asset-staging': true };
+  const context = { ...flags, 'aws:cdk:bundling-stacks': [], 'aws:cdk:disable-asset-staging': true };
   try {
     const app = new App({ outdir, context, stackTraces: false, treeMetadata: false });
     const stack = new Stack(app, 'Test');
