@@ -16,30 +16,43 @@ const LONGEST_SILENCE_MS = 3 * MINUTE_MS;
 
 const pulsesOf = ({ settings }: Site) => new Pulses(new DynamoTable(names.table(settings.cluster)));
 
-async function whySilent(site: InAccount, api: KubernetesApi): Promise<{ why: string; mend: Mend }> {
-  const inOurs = (...words: string[]) => kubectl(site, '-n', NAMESPACE, ...words);
-  const deployment = await api.find<{ status?: { availableReplicas?: number } }>(
-    `${COLLECTIONS.Deployment}/${FORWARDER}`,
-  );
+interface Deployment {
+  status?: { availableReplicas?: number; conditions?: { reason?: string }[] };
+}
+
+const hasStalled = (deployment: Deployment | undefined) =>
+  deployment?.status?.conditions?.some(({ reason }) => reason === 'ProgressDeadlineExceeded');
+
+const lookAtPods = (site: Site): Mend => ({
+  advice: 'See what keeps its pods from running.',
+  command: kubectl(site, '-n', NAMESPACE, 'describe', 'replicasets,pods'),
+});
+
+function whySilent(site: InAccount, deployment: Deployment | undefined): { why: string; mend: Mend } {
   if (!deployment) {
     const withoutImage = { advice: 'Set forwarder.image, deploy, and apply the manifests.' };
     return { why: 'It has no Deployment.', mend: site.stack?.forwarderImage ? applyManifests(site) : withoutImage };
   }
-  if (!deployment.status?.availableReplicas) {
-    const advice = 'See what keeps its pods from running.';
-    return { why: 'None of its pods is ready.', mend: { advice, command: inOurs('describe', 'replicasets,pods') } };
-  }
+  if (!deployment.status?.availableReplicas) return { why: 'None of its pods is ready.', mend: lookAtPods(site) };
   const advice = 'If the round trip passes, its AWS credentials or its way to EventBridge are at fault. See its log.';
-  return { why: 'It runs.', mend: { advice, command: inOurs('logs', `deployment/${FORWARDER}`) } };
+  return {
+    why: 'It runs.',
+    mend: { advice, command: kubectl(site, '-n', NAMESPACE, 'logs', `deployment/${FORWARDER}`) },
+  };
 }
 
 export async function forwarderVerdict(site: InAccount, api: KubernetesApi | undefined): Promise<Verdict> {
   const last = await pulsesOf(site).last('forwarder');
   const silenceMs = Date.now() - (last ?? -Infinity);
   const heard = last ? `Its last heartbeat came ${describeDuration(silenceMs)} ago.` : 'No heartbeat has ever come.';
-  if (silenceMs <= LONGEST_SILENCE_MS) return pass(heard);
+  const deployment = await api?.find<Deployment>(`${COLLECTIONS.Deployment}/${FORWARDER}`);
+  if (silenceMs <= LONGEST_SILENCE_MS) {
+    // A deploy does not wait for the rollout, and the old pods go on beating.
+    const stalled = 'Its rollout has stalled, so that may be from a pod of an earlier version.';
+    return hasStalled(deployment) ? fail([heard, stalled], lookAtPods(site)) : pass(heard);
+  }
   if (!api) return fail(heard, { advice: 'Run this with access to the cluster to learn why.' });
-  const { why, mend } = await whySilent(site, api);
+  const { why, mend } = whySilent(site, deployment);
   return fail([heard, why], mend);
 }
 

@@ -61,6 +61,7 @@ export async function uninstall(options: UninstallOptions): Promise<number> {
   const lodgers = await lodgersIn(api);
   if (lodgers.length > 0) {
     progress(`The namespace ${NAMESPACE} stays, since it holds what is not ours: ${namesWithin(80, lodgers)}`);
+    progress('If a stack applied the manifests, move those out before cdk destroy, which deletes the namespace.');
   }
   const work = plan.filter(({ removals }) => removals.length > 0);
   if (work.length === 0) {
