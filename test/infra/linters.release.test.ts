@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { AssetStaging } from 'aws-cdk-lib';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { run } from '../support/run.ts';
 import { kinds } from './kinds.ts';
@@ -87,4 +88,20 @@ test.each(deployments)('$name passes cfn-lint', async ({ template }) => {
     )
     .map(({ Rule, Message, Location }) => `${Rule.Id} at ${Location.Path?.join('.')}: ${Message}`);
   expect(complaints).toEqual([]);
+});
+
+// No linter sees this, and the two layers leave less than 1% to spare.
+test('the kubectl function and its layers fit into the 250 MB that Lambda unpacks', async () => {
+  const forTheHandler = 100_000;
+  const layers = deployments
+    .find(({ name }) => name === 'EKS')
+    .stack.node.findAll()
+    .filter((part) => part instanceof AssetStaging && part.sourcePath.endsWith('.zip'))
+    .map(({ sourcePath }) => sourcePath);
+  const sum = 'import sys, zipfile; print(sum(f.file_size for z in sys.argv[1:] for f in zipfile.ZipFile(z).filelist))';
+
+  const { stdout } = await run(['python', '-c', sum, ...layers]);
+
+  expect(layers).toHaveLength(2);
+  expect(parseInt(stdout) + forTheHandler).toBeLessThan(250 * 2 ** 20);
 });
