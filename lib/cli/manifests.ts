@@ -17,7 +17,7 @@ export interface ManifestsOptions {
 const WITHOUT_STACK = "--without-stack prints all but the forwarder's Deployment.";
 
 // kubectl reads YAML 1.1, in which a cluster named `no` would be a boolean.
-export const asYaml = (objects: readonly Manifest[]): string =>
+const asYaml = (objects: readonly Manifest[]): string =>
   objects.map((each) => stringify(each, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 })).join('---\n');
 
 async function outputsOf(settings: Settings): Promise<StackOutputs> {

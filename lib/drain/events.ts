@@ -49,8 +49,5 @@ export const drainNewsSchemas = {
   'Drain Cancelled': news,
 };
 
-/** The `detail` of every event about a drain, by its detail type. */
-export const drainEventSchemas = { ...drainRequestSchemas, ...drainNewsSchemas };
-
 export type DrainNewsType = keyof typeof drainNewsSchemas;
 export type DrainNews<Type extends DrainNewsType = DrainNewsType> = z.infer<(typeof drainNewsSchemas)[Type]>;

@@ -47,7 +47,7 @@ export const holdManifests: Manifest[] = [
   },
 ];
 
-export const PROBE_POD = { namespace: 'default', name: 'everynode-hold-probe' };
+const PROBE_POD = { namespace: 'default', name: 'everynode-hold-probe' };
 
 /** Rehearses binding a pod that does not exist. Admission comes first, so a 404 means that it let the binding pass. */
 export async function probeHold(api: KubernetesApi, node: string): Promise<'held' | 'open' | 'forbidden'> {

@@ -4,10 +4,6 @@ import type { RawNode } from '../kubernetes/raw.ts';
 import { againOnConflict, editNode, releasing, restoring } from './node-edits.ts';
 import { bearsDrainMarks } from './state.ts';
 
-/** The names of the nodes that bear any mark of a drain, or a request for one. */
-export const nodesWithDrainMarks = (api: KubernetesApi): Promise<string[]> =>
-  api.list(paths.nodes(), {}, (node: RawNode) => (bearsDrainMarks(node) ? node.metadata?.name : undefined));
-
 /** Lifts the hold and restores the node in one write, without waiting for its daemons. False if nothing was to do. */
 export const restoreAtOnce = (api: KubernetesApi, name: string): Promise<boolean> =>
   againOnConflict(async () => {

@@ -28,7 +28,7 @@ function identity(settings: Settings, account: string, rules: readonly Permissio
 }
 
 /** What `remediate` may request a token for. In observe mode nothing, and a remedy that is off has no account. */
-export function actingAccounts(settings: Settings): { account: string; access: Access }[] {
+function actingAccounts(settings: Settings): { account: string; access: Access }[] {
   if (settings.mode === 'observe') return [];
   const ofRemedies = remedies.flatMap((remedy) =>
     remedy.access !== 'operator' && remedy.access.permissions.length > 0 && isEverOn(remedy, settings)

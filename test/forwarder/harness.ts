@@ -23,7 +23,7 @@ export const quickSettings = {
 
 type Refusal = Omit<Undelivered, 'event'> | undefined;
 
-export class RecordingBus {
+class RecordingBus {
   /** Each accepted hint as the evaluator would parse it, flattened. */
   readonly accepted: KubeObject[] = [];
   offers = 0;

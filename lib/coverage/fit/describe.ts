@@ -66,7 +66,7 @@ const UNCHECKED: Record<Exclude<Unchecked['kind'], 'repelled'>, string> = {
   'unseen-pods': 'what pods of other namespaces use of the node, as they are not in view',
 };
 
-export const describeUnchecked = (unchecked: Unchecked): string =>
+const describeUnchecked = (unchecked: Unchecked): string =>
   unchecked.kind === 'repelled'
     ? `Not checked: the anti-affinity of ${podId(unchecked.by)}, which selects this pod.`
     : `Not checked: ${UNCHECKED[unchecked.kind]}.`;

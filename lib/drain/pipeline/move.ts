@@ -62,13 +62,13 @@ export const cancelled = ({ node }: DrainRecord, because: string, ports: Ports):
 });
 
 /** The longer nothing has moved, the less often we look. In the end only sweeps do, so every chain of jobs ends. */
-export function nextTry({ movedAt }: DrainRecord, { now, settings }: Ports): number | undefined {
+function nextTry({ movedAt }: DrainRecord, { now, settings }: Ports): number | undefined {
   const idle = now() - movedAt;
   if (idle >= settings.drain.timeout) return undefined;
   return now() + Math.min(Math.max(idle / 4, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
 }
 
-export const abridged = (obstacles: Obstacles): Obstacles =>
+const abridged = (obstacles: Obstacles): Obstacles =>
   obstacles
     .slice(0, MOST_OBSTACLES)
     .map(({ subject, because }) => ({ subject, because: because.slice(0, LONGEST_REASON) }));

@@ -17,7 +17,7 @@ const ledgerSchema = z.object({ version: z.literal(1), reservations: z.array(res
 export type Reservation = z.infer<typeof reservationSchema>;
 type Ledger = z.infer<typeof ledgerSchema>;
 
-export const budgetFormat: Format<Ledger> = { partition: 'budgets', schema: ledgerSchema };
+const budgetFormat: Format<Ledger> = { partition: 'budgets', schema: ledgerSchema };
 
 export interface Limits {
   /** What is counted, in the plural. */

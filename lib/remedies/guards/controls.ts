@@ -21,7 +21,7 @@ const controlSchema = z.object({
 
 export type Control = z.infer<typeof controlSchema>;
 
-export const controlFormat: Format<Control> = {
+const controlFormat: Format<Control> = {
   partition: 'controls',
   schema: controlSchema,
   discardAfter: ({ until }) => until && until + 30 * DAY_MS,

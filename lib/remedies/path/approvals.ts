@@ -23,7 +23,7 @@ const approvalSchema = z.object({
 export type Approval = z.infer<typeof approvalSchema>;
 export type Decision = { kind: 'recorded'; approval: Approval } | { kind: 'void'; because: string };
 
-export const approvalFormat: Format<Approval> = {
+const approvalFormat: Format<Approval> = {
   partition: 'approvals',
   schema: approvalSchema,
   discardAfter: ({ expiresAt }) => expiresAt + 7 * DAY_MS,

@@ -18,7 +18,7 @@ export function aTenant(name, { requests, ports, metadata, status, ...spec } = {
   return { ...pod, createdAt: LONG_AGO, ...fields };
 }
 
-export const OVERLOOKED = "0/3 nodes are available: 3 node(s) didn't satisfy plugin(s) [NodeAffinity].";
+const OVERLOOKED = "0/3 nodes are available: 3 node(s) didn't satisfy plugin(s) [NodeAffinity].";
 export const refusedWith = (message) => ({ status: 'False', reason: 'Unschedulable', since: LONG_AGO, message });
 
 /** A daemon pod that the scheduler has tried and not bound. */

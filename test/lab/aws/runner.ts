@@ -7,8 +7,6 @@ import { Queue } from './queues.ts';
 import type { Wiring } from './template.ts';
 
 export type RunningFunction = Lambda & { pause(): Promise<void>; resume(): void };
-export type Runner = ReturnType<typeof createRunner>;
-
 /** Stands in for the Lambda service and EventBridge's clock, wired as the template says. It begins paused. */
 export function createRunner(workspace: Workspace, moto: Moto, { functions, mappings, schedules }: Wiring) {
   const pollers: Poller[] = [];
