@@ -66,7 +66,7 @@ const ailingPod = (how: 'crash-loop' | 'config-error', { forGood = false, mayGo 
   },
 });
 
-export const faults = {
+export const faults: Record<string, Fault> = {
   'controller-lost-node': unseenNode(controllerLosesNode, false),
   'controller-deaf': unseenNode(controllerLosesNode, true),
   'scheduler-lost-node': unseenNode(schedulerLosesNode, false),
@@ -157,6 +157,6 @@ export const faults = {
       return { strike, doomed: pod, unwanted: pod };
     },
   },
-} satisfies Record<string, Fault>;
+};
 
 export type FaultKind = keyof typeof faults;

@@ -20,7 +20,7 @@ const NODE_GRACE_SECONDS = 600;
 const TERMINATION_MS = 1500;
 
 function settingsFor(plans: readonly RoundPlan[]) {
-  const special = plans.flatMap((plan) => plan.faults).filter(({ kind }) => 'policies' in faults[kind]);
+  const special = plans.flatMap((plan) => plan.faults).filter(({ kind }) => faults[kind].policies);
   const remedies = {
     policies: { 'evict-misscheduled': 'auto', 'restart-pod': 'auto' },
     daemonSets: Object.fromEntries(special.map(({ name, kind }) => [`default/${name}`, faults[kind].policies])),

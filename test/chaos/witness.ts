@@ -15,7 +15,7 @@ export function witnessPods({ api, workspace }: Cluster): ReadonlyMap<string, Po
 
   function note(pod: KubeObject): PodLife {
     const { name, deletionTimestamp } = pod.metadata;
-    const life = lives.get(name) ?? { name };
+    const life: PodLife = lives.get(name) ?? { name };
     life.node = pod.spec.nodeName;
     if (isReady(pod)) life.readyAt ??= heardAt;
     if (deletionTimestamp) life.leavingAt ??= heardAt;
