@@ -4,6 +4,7 @@ import { findingFormat } from '../../lib/pipeline/finding-record.ts';
 import { remediationJob } from '../../lib/pipeline/jobs.ts';
 import { Attempts } from '../../lib/remedies/path/attempts.ts';
 import { Collection } from '../../lib/store/collection.ts';
+import { queueArn } from '../lab/aws/queues.ts';
 import { aDaemonSet, controllerLosesNode, eventually, startLab } from '../lab/index.ts';
 import { addHealthyNodes, aPool, BRIEF_GRACES, misscheduledPods, taint, uidsOf } from './faults.ts';
 import { recordsOf } from './records.ts';
@@ -46,6 +47,7 @@ const made = async (id) => (await records.attempts(id)).filter(({ madeAt }) => m
 const batchOf = (copies, id) => ({
   Records: Array.from({ length: copies }, (_, index) => ({
     messageId: `${index}`,
+    eventSourceARN: queueArn(lab.queue('jobs').name),
     body: JSON.stringify(remediationJob('lab', id)),
   })),
 });
@@ -164,9 +166,12 @@ describe('workers that race or die', () => {
     const { id } = await misscheduledPods(cluster, 'copied');
     await records.announced(id, 'Finding Opened');
 
-    await Promise.all(Array.from({ length: 4 }, () => remediate.invoke(batchOf(5, id))));
+    const answers = await Promise.all(Array.from({ length: 4 }, () => remediate.invoke(batchOf(5, id))));
+    const madeByTheCopies = await made(id);
     remediate.resume();
 
+    expect(answers.flatMap(({ batchItemFailures }) => batchItemFailures)).toEqual([]);
+    expect(madeByTheCopies).toHaveLength(1);
     await records.attemptThatIs('verified', id);
     await lab.idle();
     expect(await made(id)).toHaveLength(1);

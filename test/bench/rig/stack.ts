@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { names } from '../../../lib/config/names.ts';
 import { Lambda } from '../../lab/aws/lambda.ts';
+import { queueArn } from '../../lab/aws/queues.ts';
 import { resourcesOf, wiringOf, type Template } from '../../lab/aws/template.ts';
 import type { Credentials } from '../../lab/cluster/control-plane.ts';
 import type { Environment } from '../../lab/process.ts';
@@ -75,6 +76,7 @@ export async function startStack(
     const Records = batch.map(({ body }, index) => ({
       messageId: `${index}`,
       body,
+      eventSourceARN: queueArn(consumer.queue),
       attributes: { ApproximateReceiveCount: '1' },
     }));
     consumer.running++;
