@@ -28,9 +28,11 @@ export class Queue {
 
   /** Removes the visible messages, and returns their bodies. */
   async take(): Promise<string[]> {
-    const messages = await this.receive(Infinity);
+    // A batch at a time, or on a long queue the first would become visible again before the last was received.
+    const messages = await this.receive(LARGEST_RECEIVE);
     await this.delete(messages);
-    return messages.map(({ Body }) => Body!);
+    const bodies = messages.map(({ Body }) => Body!);
+    return messages.length === LARGEST_RECEIVE ? [...bodies, ...(await this.take())] : bodies;
   }
 
   /** The bodies of the visible messages, which stay. SQS counts this as a delivery on the way to the dead letters. */

@@ -7,6 +7,7 @@ import { Queue } from './queues.ts';
 import type { Wiring } from './template.ts';
 
 export type RunningFunction = Lambda & { pause(): Promise<void>; resume(): void };
+
 /** Stands in for the Lambda service and EventBridge's clock, wired as the template says. It begins paused. */
 export function createRunner(workspace: Workspace, moto: Moto, { functions, mappings, schedules }: Wiring) {
   const pollers: Poller[] = [];
