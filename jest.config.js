@@ -4,8 +4,8 @@ export default {
   testMatch: ['**/*.test.ts', '!**/*.release.test.ts'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2024' } }] },
-  // A lab is five servers; two labs at once starve each other on a small machine.
-  maxWorkers: 1,
+  // A lab is five servers; more than two labs at once starve each other on a small machine.
+  maxWorkers: 2,
   // Longer than any one wait in the lab, whose own failure says what it was waiting for.
   testTimeout: 240_000,
 };
