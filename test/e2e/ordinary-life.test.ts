@@ -18,8 +18,17 @@ let lab;
 
 const patchNode = (name, spec) => lab.cluster.api.send({ method: 'PATCH', path: paths.node(name), body: { spec } });
 
+// The controller keeps one timer for a DaemonSet, so it can sleep through the end of a surge pod's minReadySeconds.
+const wakeController = ({ metadata: { name } }) =>
+  lab.cluster.api.send({
+    method: 'PATCH',
+    path: paths.daemonSet({ namespace: 'default', name }),
+    body: { metadata: { annotations: { 'example.test/woken-at': `${Math.floor(Date.now() / 1000)}` } } },
+  });
+
 const rolledOut = (daemonSet) =>
   eventually(`${daemonSet.metadata.name} has rolled out`, async () => {
+    await wakeController(daemonSet);
     const [{ image }] = daemonSet.spec.template.spec.containers;
     const pods = await lab.cluster.podsOf(daemonSet);
     return pods.length === 4 && pods.every((pod) => isReady(pod) && pod.spec.containers[0].image === image);
