@@ -4,6 +4,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { SECOND_MS } from '../coverage/time.ts';
 import type { Connection } from './connection.ts';
 import { ClusterError, hasStatus, UnreachableError } from './errors.ts';
+import { withoutManagedFields } from './managed-fields.ts';
 import type { RawList, RawStatus } from './raw.ts';
 
 export type Query = Readonly<Record<string, string | undefined>>;
@@ -15,6 +16,11 @@ export interface ApiRequest {
   body?: unknown;
   /** A PATCH is a JSON merge patch unless this says otherwise. */
   contentType?: string;
+  signal?: AbortSignal;
+}
+
+export interface ListOptions {
+  omitManagedFields?: boolean;
   signal?: AbortSignal;
 }
 
@@ -102,7 +108,8 @@ export class KubernetesApi {
   }
 
   /** Every page is of one snapshot. If that expires midway, this throws the 410 rather than mix two. */
-  async *pages<Item>(path: string, query?: Query, signal?: AbortSignal): AsyncGenerator<RawList<Item>> {
+  async *pages<Item>(path: string, query?: Query, options: ListOptions = {}): AsyncGenerator<RawList<Item>> {
+    const { omitManagedFields, signal } = options;
     const abandoned = new AbortController();
     const request = {
       method: 'GET',
@@ -125,7 +132,7 @@ export class KubernetesApi {
         const ahead = foreseen === undefined ? undefined : download(foreseen);
         if (ahead) await nextTurn();
 
-        const page = this.#parseList<Item>(body, request);
+        const page = this.#parseList<Item>(omitManagedFields ? withoutManagedFields(body) : body, request);
         yield page;
         const token = page.metadata?.continue;
         coming = token ? (token === foreseen ? ahead : download(token)) : undefined;
@@ -137,9 +144,14 @@ export class KubernetesApi {
 
   /** Keeps only what `compact` returns, so that whole objects never pile up. */
   // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- only the caller knows what a path holds
-  async list<Item, Kept>(path: string, query: Query, compact: (item: Item) => Kept | undefined): Promise<Kept[]> {
+  async list<Item, Kept>(
+    path: string,
+    query: Query,
+    compact: (item: Item) => Kept | undefined,
+    options?: ListOptions,
+  ): Promise<Kept[]> {
     const kept: Kept[] = [];
-    for await (const { items } of this.pages<Item>(path, query)) {
+    for await (const { items } of this.pages<Item>(path, query, options)) {
       kept.push(...(items ?? []).flatMap((item) => compact(item) ?? []));
     }
     return kept;

@@ -124,9 +124,10 @@ export class LiveCluster implements ClusterReader {
   }
 
   #list<Kept>(path: string, query: Query, compact: (item: never) => Kept | undefined): Promise<Kept[]> {
-    return this.#api.list(path, query, (item: never) => {
+    const counted = (item: never) => {
       this.#options.onProgress?.(++this.#objectsRead);
       return compact(item);
-    });
+    };
+    return this.#api.list(path, query, counted, { omitManagedFields: true });
   }
 }

@@ -81,7 +81,8 @@ export class Follower<Item> {
     const { path, query } = this.#collection;
     let snapshot = '';
     this.#observer.listBegan();
-    for await (const { metadata, items } of this.#api.pages<Item>(path, { ...query, limit: `${PAGE_SIZE}` }, signal)) {
+    const pages = this.#api.pages<Item>(path, { ...query, limit: `${PAGE_SIZE}` }, { omitManagedFields: true, signal });
+    for await (const { metadata, items } of pages) {
       snapshot = metadata?.resourceVersion ?? '';
       for (const item of items ?? []) this.#observer.present(item);
     }
