@@ -1,6 +1,5 @@
 import type { SQSRecord } from 'aws-lambda';
 import { clusterAccess } from '../../lib/aws/cluster-access.ts';
-import { Ec2Machines } from '../../lib/aws/ec2-machines.ts';
 import { names } from '../../lib/config/names.ts';
 import { acceptRequest, requestEventSchema } from '../../lib/drain/pipeline/bus-requests.ts';
 import type { KubernetesApi } from '../../lib/kubernetes/api.ts';
@@ -11,6 +10,7 @@ import { parseMessage } from '../../lib/pipeline/messages.ts';
 import { remediate } from '../../lib/pipeline/remediate.ts';
 import { policyOf } from '../../lib/remedies/index.ts';
 import { sharedJudgement } from '../../lib/remedies/path/shared-read.ts';
+import type { Machines } from '../../lib/remedies/proof.ts';
 import type { Means } from '../../lib/remedies/remedy.ts';
 import { runHook } from '../../lib/remedies/run-hook.ts';
 import { callHook } from '../hooks/caller.ts';
@@ -21,7 +21,14 @@ const ports = awsPorts('remediate');
 const connect = clusterAccess(settings, 'remediate');
 
 const recentFleet = sharedJudgement(async () => new LiveCluster(await connect()).readFleet(), settings, Date.now);
-const machines = new Ec2Machines();
+
+const machines: Machines = {
+  // Few jobs ask, and the EC2 client is the largest part of this bundle.
+  async isTerminated(node) {
+    const { Ec2Machines } = await import('../../lib/aws/ec2-machines.ts');
+    return new Ec2Machines().isTerminated(node);
+  },
+};
 
 /** `run-hook` has no account, because it changes nothing through the Kubernetes API. */
 const meansFor = async (remedy: string, api: KubernetesApi): Promise<Means> =>
