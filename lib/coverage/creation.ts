@@ -12,7 +12,8 @@ export interface Creation {
 // The controller's default rate limit is 20 requests a second, so it is through fewer pods than this in no time.
 const MANY_PODS = 20;
 
-function standingRefusal(events: readonly CreateEvent[], { settings, now }: Context): CreateEvent | undefined {
+export function standingRefusal(daemonSet: DaemonSet, { fleet, settings, now }: Context): CreateEvent | undefined {
+  const events = fleet.createEventsOf(daemonSet);
   const oldest = now - periodOf('refusal', settings);
   const [refusal] = events.filter(({ succeeded, at }) => !succeeded && at >= oldest).sort((a, b) => b.at - a.at);
   return refusal && !events.some(({ succeeded, at }) => succeeded && at > refusal.at) ? refusal : undefined;
@@ -36,7 +37,7 @@ const known = new WeakMap<Context, Map<DaemonSet, Creation>>();
 export function creationOf(daemonSet: DaemonSet, context: Context): Creation {
   const answers = known.get(context) ?? new Map<DaemonSet, Creation>();
   const creation = answers.get(daemonSet) ?? {
-    refusal: standingRefusal(context.fleet.createEventsOf(daemonSet), context),
+    refusal: standingRefusal(daemonSet, context),
     busy: isBusy(daemonSet, context),
   };
   known.set(context, answers.set(daemonSet, creation));

@@ -1,4 +1,4 @@
-import { creationOf } from '../coverage/creation.ts';
+import { standingRefusal } from '../coverage/creation.ts';
 import { isSettling } from '../coverage/fault.ts';
 import { fitOf, surelyFits } from '../coverage/fit/fit.ts';
 import type { Neighbours } from '../coverage/fit/neighbours.ts';
@@ -72,9 +72,8 @@ const noSuccessor: Doubt = ({ node, daemonSet, whole, situation: { fleet, now } 
 // Nothing of ours may create a pod, even as a dry run, so the controller's own failures are all there is to go by.
 const createsFail: Doubt = ({ daemonSet, whole: { fleet }, situation: { settings, now } }) => {
   if (!fleet.view.createEvents) return 'Events cannot be read, so it is not known whether pods can be created';
-  const context = { fleet, settings, now };
   for (const other of fleet.view.daemonSets) {
-    const { refusal } = creationOf(other, context);
+    const refusal = standingRefusal(other, { fleet, settings, now });
     // A webhook that is down refuses everybody's pods, not only those that have been tried.
     if (refusal && (other.uid === daemonSet.uid || /failed calling webhook|timeout/i.test(refusal.message))) {
       return `pods of ${other.id} cannot be created: ${refusal.message}`;
