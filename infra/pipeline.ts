@@ -31,7 +31,8 @@ export function addPipeline(scope: Construct, core: Core): Stages {
     program: 'remediate',
     queue: 'jobs',
     timeLimitMs: REMEDIATE_TIME_LIMIT_MS,
-    memoryMegabytes: 1024,
+    // A whole core: before a disruptive change, one job may read the entire fleet twice.
+    memoryMegabytes: 1769,
     polling: { batchSize: 5, maxConcurrency: 4 },
   });
   const stages = { evaluate, remediate };

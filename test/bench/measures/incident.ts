@@ -2,7 +2,7 @@ import { parseSettings } from '../../../lib/config/settings.ts';
 import { LAB_SLACK, SlackStandIn, textOf } from '../../lab/slack/index.ts';
 import { serveFleet } from '../rig/fleet-server.ts';
 import { GeneratedFleet, LARGEST } from '../rig/fleet.ts';
-import { atLambdasShare, CLUSTER, startStack } from '../rig/stack.ts';
+import { atLambdasShare, CLUSTER, startStack, usageOf } from '../rig/stack.ts';
 import { seconds, timed, type Measure } from '../rig/timing.ts';
 
 const LIMIT_KB = { item: 400, message: 1024, event: 1024 };
@@ -31,11 +31,15 @@ export const incident: Measure = async (workspace) => {
   await until('Finding Resolved', 0);
 
   const failures = consumers.flatMap(({ failures }) => failures);
-  const longest = consumers.map(({ lambda, durations, queue }) => ({
-    queue: queue.split('_').at(-1),
-    ms: atLambdasShare(Math.max(...durations), lambda),
-    limitMs: lambda.spec.timeoutMs,
-  }));
+  // Here all workers share the machine, so the clock alone would tell little about a function on its own.
+  const longest = consumers
+    .filter(({ durations }) => durations.length > 0)
+    .map(({ lambda, durations, queue }) => ({
+      queue: queue.split('_').at(-1),
+      wallMs: Math.max(...durations),
+      cpuMs: atLambdasShare(Math.max(...usageOf(lambda).cpuMsEach), lambda),
+      limitMs: lambda.spec.timeoutMs,
+    }));
   const isResolved = slack.messages.every((message) => /resolved/i.test(textOf(message)));
   return [
     {
@@ -53,10 +57,10 @@ export const incident: Measure = async (workspace) => {
       met: Object.entries(aws.largest).every(([what, bytes]) => bytes <= LIMIT_KB[what] * 1024),
     },
     {
-      measure: "The same: longest invocation, at Lambda's share of a core",
-      result: `${longest.map(({ queue, ms, limitMs }) => `${queue} ${seconds(ms)} of ${limitMs / 1000} s`).join(', ')}; ${failures.length} failed`,
+      measure: "The same: longest invocation by the clock, or at Lambda's share of a core",
+      result: `${longest.map(({ queue, wallMs, cpuMs, limitMs }) => `${queue} ${seconds(wallMs)} or ${seconds(cpuMs)} of ${limitMs / 1000} s`).join(', ')}; ${failures.length} failed`,
       target: 'no time-out',
-      met: failures.length === 0 && longest.every(({ ms, limitMs }) => ms < limitMs),
+      met: failures.length === 0 && longest.every(({ wallMs, cpuMs, limitMs }) => Math.max(wallMs, cpuMs) < limitMs),
     },
   ];
 };

@@ -18,8 +18,8 @@ export const sweep: Measure = async (workspace) => {
   if (finished.length !== SWEEPS) throw new Error(`not every sweep finished: ${failures}`);
 
   const { memoryMb, timeoutMs } = lambda.spec;
-  const { peakKib, cpuMs } = usageOf(lambda);
-  const [wallMs, atLambdasShareMs] = [Math.max(...durations), atLambdasShare(cpuMs / SWEEPS, lambda)];
+  const { peakKib, cpuMsEach } = usageOf(lambda);
+  const [wallMs, atLambdasShareMs] = [Math.max(...durations), atLambdasShare(Math.max(...cpuMsEach), lambda)];
   return [
     {
       measure: 'Sweep of 5,000 nodes and 150,000 pods: memory',

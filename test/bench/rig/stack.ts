@@ -127,13 +127,13 @@ export async function startStack(
 
 export type Stack = Awaited<ReturnType<typeof startStack>>;
 
-/** Over all of a function's workers. */
-export function usageOf({ logs }: Lambda): { peakKib: number; cpuMs: number } {
-  const latest = [
-    ...new Map(logs.filter(({ message }) => message === 'usage').map((line) => [line.pid, line])).values(),
-  ];
+/** Over all of a function's workers. Each reports its total so far after every invocation. */
+export function usageOf({ logs }: Lambda): { peakKib: number; cpuMsEach: number[] } {
+  const reports = logs.filter(({ message }) => message === 'usage');
   return {
-    peakKib: Math.max(0, ...latest.map(({ peakKib }) => peakKib)),
-    cpuMs: latest.reduce((sum, { cpuMs }) => sum + cpuMs, 0),
+    peakKib: Math.max(0, ...reports.map(({ peakKib }) => peakKib)),
+    cpuMsEach: [...Map.groupBy(reports, ({ pid }) => pid).values()].flatMap((own) =>
+      own.map(({ cpuMs }, index) => cpuMs - (own[index - 1]?.cpuMs ?? 0)),
+    ),
   };
 }
