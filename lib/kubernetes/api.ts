@@ -4,8 +4,8 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { SECOND_MS } from '../coverage/time.ts';
 import type { Connection } from './connection.ts';
 import { ClusterError, hasStatus, UnreachableError } from './errors.ts';
-import { withoutManagedFields } from './managed-fields.ts';
-import type { RawList, RawStatus } from './raw.ts';
+import { BadPage, foreseeToken, parsePage, type Compact, type Page } from './list-page.ts';
+import type { RawStatus } from './raw.ts';
 
 export type Query = Readonly<Record<string, string | undefined>>;
 
@@ -29,9 +29,6 @@ const PAGE_SIZE = 500;
 const ATTEMPTS = 3;
 const FIRST_RETRY_MS = 200;
 const LONGEST_RETRY_MS = 5 * SECOND_MS;
-const LIST_HEAD_LENGTH = 2048;
-/** The server writes a list's metadata before its items. */
-const LEADING_TOKEN = /^[^[]*"continue":\s*"([\w=-]+)"/;
 
 const isPassing = (error: unknown) => error instanceof UnreachableError || hasStatus(error, 429, 500, 502, 503, 504);
 // The server has not begun such a request. A disruption budget refuses with the same status, but in other words.
@@ -53,6 +50,8 @@ async function retrying<Result>(
     }
   }
 }
+
+const textOf = (chunks: Buffer[]) => Buffer.concat(chunks).toString();
 
 function explanationIn(body: string): string {
   const excerpt = body.slice(0, 200).trim();
@@ -84,7 +83,7 @@ export class KubernetesApi {
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
 
-    const explanation = explanationIn(await this.#bodyOf(response, request));
+    const explanation = explanationIn(textOf(await this.#bodyOf(response, request)));
     const retryAfterMs = Number(response.headers['retry-after']) * SECOND_MS || undefined;
     throw new ClusterError(`${request.method} ${request.path}`, status, explanation, retryAfterMs);
   }
@@ -108,8 +107,13 @@ export class KubernetesApi {
   }
 
   /** Every page is of one snapshot. If that expires midway, this throws the 410 rather than mix two. */
-  async *pages<Item>(path: string, query?: Query, options: ListOptions = {}): AsyncGenerator<RawList<Item>> {
-    const { omitManagedFields, signal } = options;
+  async *pages<Kept>(
+    path: string,
+    query: Query,
+    compact: Compact<Kept>,
+    options: ListOptions = {},
+  ): AsyncGenerator<Page<Kept>> {
+    const { omitManagedFields = false, signal } = options;
     const abandoned = new AbortController();
     const request = {
       method: 'GET',
@@ -125,61 +129,42 @@ export class KubernetesApi {
     };
 
     try {
-      for (let coming: Promise<string> | undefined = download(); coming;) {
-        const body: string = await coming;
+      for (let coming: Promise<Buffer[]> | undefined = download(); coming;) {
+        const body: Buffer[] = await coming;
         // The server prepares the next page while we parse this one, provided that the request has left by then.
-        const [, foreseen] = LEADING_TOKEN.exec(body.slice(0, LIST_HEAD_LENGTH)) ?? [];
+        const foreseen = foreseeToken(body);
         const ahead = foreseen === undefined ? undefined : download(foreseen);
         if (ahead) await nextTurn();
 
-        const page = this.#parseList<Item>(omitManagedFields ? withoutManagedFields(body) : body, request);
+        const page = parsePage(body, compact, omitManagedFields);
         yield page;
         const token = page.metadata?.continue;
         coming = token ? (token === foreseen ? ahead : download(token)) : undefined;
       }
+    } catch (error) {
+      throw error instanceof BadPage ? this.#unreachable(request, error) : error;
     } finally {
       abandoned.abort();
     }
   }
 
-  /** Keeps only what `compact` returns, so that whole objects never pile up. */
-  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- only the caller knows what a path holds
-  async list<Item, Kept>(
-    path: string,
-    query: Query,
-    compact: (item: Item) => Kept | undefined,
-    options?: ListOptions,
-  ): Promise<Kept[]> {
-    const kept: Kept[] = [];
-    for await (const { items } of this.pages<Item>(path, query, options)) {
-      kept.push(...(items ?? []).flatMap((item) => compact(item) ?? []));
-    }
-    return kept;
+  async list<Kept>(path: string, query: Query, compact: Compact<Kept>, options?: ListOptions): Promise<Kept[]> {
+    return (await Array.fromAsync(this.pages(path, query, compact, options))).flatMap(({ kept }) => kept);
   }
 
   async #call<Result>(request: ApiRequest): Promise<Result> {
-    return this.#parse(await this.#download(request), request) as Result;
-  }
-
-  async #download(request: ApiRequest): Promise<string> {
-    const deadline = AbortSignal.timeout(REQUEST_DEADLINE_MS);
-    const bounded = { ...request, signal: request.signal ? AbortSignal.any([request.signal, deadline]) : deadline };
-    return this.#bodyOf(await this.open(bounded), bounded);
-  }
-
-  #parse(body: string, request: ApiRequest): unknown {
+    const body = textOf(await this.#download(request));
     try {
-      return JSON.parse(body);
+      return JSON.parse(body) as Result;
     } catch (error) {
       throw this.#unreachable(request, new Error('the answer is not JSON', { cause: error }));
     }
   }
 
-  #parseList<Item>(body: string, request: ApiRequest): RawList<Item> {
-    const page = this.#parse(body, request);
-    // Taken for an empty list, a proxy's stray answer would read as the deletion of everything.
-    if (page && Object.hasOwn(page, 'items')) return page as RawList<Item>;
-    throw this.#unreachable(request, new Error('the answer is not a list'));
+  async #download(request: ApiRequest): Promise<Buffer[]> {
+    const deadline = AbortSignal.timeout(REQUEST_DEADLINE_MS);
+    const bounded = { ...request, signal: request.signal ? AbortSignal.any([request.signal, deadline]) : deadline };
+    return this.#bodyOf(await this.open(bounded), bounded);
   }
 
   async #exchange(request: ApiRequest): Promise<IncomingMessage> {
@@ -206,10 +191,9 @@ export class KubernetesApi {
     });
   }
 
-  async #bodyOf(response: IncomingMessage, request: ApiRequest): Promise<string> {
+  async #bodyOf(response: IncomingMessage, request: ApiRequest): Promise<Buffer[]> {
     try {
-      // `buffer` of node:stream/consumers would copy each page twice more, through a Blob.
-      return Buffer.concat((await response.toArray()) as Buffer[]).toString();
+      return (await response.toArray()) as Buffer[];
     } catch (error) {
       throw this.#unreachable(request, error as Error);
     }

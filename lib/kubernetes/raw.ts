@@ -21,7 +21,7 @@ export type RawRevision = Raw<V1ControllerRevision>;
 export type RawEvent = Raw<CoreV1Event>;
 export type RawStatus = Raw<V1Status>;
 
-export interface RawList<Item> {
+export interface RawList {
   metadata?: { resourceVersion?: string; continue?: string; remainingItemCount?: number };
-  items: Item[] | null;
+  items: unknown[] | null;
 }

@@ -7,6 +7,7 @@ import { compactNode } from './compact/node.ts';
 import { compactPod } from './compact/pod.ts';
 import { compactRevision, REVISION_LABEL } from './compact/revision.ts';
 import { hasStatus } from './errors.ts';
+import type { Compact } from './list-page.ts';
 import { paths } from './paths.ts';
 import type { RawNode } from './raw.ts';
 
@@ -123,7 +124,7 @@ export class LiveCluster implements ClusterReader {
     return ifAllowed(this.#list(paths.revisions(this.#options.namespace), query, compactRevision));
   }
 
-  #list<Kept>(path: string, query: Query, compact: (item: never) => Kept | undefined): Promise<Kept[]> {
+  #list<Kept>(path: string, query: Query, compact: Compact<Kept>): Promise<Kept[]> {
     const counted = (item: never) => {
       this.#options.onProgress?.(++this.#objectsRead);
       return compact(item);

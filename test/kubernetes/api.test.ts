@@ -164,15 +164,34 @@ test('fails a list whose snapshot expires, rather than return half of it', async
   expect(await failure).toMatchObject({ status: 410 });
 });
 
-test('does not take other JSON for an empty list', async () => {
+test.each([
+  ['{"status":"ok"}', 'not a list'],
+  ['{"items":{}}', 'not a list'],
+  ['[{}]', 'not a list'],
+  ['<html>Sign in</html>', 'not JSON'],
+  ['{"items":[{},', 'not JSON'],
+  ['{"items":[{"a"}]}', 'not JSON'],
+])('does not take %s for a list', async (body, complaint) => {
   const failure = failureOf(api.list('/things', {}, (item) => item));
-  (await server.next('GET /things')).answer({ status: 'ok' });
+  (await server.next('GET /things')).answer(body);
 
-  expect(await failure).toMatchObject({ name: 'UnreachableError', message: expect.stringContaining('not a list') });
+  expect(await failure).toMatchObject({ name: 'UnreachableError', message: expect.stringContaining(complaint) });
+});
+
+test('leaves out managed fields only when asked to', async () => {
+  const thing = { metadata: { name: 'a', managedFields: [{ manager: 'kubectl' }] } };
+  async function listed(options) {
+    const kept = api.list('/things', {}, (item) => item, options);
+    (await server.next('GET /things')).list([thing]);
+    return kept;
+  }
+
+  expect(await listed()).toEqual([thing]);
+  expect(await listed({ omitManagedFields: true })).toEqual([{ metadata: { name: 'a' } }]);
 });
 
 test('asks for the next page before the caller has finished with this one, and drops it if the caller stops', async () => {
-  const pages = api.pages('/things');
+  const pages = api.pages('/things', {}, (item) => item);
   const first = pages.next();
   (await server.next('GET /things')).list([{}], '7', 'more');
   await first;

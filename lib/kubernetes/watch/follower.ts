@@ -19,7 +19,7 @@ export interface Observer<Item> {
   interrupted(trouble: Trouble, error: unknown, retryInMs: number): void;
 }
 
-// A page is in memory three times over while it is parsed, and so sets the peak.
+// Two pages are in memory at a time, and so their size sets the peak.
 const PAGE_SIZE = 100;
 const SHORTEST_USEFUL_WATCH_MS = SECOND_MS;
 const LONGEST_RETRY_AFTER_MS = MINUTE_MS;
@@ -81,11 +81,12 @@ export class Follower<Item> {
     const { path, query } = this.#collection;
     let snapshot = '';
     this.#observer.listBegan();
-    const pages = this.#api.pages<Item>(path, { ...query, limit: `${PAGE_SIZE}` }, { omitManagedFields: true, signal });
-    for await (const { metadata, items } of pages) {
-      snapshot = metadata?.resourceVersion ?? '';
-      for (const item of items ?? []) this.#observer.present(item);
-    }
+    const present = (item: Item) => this.#observer.present(item);
+    const pages = this.#api.pages(path, { ...query, limit: `${PAGE_SIZE}` }, present, {
+      omitManagedFields: true,
+      signal,
+    });
+    for await (const { metadata } of pages) snapshot = metadata?.resourceVersion ?? '';
     this.#observer.listEnded();
     return snapshot;
   }
