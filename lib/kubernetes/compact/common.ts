@@ -51,7 +51,7 @@ const requirementsOf = (raw: { key: string; operator: string; values?: string[] 
 export function constraintsOf(spec: RawPodSpec | undefined): NodeConstraints {
   const required = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   return {
-    nodeName: spec?.nodeName,
+    nodeName: spec?.nodeName && intern(spec.nodeName),
     nodeSelector: intern(spec?.nodeSelector ?? {}),
     affinity:
       required &&

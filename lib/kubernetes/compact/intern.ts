@@ -4,7 +4,7 @@ const pool = new Map<string, unknown>();
 let characters = 0;
 
 /** One copy of equal values, which nobody may then change. The pods of a template differ in little but their names. */
-export function intern<Value extends object>(value: Value, key = JSON.stringify(value)): Value {
+export function intern<Value extends object | string>(value: Value, key = JSON.stringify(value)): Value {
   if (pool.has(key)) return pool.get(key) as Value;
   if (characters > MOST_CHARACTERS) {
     pool.clear();

@@ -30,12 +30,13 @@ export function compactPod(pod: RawPod): Pod {
   const controller = metadata?.ownerReferences?.find((reference) => reference.controller);
   const deleteBy = timeOf(metadata?.deletionTimestamp);
   const { name, uid, createdAt } = identityOf(metadata);
+  const constraints = constraintsOf(spec);
   // Spreading into this object would make V8 lay out every pod less tightly.
   return {
     name,
     uid,
     createdAt,
-    namespace: metadata?.namespace ?? '',
+    namespace: intern(metadata?.namespace ?? ''),
     deleteBy,
     deletedAt: deleteBy && deleteBy - (metadata?.deletionGracePeriodSeconds ?? 0) * SECOND_MS,
     owner:
@@ -46,11 +47,11 @@ export function compactPod(pod: RawPod): Pod {
         name: controller.name,
         uid: controller.uid,
       }),
-    node: spec?.nodeName ?? aimOf(spec),
+    node: constraints.nodeName ?? aimOf(spec),
     bound,
     static: metadata?.annotations?.['kubernetes.io/config.mirror'] !== undefined,
     priority: spec?.priority ?? 0,
-    constraints: constraintsOf(spec),
+    constraints,
     demand: sharedDemandOf(pod),
     finalizers: metadata?.finalizers ?? NO_FINALIZERS,
     scheduled: bound ? undefined : conditionOf(status?.conditions, 'PodScheduled'),

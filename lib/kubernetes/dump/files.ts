@@ -3,7 +3,6 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BadDump } from './bad-dump.ts';
 import type { Chunks } from './bytes.ts';
-import { MIB } from './limits.ts';
 
 export interface DumpFile {
   name: string;
@@ -19,7 +18,7 @@ export const nameOf = (path: string): string => (path === '-' ? 'standard input'
 const fileAt = (name: string, found: boolean): DumpFile => ({
   name,
   found,
-  open: () => createReadStream(name, { highWaterMark: MIB / 4 }),
+  open: () => createReadStream(name),
 });
 
 /** The file itself, standard input for `-`, or the JSON and YAML files anywhere under a folder. */
