@@ -61,6 +61,8 @@ const containerOf = ({ cluster }: Settings, facts: StackFacts, { env, volumeMoun
     { name: 'EVERYNODE_CLUSTER', value: cluster },
     { name: 'EVERYNODE_BUS', value: names.bus(cluster) },
     { name: 'NODE_OPTIONS', value: '--max-semi-space-size=2 --max-old-space-size=72' },
+    // Otherwise glibc keeps a pool of freed memory for each of Node's threads.
+    { name: 'MALLOC_ARENA_MAX', value: '1' },
     { name: 'AWS_REGION', value: facts.region },
     // Without credentials of its own, the SDK would borrow the node's.
     { name: 'AWS_EC2_METADATA_DISABLED', value: 'true' },

@@ -19,10 +19,12 @@ export const forwarder: Measure = async (workspace) => {
   const [aws, port] = [new QuickAws(), await freePort()];
   bundle('forwarder', workspace.path('forwarder'));
   const pod = forwarderManifests(settingsWith(), { forwarderImage: 'any' })[0].spec.template.spec;
+  const asDeployed = (variable: string) => pod.containers[0].env.find(({ name }) => name === variable).value;
   const env = {
     ...(await aws.listen(workspace)),
     KUBECONFIG: identityOf(workspace, 'forwarder', credentials).kubeconfig,
-    NODE_OPTIONS: pod.containers[0].env.find(({ name }) => name === 'NODE_OPTIONS').value,
+    NODE_OPTIONS: asDeployed('NODE_OPTIONS'),
+    MALLOC_ARENA_MAX: asDeployed('MALLOC_ARENA_MAX'),
     EVERYNODE_CLUSTER: 'bench',
     EVERYNODE_BUS: 'bench',
     EVERYNODE_HTTP_HOST: LOOPBACK,
