@@ -1,13 +1,15 @@
-"""moto's server, less its slow spots, and with a record of the calls that it answers."""
+"""moto's server, less its slow spots and a race, and with a record of the calls that it answers."""
 
 import functools
 import json
 import logging
 import re
+import threading
 
 import flask
 import jsonpath_ng.ext
 from moto import backends
+from moto.dynamodb.responses import DynamoHandler
 from moto.server import main
 from moto.sqs.models import Queue
 
@@ -22,6 +24,18 @@ Queue.wait_for_messages = lambda queue, timeout: wait_for_messages(queue, min(ti
 modules = tuple(backends.list_of_moto_modules())
 backends.list_of_moto_modules = lambda: modules
 logging.getLogger("werkzeug").setLevel(logging.WARNING)
+
+# moto checks a condition and then writes, with no lock between its threads, so two conditional writes could both win.
+dynamodb_turn = threading.Lock()
+answer_dynamodb = DynamoHandler.call_action
+
+
+def answer_in_turn(handler):
+    with dynamodb_turn:
+        return answer_dynamodb(handler)
+
+
+DynamoHandler.call_action = answer_in_turn
 
 calls = open("aws-calls.jsonl", "ab", buffering=0)
 
