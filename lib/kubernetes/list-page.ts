@@ -1,5 +1,6 @@
 import { BadDump } from './dump/bad-dump.ts';
 import { JsonDocument } from './dump/json-document.ts';
+import { isSpace } from './dump/parts.ts';
 import { withoutManagedFields } from './managed-fields.ts';
 import type { RawList } from './raw.ts';
 
@@ -39,12 +40,17 @@ export function parsePage<Kept>(
 
   const document = new JsonDocument(sink, omitManagedFields ? withoutManagedFields : undefined);
   try {
-    for (const chunk of chunks) document.read(chunk, 0);
+    for (const chunk of chunks) {
+      const rest = chunk.subarray(document.read(chunk, 0));
+      if (!rest.every(isSpace)) throw new BadPage('the answer is not JSON');
+    }
   } catch (error) {
     throw error instanceof BadDump ? new BadPage('the answer is not JSON', { cause: error }) : error;
   }
   if (!envelope) throw new BadPage('the answer is not JSON');
   // Taken for an empty list, a proxy's stray answer would read as the deletion of everything.
-  if (envelope.items !== null && !Array.isArray(envelope.items)) throw new BadPage('the answer is not a list');
-  return { metadata: envelope.metadata, kept };
+  const { metadata, items } = envelope;
+  const isEmptied = items === null || (Array.isArray(items) && items.length === 0);
+  if (!isEmptied) throw new BadPage('the answer is not a list');
+  return { metadata, kept };
 }

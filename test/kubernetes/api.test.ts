@@ -170,6 +170,8 @@ test.each([
   ['[{}]', 'not a list'],
   ['<html>Sign in</html>', 'not JSON'],
   ['{"items":[{},', 'not JSON'],
+  ['{"items":[{}]}{"items":[{}]}', 'not JSON'],
+  ['{"\\u0069tems":[{}]}', 'not a list'],
   ['{"items":[{"a"}]}', 'not JSON'],
 ])('does not take %s for a list', async (body, complaint) => {
   const failure = failureOf(api.list('/things', {}, (item) => item));
