@@ -31,7 +31,7 @@ export function addPipeline(scope: Construct, core: Core): Stages {
     program: 'remediate',
     queue: 'jobs',
     timeLimitMs: REMEDIATE_TIME_LIMIT_MS,
-    // A whole core: before a disruptive change, one job may read the entire fleet twice.
+    // A whole core: before a disruptive change, a batch may read the entire fleet twice.
     memoryMegabytes: 1769,
     polling: { batchSize: 5, maxConcurrency: 4 },
   });

@@ -9,7 +9,7 @@ import { jobSchema } from '../../lib/pipeline/jobs.ts';
 import { parseMessage } from '../../lib/pipeline/messages.ts';
 import { remediate } from '../../lib/pipeline/remediate.ts';
 import { policyOf } from '../../lib/remedies/index.ts';
-import { sharedJudgement } from '../../lib/remedies/path/shared-read.ts';
+import { oneAtATime, sharedJudgement } from '../../lib/remedies/path/shared-read.ts';
 import type { Machines } from '../../lib/remedies/proof.ts';
 import type { Means } from '../../lib/remedies/remedy.ts';
 import { runHook } from '../../lib/remedies/run-hook.ts';
@@ -20,13 +20,16 @@ import { queueHandler, settings } from '../runtime.ts';
 const ports = awsPorts('remediate');
 const connect = clusterAccess(settings, 'remediate');
 
-const recentFleet = sharedJudgement(async () => new LiveCluster(await connect()).readFleet(), settings, Date.now);
+// Side by side, a batch's reads of a large fleet would outlast the time limit.
+const readFleet = oneAtATime(async () => new LiveCluster(await connect()).readFleet());
+const recentFleet = sharedJudgement(readFleet, settings, Date.now);
 
+let ec2: Machines | undefined;
 const machines: Machines = {
   // Few jobs ask, and the EC2 client is the largest part of this bundle.
   async isTerminated(node) {
     const { Ec2Machines } = await import('../../lib/aws/ec2-machines.ts');
-    return new Ec2Machines().isTerminated(node);
+    return (ec2 ??= new Ec2Machines()).isTerminated(node);
   },
 };
 
@@ -39,7 +42,7 @@ async function run(body: string): Promise<void> {
   const api = await connect();
   await remediate(job, {
     ...ports,
-    cluster: new LiveCluster(api),
+    cluster: { readFleet, readNodes: (nodes) => new LiveCluster(api).readNodes(nodes) },
     recentFleet,
     api,
     machines,

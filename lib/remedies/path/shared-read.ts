@@ -5,6 +5,12 @@ import type { ClusterView } from '../../coverage/model.ts';
 /** A result is reused for this many times as long as it took to get, so reading takes a bounded share of the time. */
 const REUSE_FACTOR = 10;
 
+/** Whoever asks while a read is under way gets that one, which is no older when it ends than a read of their own. */
+export function oneAtATime<Result>(read: () => Promise<Result>): () => Promise<Result> {
+  let underWay: Promise<Result> | undefined;
+  return () => (underWay ??= read().finally(() => (underWay = undefined)));
+}
+
 function sharedRead<Result>(read: () => Promise<Result>, now: () => number): () => Promise<Result> {
   let latest: { result: Promise<Result>; until: number } | undefined;
   return () => {

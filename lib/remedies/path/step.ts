@@ -20,7 +20,7 @@ async function proceed(track: Track, ticket: Ticket, look: Look, ports: RemedyPo
 
   const decision = await decide(track, ticket, situation, ports);
   if (decision.kind !== 'cleared') return decision;
-  // Nothing is disrupted on the strength of a shared read: it is all decided again on a read of our own.
+  // Nothing is disrupted on the strength of a read that was kept: it is all decided again on a fresh one.
   const isFinal = decision.proposal.impact === 'nudge' || look.fleet.view.onlyNodes === undefined;
   return isFinal ? act(decision, ports) : proceed(track, ticket, await lookAgain(ticket.id, 'fleet', ports), ports);
 }
