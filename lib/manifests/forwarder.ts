@@ -71,7 +71,7 @@ const containerOf = ({ cluster }: Settings, facts: StackFacts, { env, volumeMoun
   ports: [{ name: 'http', containerPort: 8080 }],
   livenessProbe: probe('/healthz', 6),
   readinessProbe: probe('/readyz', 3),
-  resources: { requests: { cpu: '25m', memory: '128Mi' }, limits: { cpu: '1', memory: '256Mi' } },
+  resources: { requests: { cpu: '25m', memory: '160Mi' }, limits: { cpu: '1', memory: '256Mi' } },
   securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
   ...(volumeMounts && { volumeMounts }),
 });
