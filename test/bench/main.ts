@@ -7,6 +7,7 @@ import { incident } from './measures/incident.ts';
 import { liveScan } from './measures/live-scan.ts';
 import { nodeHint } from './measures/node-hint.ts';
 import { price } from './measures/price.ts';
+import { restarts } from './measures/restarts.ts';
 import { sweep } from './measures/sweep.ts';
 import { timeToFix } from './measures/time-to-fix.ts';
 
@@ -18,6 +19,7 @@ const measures = {
   'node-hint': nodeHint,
   'time-to-fix': timeToFix,
   incident,
+  restarts,
   bundles,
   price,
 };

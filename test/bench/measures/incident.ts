@@ -1,22 +1,17 @@
-import { parseSettings } from '../../../lib/config/settings.ts';
-import { LAB_SLACK, SlackStandIn, textOf } from '../../lab/slack/index.ts';
+import { LAB_SLACK, textOf } from '../../lab/slack/index.ts';
 import { serveFleet } from '../rig/fleet-server.ts';
 import { GeneratedFleet, LARGEST } from '../rig/fleet.ts';
-import { atLambdasShare, CLUSTER, startStack, usageOf } from '../rig/stack.ts';
+import { longestInvocation } from '../rig/stack.ts';
 import { seconds, timed, type Measure } from '../rig/timing.ts';
+import { startStackWithSlack } from '../rig/with-slack.ts';
 
 const LIMIT_KB = { item: 400, message: 1024, event: 1024 };
 const settings = { slack: { ...LAB_SLACK, gatherFor: '10s' }, grace: { unready: '1s' } };
 
 export const incident: Measure = async (workspace) => {
-  const [fleet, slack] = [new GeneratedFleet(LARGEST), await SlackStandIn.start()];
-  workspace.onClose(() => slack.close());
+  const fleet = new GeneratedFleet(LARGEST);
   const { credentials } = await serveFleet(workspace, fleet);
-  const { aws, consumers, drain, fireSchedules } = await startStack(workspace, credentials, settings, {
-    EVERYNODE_SLACK_ORIGIN: slack.origin,
-  });
-  const secrets = slack.secretsFor(parseSettings({ version: 1, cluster: CLUSTER, ...settings }).slack);
-  for (const [name, value] of Object.entries(secrets)) aws.secrets.set(name, value);
+  const { aws, slack, consumers, drain, fireSchedules } = await startStackWithSlack(workspace, credentials, settings);
 
   async function until(type: string, crashing: number): Promise<void> {
     fleet.crash(crashing);
@@ -31,22 +26,16 @@ export const incident: Measure = async (workspace) => {
   await until('Finding Resolved', 0);
 
   const failures = consumers.flatMap(({ failures }) => failures);
-  // Here all workers share the machine, so the clock alone would tell little about a function on its own.
   const longest = consumers
     .filter(({ durations }) => durations.length > 0)
-    .map(({ lambda, durations, queue }) => ({
-      queue: queue.split('_').at(-1),
-      wallMs: Math.max(...durations),
-      cpuMs: atLambdasShare(Math.max(...usageOf(lambda).cpuMsEach), lambda),
-      limitMs: lambda.spec.timeoutMs,
-    }));
+    .map((consumer) => ({ queue: consumer.queue.split('_').at(-1), ...longestInvocation(consumer) }));
   const isResolved = slack.messages.every((message) => /resolved/i.test(textOf(message)));
   return [
     {
       measure: 'One DaemonSet crashing on all 5,000 nodes, then mended: Slack',
       result: `messages ${slack.messages.length}, replies ${slack.posted.length - slack.messages.length}, refusals ${slack.refusals.length}; every job done in ${seconds(opening.ms)}`,
       target: 'one incident',
-      met: slack.messages.length === 1 && isResolved,
+      met: slack.messages.length === 1 && slack.refusals.length === 0 && isResolved,
     },
     {
       measure: 'The same: largest',
@@ -57,10 +46,10 @@ export const incident: Measure = async (workspace) => {
       met: Object.entries(aws.largest).every(([what, bytes]) => bytes <= LIMIT_KB[what] * 1024),
     },
     {
-      measure: "The same: longest invocation by the clock, or at Lambda's share of a core",
-      result: `${longest.map(({ queue, wallMs, cpuMs, limitMs }) => `${queue} ${seconds(wallMs)} or ${seconds(cpuMs)} of ${limitMs / 1000} s`).join(', ')}; ${failures.length} failed`,
+      measure: 'The same: longest invocation',
+      result: `${longest.map(({ queue, ms, limitMs }) => `${queue} ${seconds(ms)} of ${limitMs / 1000} s`).join(', ')}; ${failures.length} failed`,
       target: 'no time-out',
-      met: failures.length === 0 && longest.every(({ wallMs, cpuMs, limitMs }) => Math.max(wallMs, cpuMs) < limitMs),
+      met: failures.length === 0 && longest.every(({ ms, limitMs }) => ms < limitMs),
     },
   ];
 };

@@ -7,8 +7,9 @@ import { Workspace } from '../../lab/workspace.ts';
 import { DAYS_A_MONTH, dollars, MINUTES_A_MONTH, priceOf, standing } from '../rig/bill.ts';
 import { serveFleet } from '../rig/fleet-server.ts';
 import { GeneratedFleet } from '../rig/fleet.ts';
-import { CLUSTER, EVERY_FEATURE, startStack, synthesize } from '../rig/stack.ts';
+import { CLUSTER, EVERY_FEATURE } from '../rig/stack.ts';
 import type { Measure } from '../rig/timing.ts';
+import { startStackWithSlack } from '../rig/with-slack.ts';
 
 const [DAEMON_SETS, OTHERS_PER_NODE, REPLACED_A_DAY] = [10, 10, 0.2];
 const [FORWARDERS, SWEEP_EVERY_MINUTES] = [2, 5];
@@ -25,7 +26,7 @@ async function replacingANode(workspace: Workspace) {
   await cluster.apply(agents);
   await served('node-0');
 
-  const stack = await startStack(workspace, cluster.credentials);
+  const stack = await startStackWithSlack(workspace, cluster.credentials, EVERY_FEATURE);
   const env = { KUBECONFIG: cluster.kubeconfig, EVERYNODE_CLUSTER: CLUSTER, EVERYNODE_BUS: names.bus(CLUSTER) };
   const forwarders = Array.from({ length: FORWARDERS }, () =>
     prepareForwarder(workspace, {
@@ -61,12 +62,11 @@ async function replacingANode(workspace: Workspace) {
 const money = (amount: number) => `$${amount.toFixed(2)}`;
 
 export const price: Measure = async (workspace) => {
-  const { template } = await synthesize(workspace, EVERY_FEATURE);
   const own = new Workspace();
   const replacement = await replacingANode(own).finally(() => own.close());
 
   const fleet = new GeneratedFleet({ nodes: 0, daemonSets: DAEMON_SETS, othersPerNode: OTHERS_PER_NODE });
-  const stack = await startStack(workspace, (await serveFleet(workspace, fleet)).credentials);
+  const stack = await startStackWithSlack(workspace, (await serveFleet(workspace, fleet)).credentials, EVERY_FEATURE);
   const heartbeat = await priceOf(
     stack,
     () => (stack.aws.publish(hint('forwarder', CLUSTER, 'Heartbeat', { forwarder: 'bench' })), stack.drain()),
@@ -81,7 +81,7 @@ export const price: Measure = async (workspace) => {
     const sweep = await priceOf(stack, () => (stack.fireSchedules(), stack.drain()));
     const sweeps = ((sweep + tombstones) * MINUTES_A_MONTH) / SWEEP_EVERY_MINUTES;
     const churn = replacement.price * replacedADay * DAYS_A_MONTH;
-    const fixed = dollars(standing(template, stack, SECRETS));
+    const fixed = dollars(standing(stack.template, stack, SECRETS));
     const total = fixed + heartbeats + sweeps + churn;
     rows.push({
       measure: `List price a month, ${nodes.toLocaleString('en')} nodes with ${replacedADay.toLocaleString('en')} replaced a day`,

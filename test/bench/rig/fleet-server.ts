@@ -24,7 +24,7 @@ function pageOf(list: Generated, query: URLSearchParams): string {
   return `{"metadata":${JSON.stringify(metadata)},"items":[${items.join()}]}`;
 }
 
-/** Serves a generated fleet as an API server would, for sizes that the lab's etcd cannot hold. It only answers reads. */
+/** Serves a generated fleet as an API server would, for sizes that the lab's etcd cannot hold. Writes change nothing. */
 export async function serveFleet(workspace: Workspace, fleet: GeneratedFleet) {
   const [key, cert] = [workspace.path('fleet.key'), workspace.path('fleet.crt')];
   const subject = ['-subj', '/CN=fleet', '-addext', `subjectAltName=IP:${LOOPBACK}`];
@@ -38,7 +38,7 @@ export async function serveFleet(workspace: Workspace, fleet: GeneratedFleet) {
     const { pathname, searchParams: query } = new URL(url, 'https://fleet');
     const [parent, last] = pathname.split('/').slice(-2);
     requests.push(`${method} ${url}`);
-    if (method !== 'GET') response.writeHead(405).end();
+    if (method !== 'GET') response.end(JSON.stringify(last === 'token' ? { status: { token: 'bench' } } : {}));
     else if (query.has('watch')) watches.set(last, response).get(last).flushHeaders();
     else response.end(parent === 'nodes' ? fleet.nodes.at(nodeIndex(last)) : pageOf(listAt(fleet, last, query), query));
   });

@@ -17,10 +17,14 @@ export interface Generated {
   at(index: number): string;
 }
 
+const daemonPod = (index: number, crashing: boolean) =>
+  podTemplate({ kind: 'DaemonSet', name: `agent-${index}`, uid: uidOf(3, index) }, crashing);
+
 export class GeneratedFleet {
   readonly size: Size;
   #templates: string[] = [];
   #crashing = 0;
+  readonly #crashingPods = new Map<string, string>();
 
   constructor(size: Size) {
     this.size = size;
@@ -33,9 +37,14 @@ export class GeneratedFleet {
     this.#crashing = count;
     this.#templates = Array.from({ length: daemonSets + othersPerNode }, (_, index) =>
       index < daemonSets
-        ? podTemplate({ kind: 'DaemonSet', name: `agent-${index}`, uid: uidOf(3, index) }, index < count)
+        ? daemonPod(index, index < count)
         : podTemplate({ kind: 'ReplicaSet', name: `app-${index}`, uid: uidOf(5, index) }, false),
     );
+  }
+
+  /** From now on, one DaemonSet's pod crashes on one node. */
+  crashPod(daemonSet: number, node: number): void {
+    this.#crashingPods.set(`${daemonSet}@${node}`, daemonPod(daemonSet, true));
   }
 
   get nodes(): Generated {
@@ -55,19 +64,22 @@ export class GeneratedFleet {
     const at = (index: number) => {
       const [on, slot] = [node ?? Math.floor(index / perNode), index % perNode];
       const id = (on * this.#templates.length + slot).toString(16).padStart(8, '0');
-      return this.#templates[slot].replaceAll('@ID', id).replaceAll('@NODE', nodeName(on));
+      const template = this.#crashingPods.get(`${slot}@${on}`) ?? this.#templates[slot];
+      return template.replaceAll('@ID', id).replaceAll('@NODE', nodeName(on));
     };
     return { length: perNode * (node === undefined ? this.size.nodes : 1), at };
   }
 
+  /** Indented as kubectl does it. */
   async dumpTo(file: string): Promise<void> {
     const lists = [this.nodes, this.daemonsets, this.pods()];
+    const indented = (item: string) => `\n${JSON.stringify(JSON.parse(item), null, 4)}`.replaceAll('\n', '\n        ');
     function* text() {
-      let separator = '{"apiVersion":"v1","items":[\n';
+      let separator = '{\n    "apiVersion": "v1",\n    "items": [';
       for (const list of lists) {
-        for (let index = 0; index < list.length; index++, separator = ',\n') yield separator + list.at(index);
+        for (let index = 0; index < list.length; index++, separator = ',') yield separator + indented(list.at(index));
       }
-      yield '\n],"kind":"List"}\n';
+      yield '\n    ],\n    "kind": "List"\n}\n';
     }
     await pipeline(text(), createWriteStream(file, { highWaterMark: 1 << 22 }));
   }

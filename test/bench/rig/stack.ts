@@ -24,7 +24,7 @@ export const EVERY_FEATURE = {
   hooks: [{ name: 'pager', webhook: { url: 'https://pager.example', secret: 'pager' } }],
 };
 
-export async function synthesize(workspace: Workspace, settings = {}) {
+async function synthesize(workspace: Workspace, settings = {}) {
   const file = workspace.write(
     'settings.json',
     JSON.stringify({ version: 1, cluster: CLUSTER, mode: 'enforce', ...settings }),
@@ -127,13 +127,17 @@ export async function startStack(
 
 export type Stack = Awaited<ReturnType<typeof startStack>>;
 
-/** Over all of a function's workers. Each reports its total so far after every invocation. */
-export function usageOf({ logs }: Lambda): { peakKib: number; cpuMsEach: number[] } {
-  const reports = logs.filter(({ message }) => message === 'usage');
+/** By the clock, or by its processor time at Lambda's share of a core if that is longer. */
+export function longestInvocation({ lambda, durations }: Stack['consumers'][number]) {
+  // Each worker reports its totals so far after every invocation.
+  const reports = lambda.logs.filter(({ message }) => message === 'usage');
+  const cpuMsEach = [...Map.groupBy(reports, ({ pid }) => pid).values()].flatMap((own) =>
+    own.map(({ cpuMs }, index) => cpuMs - (own[index - 1]?.cpuMs ?? 0)),
+  );
   return {
-    peakKib: Math.max(0, ...reports.map(({ peakKib }) => peakKib)),
-    cpuMsEach: [...Map.groupBy(reports, ({ pid }) => pid).values()].flatMap((own) =>
-      own.map(({ cpuMs }, index) => cpuMs - (own[index - 1]?.cpuMs ?? 0)),
-    ),
+    ms: Math.max(...durations, atLambdasShare(Math.max(0, ...cpuMsEach), lambda)),
+    limitMs: lambda.spec.timeoutMs,
+    peakMib: Math.round(Math.max(0, ...reports.map(({ peakKib }) => peakKib)) / 1024),
+    memoryMib: lambda.spec.memoryMb,
   };
 }
