@@ -26,7 +26,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['bin/**/*.cjs'],
+    files: ['{bin,infra}/**/*.cjs'],
     languageOptions: { globals: { console: 'readonly', process: 'readonly', __dirname: 'readonly' } },
   },
   {

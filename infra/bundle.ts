@@ -15,7 +15,7 @@ export const bundling = {
   format: 'esm',
   mainFields: ['module', 'main'],
   banner: { js: REQUIRE },
-  alias: { undici: './infra/without-undici.ts' },
+  alias: { undici: './infra/without-undici.ts', http: './infra/lazy-http.cjs', 'node:http': './infra/lazy-http.cjs' },
   // Names stay, so that a stack trace can be read without a source map. Shorter ones load no faster.
   // `keepNames` must stay off: the HTML report embeds the source of functions, which would then call its helper.
   minifySyntax: true,
