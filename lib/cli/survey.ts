@@ -77,6 +77,8 @@ async function surveyDump(paths: readonly string[], options: SurveyOptions, sett
 export async function survey(options: SurveyOptions): Promise<Survey> {
   // Where memory is plentiful, V8 lets garbage grow to several times what a large read keeps.
   setFlagsFromString('--heap-growing-percent=30');
+  // A larger young generation only lets dead buffers pile up, until their weight forces full collections.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const settings = settingsFrom(options.config);
   if (options.filename) return surveyDump(options.filename, options, settings);
   return surveyLive(options, settings).catch(explainMissingRights);
