@@ -1,11 +1,11 @@
 import { request as httpRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND_MS } from '../coverage/time.ts';
 import type { Connection } from './connection.ts';
 import { ClusterError, hasStatus, UnreachableError } from './errors.ts';
-import { BadPage, foreseeToken, parsePage, type Compact, type Page } from './list-page.ts';
-import type { RawStatus } from './raw.ts';
+import { BadPage, readPage, type Compact, type Page, type PageOptions } from './list-page.ts';
+import type { RawList, RawStatus } from './raw.ts';
 
 export type Query = Readonly<Record<string, string | undefined>>;
 
@@ -19,9 +19,13 @@ export interface ApiRequest {
   signal?: AbortSignal;
 }
 
-export interface ListOptions {
-  omitManagedFields?: boolean;
+export interface ListOptions extends Pick<PageOptions, 'abridged'> {
   signal?: AbortSignal;
+}
+
+interface ComingPage<Kept> {
+  head: Promise<RawList['metadata']>;
+  page: Promise<Page<Kept>>;
 }
 
 const REQUEST_DEADLINE_MS = 30 * SECOND_MS;
@@ -51,7 +55,7 @@ async function retrying<Result>(
   }
 }
 
-const textOf = (chunks: Buffer[]) => Buffer.concat(chunks).toString();
+const textOf = async (chunks: AsyncIterable<string>) => (await Array.fromAsync(chunks)).join('');
 
 function explanationIn(body: string): string {
   const excerpt = body.slice(0, 200).trim();
@@ -83,7 +87,7 @@ export class KubernetesApi {
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
 
-    const explanation = explanationIn(textOf(await this.#bodyOf(response, request)));
+    const explanation = explanationIn(await textOf(this.#bodyOf(response, request)));
     const retryAfterMs = Number(response.headers['retry-after']) * SECOND_MS || undefined;
     throw new ClusterError(`${request.method} ${request.path}`, status, explanation, retryAfterMs);
   }
@@ -113,33 +117,34 @@ export class KubernetesApi {
     compact: Compact<Kept>,
     options: ListOptions = {},
   ): AsyncGenerator<Page<Kept>> {
-    const { omitManagedFields = false, signal } = options;
+    const { abridged, signal } = options;
     const abandoned = new AbortController();
     const request = {
       method: 'GET',
       path,
       signal: AbortSignal.any([abandoned.signal, ...(signal ? [signal] : [])]),
     } as const;
-    const download = (token?: string) => {
+    const ask = (token?: string): ComingPage<Kept> => {
       const paged = { ...request, query: { limit: `${PAGE_SIZE}`, ...query, continue: token } };
-      const body = retrying(() => this.#download(paged), this.#mayReadAgain, request.signal);
+      const head = Promise.withResolvers<RawList['metadata']>();
+      const read = () => readPage(this.#download(paged), compact, { abridged, onHead: head.resolve });
+      const page = retrying(read, this.#mayReadAgain, request.signal);
       // A page that is fetched ahead may fail before anything waits for it.
-      body.catch(() => undefined);
-      return body;
+      void page.catch(() => undefined).then(() => head.resolve(undefined));
+      return { head: head.promise, page };
     };
 
     try {
-      for (let coming: Promise<Buffer[]> | undefined = download(); coming;) {
-        const body: Buffer[] = await coming;
-        // The server prepares the next page while we parse this one, provided that the request has left by then.
-        const foreseen = foreseeToken(body);
-        const ahead = foreseen === undefined ? undefined : download(foreseen);
-        if (ahead) await nextTurn();
+      for (let coming: ComingPage<Kept> | undefined = ask(); coming;) {
+        // The server prepares the next page while this one arrives.
+        const foreseen: string | undefined = (await coming.head)?.continue;
+        const ahead: ComingPage<Kept> | undefined = foreseen ? ask(foreseen) : undefined;
 
-        const page = parsePage(body, compact, omitManagedFields);
+        const page: Page<Kept> = await coming.page;
         yield page;
+        // A first page that had to be read again is of a later snapshot than the one that was fetched ahead.
         const token = page.metadata?.continue;
-        coming = token ? (token === foreseen ? ahead : download(token)) : undefined;
+        coming = token ? (token === foreseen ? ahead : ask(token)) : undefined;
       }
     } catch (error) {
       throw error instanceof BadPage ? this.#unreachable(request, error) : error;
@@ -153,7 +158,7 @@ export class KubernetesApi {
   }
 
   async #call<Result>(request: ApiRequest): Promise<Result> {
-    const body = textOf(await this.#download(request));
+    const body = await textOf(this.#download(request));
     try {
       return JSON.parse(body) as Result;
     } catch (error) {
@@ -161,10 +166,10 @@ export class KubernetesApi {
     }
   }
 
-  async #download(request: ApiRequest): Promise<Buffer[]> {
+  async *#download(request: ApiRequest): AsyncGenerator<string> {
     const deadline = AbortSignal.timeout(REQUEST_DEADLINE_MS);
     const bounded = { ...request, signal: request.signal ? AbortSignal.any([request.signal, deadline]) : deadline };
-    return this.#bodyOf(await this.open(bounded), bounded);
+    yield* this.#bodyOf(await this.open(bounded), bounded);
   }
 
   async #exchange(request: ApiRequest): Promise<IncomingMessage> {
@@ -191,9 +196,9 @@ export class KubernetesApi {
     });
   }
 
-  async #bodyOf(response: IncomingMessage, request: ApiRequest): Promise<Buffer[]> {
+  async *#bodyOf(response: IncomingMessage, request: ApiRequest): AsyncGenerator<string> {
     try {
-      return (await response.toArray()) as Buffer[];
+      yield* response.setEncoding('utf8') as AsyncIterable<string>;
     } catch (error) {
       throw this.#unreachable(request, error as Error);
     }

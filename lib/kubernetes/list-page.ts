@@ -1,10 +1,10 @@
-import { BadDump } from './dump/bad-dump.ts';
-import { JsonDocument } from './dump/json-document.ts';
-import { isSpace } from './dump/parts.ts';
-import { withoutManagedFields } from './managed-fields.ts';
+import { withoutBulk } from './bulk.ts';
 import type { RawList } from './raw.ts';
 
-/** Only what it returns is kept, so that whole objects never pile up. */
+/**
+ * Only what it returns is kept, so that whole objects never pile up. It may be called out of order, and for the items of
+ * a page that then fails.
+ */
 export type Compact<Kept> = (item: never) => Kept | undefined;
 
 export interface Page<Kept> {
@@ -12,45 +12,76 @@ export interface Page<Kept> {
   kept: Kept[];
 }
 
+export interface PageOptions {
+  /** Leaves out the fields that bulk.ts names. */
+  abridged?: boolean;
+  /** Told of the list's metadata, which the server writes first, while the items are still arriving. */
+  onHead?: (metadata: RawList['metadata']) => void;
+}
+
 export class BadPage extends Error {}
 
-const HEAD_BYTES = 2048;
-/** The server writes a list's metadata before its items. */
-const LEADING_TOKEN = /^[^[]*"continue":\s*"([\w=-]+)"/;
+/** How the API server ends one item and begins the next. */
+const SEAM = '},{"metadata":{';
+/** Several items, and still well below the size at which V8 gives a string pages of its own. */
+const PIECE_LENGTH = 48 * 1024;
 
-/** The token of the next page, if it can be told without parsing this one. */
-export const foreseeToken = ([first]: readonly Buffer[]): string | undefined =>
-  LEADING_TOKEN.exec(first?.toString('utf8', 0, HEAD_BYTES) ?? '')?.[1];
-
-/** Item by item: parsed at once, a page outlives several garbage collections, and the heap grows to hold it. */
-export function parsePage<Kept>(
-  chunks: readonly Buffer[],
-  compact: Compact<Kept>,
-  omitManagedFields: boolean,
-): Page<Kept> {
-  const kept: Kept[] = [];
-  let envelope: Partial<RawList> | undefined;
-  const sink = {
-    item(item: unknown) {
-      const compacted = compact(item as never);
-      if (compacted !== undefined) kept.push(compacted);
-    },
-    document: (document: unknown) => (envelope = document as typeof envelope),
-  };
-
-  const document = new JsonDocument(sink, omitManagedFields ? withoutManagedFields : undefined);
+function parse(text: string, abridged: boolean): unknown {
   try {
-    for (const chunk of chunks) {
-      const rest = chunk.subarray(document.read(chunk, 0));
-      if (!rest.every(isSpace)) throw new BadPage('the answer is not JSON');
-    }
-  } catch (error) {
-    throw error instanceof BadDump ? new BadPage('the answer is not JSON', { cause: error }) : error;
+    return JSON.parse(abridged ? withoutBulk(text) : text);
+  } catch {
+    return undefined;
   }
-  if (!envelope) throw new BadPage('the answer is not JSON');
+}
+
+const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
+// Go writes null for a list with nothing in it.
+const isList = (value: unknown): value is RawList =>
+  isObject(value) && (value.items === null || (Array.isArray(value.items) && value.items.every(isObject)));
+
+/**
+ * Cuts a list at its seams into shorter lists. The same text can occur inside an item, but what comes before it is then
+ * no whole list, and the cut is not made. A list without seams is parsed in one piece.
+ */
+async function* piecesOf(chunks: AsyncIterable<string>, abridged: boolean): AsyncGenerator<RawList> {
+  let text = '';
+  let enough = PIECE_LENGTH;
+  for await (const chunk of chunks) {
+    text += chunk;
+    if (text.length < enough) continue;
+    const comma = text.lastIndexOf(SEAM) + 1;
+    const piece = comma > 0 && parse(`${text.slice(0, comma)}]}`, abridged);
+    if (isList(piece) && Object.keys(piece).at(-1) === 'items') {
+      [text, enough] = [`{"items":[${text.slice(comma + 1)}`, PIECE_LENGTH];
+      yield piece;
+    } else {
+      // Doubling keeps all the failed attempts together cheaper than two parses of the page.
+      enough = 2 * text.length;
+    }
+  }
+
+  const rest = parse(text, abridged);
   // Taken for an empty list, a proxy's stray answer would read as the deletion of everything.
-  const { metadata, items } = envelope;
-  const isEmptied = items === null || (Array.isArray(items) && items.length === 0);
-  if (!isEmptied) throw new BadPage('the answer is not a list');
-  return { metadata, kept };
+  if (!isList(rest)) throw new BadPage(`the answer is not ${rest === undefined ? 'JSON' : 'a list'}`);
+  yield rest;
+}
+
+/** Piece by piece: parsed at once, a page outlives several garbage collections, and the heap grows to hold it. */
+export async function readPage<Kept>(
+  chunks: AsyncIterable<string>,
+  compact: Compact<Kept>,
+  { abridged = false, onHead }: PageOptions = {},
+): Promise<Page<Kept>> {
+  const page: Page<Kept> = { metadata: undefined, kept: [] };
+  for await (const { metadata, items } of piecesOf(chunks, abridged)) {
+    if (metadata) {
+      page.metadata = metadata;
+      onHead?.(metadata);
+    }
+    for (const item of items ?? []) {
+      const compacted = compact(item as never);
+      if (compacted !== undefined) page.kept.push(compacted);
+    }
+  }
+  return page;
 }

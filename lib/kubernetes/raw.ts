@@ -10,7 +10,16 @@ import type {
 } from '@kubernetes/client-node';
 
 /** An object as it crosses the wire. The client's types describe it after deserialisation, with times as Dates. */
-export type Raw<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Raw<T[K]> } : T;
+export type Raw<T> = T extends Date
+  ? string
+  : T extends (infer Item)[]
+    ? Raw<Item>[]
+    : T extends object
+      ? { [K in keyof T as Exclude<K, Unread>]: Raw<T[K]> }
+      : T;
+
+/** An abridged list lacks these, so code that read them would take them for empty. */
+type Unread = 'env' | 'volumeMounts';
 
 export type RawMetadata = Raw<V1ObjectMeta>;
 export type RawNode = Raw<V1Node>;

@@ -129,6 +129,6 @@ export class LiveCluster implements ClusterReader {
       this.#options.onProgress?.(++this.#objectsRead);
       return compact(item);
     };
-    return this.#api.list(path, query, counted, { omitManagedFields: true });
+    return this.#api.list(path, query, counted, { abridged: true });
   }
 }

@@ -171,7 +171,8 @@ test.each([
   ['<html>Sign in</html>', 'not JSON'],
   ['{"items":[{},', 'not JSON'],
   ['{"items":[{}]}{"items":[{}]}', 'not JSON'],
-  ['{"\\u0069tems":[{}]}', 'not a list'],
+  ['{"items":[null]}', 'not a list'],
+  ['null', 'not a list'],
   ['{"items":[{"a"}]}', 'not JSON'],
 ])('does not take %s for a list', async (body, complaint) => {
   const failure = failureOf(api.list('/things', {}, (item) => item));
@@ -189,7 +190,21 @@ test('leaves out managed fields only when asked to', async () => {
   }
 
   expect(await listed()).toEqual([thing]);
-  expect(await listed({ omitManagedFields: true })).toEqual([{ metadata: { name: 'a' } }]);
+  expect(await listed({ abridged: true })).toEqual([{ metadata: { name: 'a' } }]);
+});
+
+test('asks for the next page while this one arrives, and mixes in no page of a snapshot that it gave up', async () => {
+  const names = api.list('/things', {}, ({ metadata }) => metadata.name);
+  const first = (await server.next('GET /things')).beginList({ metadata: { name: 'stale' } }, 'old');
+  const ahead = await server.next('GET /things');
+  ahead.list([{ metadata: { name: 'stale too' } }]);
+  first.reset();
+  (await server.next('GET /things')).list([{ metadata: { name: 'a' } }], '8', 'new');
+  const second = await server.next('GET /things');
+  second.list([{ metadata: { name: 'b' } }], '8');
+
+  expect(await names).toEqual(['a', 'b']);
+  expect([ahead.query.continue, second.query.continue]).toEqual(['old', 'new']);
 });
 
 test('asks for the next page before the caller has finished with this one, and drops it if the caller stops', async () => {

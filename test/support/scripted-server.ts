@@ -40,6 +40,11 @@ export class Exchange {
     this.answer({ metadata: { resourceVersion, continue: next }, items });
   }
 
+  /** Sends enough copies of the item for a client to start on, and leaves the page unfinished. */
+  beginList(item: object, next: string) {
+    return this.write(`{"metadata":{"continue":"${next}"},"items":[${`${JSON.stringify(item)},`.repeat(5000)}`);
+  }
+
   /** Starts a successful response, and leaves it open. */
   open() {
     this.#response.flushHeaders();

@@ -26,8 +26,7 @@ function parse(text: string, what: string): unknown {
  * stream-json took longer to emit the tokens of a dump than jq took to parse it.
  */
 export class JsonDocument {
-  readonly #sink: Pick<Sink, 'item' | 'document'>;
-  readonly #abridge: (item: string) => string;
+  readonly #sink: Sink;
   readonly #item = new Pending('one item');
   readonly #stretch = new Pending('the text around its items');
   /** The document without its items. */
@@ -39,9 +38,8 @@ export class JsonDocument {
   #escaped = false;
   #items = 0;
 
-  constructor(sink: Pick<Sink, 'item' | 'document'>, abridge = (item: string) => item) {
+  constructor(sink: Sink) {
     this.#sink = sink;
-    this.#abridge = abridge;
   }
 
   get ended(): boolean {
@@ -86,7 +84,7 @@ export class JsonDocument {
     if (end === undefined) return chunk.length;
 
     this.#place = 'after-item';
-    this.#sink.item(parse(this.#abridge(this.#item.take()), `item ${++this.#items}`));
+    this.#sink.item(parse(this.#item.take(), `item ${++this.#items}`));
     return end;
   }
 

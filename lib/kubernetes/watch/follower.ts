@@ -81,12 +81,13 @@ export class Follower<Item> {
     const { path, query } = this.#collection;
     let snapshot = '';
     this.#observer.listBegan();
-    const present = (item: Item) => this.#observer.present(item);
-    const pages = this.#api.pages(path, { ...query, limit: `${PAGE_SIZE}` }, present, {
-      omitManagedFields: true,
-      signal,
-    });
-    for await (const { metadata } of pages) snapshot = metadata?.resourceVersion ?? '';
+    // Items wait until their page is whole: those of an attempt that failed may be gone from the next one's snapshot.
+    const paged = { ...query, limit: `${PAGE_SIZE}` };
+    const pages = this.#api.pages(path, paged, (item: Item) => item, { abridged: true, signal });
+    for await (const { metadata, kept } of pages) {
+      for (const item of kept) this.#observer.present(item);
+      snapshot = metadata?.resourceVersion ?? '';
+    }
     this.#observer.listEnded();
     return snapshot;
   }

@@ -8,6 +8,8 @@ import type { Generated, GeneratedFleet } from './fleet.ts';
 import { nodeIndex } from './objects.ts';
 
 const NOTHING: Generated = { length: 0, at: () => '' };
+/** An API server does not repeat this in each item of a list. */
+const TYPE = /^\{"apiVersion":"[^"]+","kind":"[^"]+",/;
 
 function listAt(fleet: GeneratedFleet, resource: string, query: URLSearchParams): Generated {
   if (resource === 'nodes' || resource === 'daemonsets') return fleet[resource];
@@ -20,7 +22,7 @@ function pageOf(list: Generated, query: URLSearchParams): string {
   const start = Number(query.get('continue'));
   const end = Math.min(list.length, start + Number(query.get('limit') ?? Infinity));
   const metadata = { resourceVersion: '1', continue: end < list.length ? `${end}` : undefined };
-  const items = Array.from({ length: end - start }, (_, index) => list.at(start + index));
+  const items = Array.from({ length: end - start }, (_, index) => list.at(start + index).replace(TYPE, '{'));
   return `{"metadata":${JSON.stringify(metadata)},"items":[${items.join()}]}`;
 }
 

@@ -164,6 +164,18 @@ test('starts over when the snapshot expires between two pages, and never ends th
   expect(told).toEqual(['[', 'a', 'expired', '[', 'b', ']']);
 });
 
+test('tells of nothing in a page that broke off, since it may be gone when the page is read again', async () => {
+  const { told } = follow();
+  const first = (await nextList()).beginList(thing('gone'), 'more');
+  // The request for the next page shows that the start of this one has been parsed.
+  await nextList();
+  first.reset();
+  (await nextList()).list([thing('a')], '20');
+  await nextWatch();
+
+  expect(told).toEqual(['[', 'a', ']']);
+});
+
 test('keeps asking while access is denied', async () => {
   const { told } = follow();
   (await nextList()).refuse(403);

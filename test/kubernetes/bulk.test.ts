@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
-import { withoutManagedFields } from '../../lib/kubernetes/managed-fields.ts';
+import { withoutBulk } from '../../lib/kubernetes/bulk.ts';
 
 const FUZZING = { seed: Number(process.env.SEED ?? 1), numRuns: 1000 };
 
@@ -9,14 +9,17 @@ const text = fc.string({ unit: syntax });
 const entry = fc.record({ manager: text, fieldsV1: fc.dictionary(text, fc.dictionary(text, fc.constant({}))) });
 const pod = fc.record({ name: text, annotations: fc.dictionary(text, text), managedFields: fc.array(entry) });
 
-const stripped = (value) => JSON.parse(withoutManagedFields(JSON.stringify(value)));
+const stripped = (value) => JSON.parse(withoutBulk(JSON.stringify(value)));
 
-test('removes the managed fields and nothing else, whatever the strings hold', () => {
+test('removes the bulk and nothing else, whatever the strings hold', () => {
   const property = fc.property(fc.array(pod), (pods) => {
-    const items = pods.map((metadata) => ({ metadata, spec: { args: [metadata.name] } }));
-    const expected = items.map(({ metadata: { name, annotations }, spec }) => ({
+    const items = pods.map((metadata) => {
+      const { name } = metadata;
+      return { metadata, spec: { containers: [{ name, env: [{ name }], args: [name], volumeMounts: [{ name }] }] } };
+    });
+    const expected = pods.map(({ name, annotations }) => ({
       metadata: { name, annotations },
-      spec,
+      spec: { containers: [{ name, args: [name] }] },
     }));
 
     expect(stripped({ items })).toEqual({ items: expected });
@@ -25,7 +28,7 @@ test('removes the managed fields and nothing else, whatever the strings hold', (
 });
 
 test.each([
-  ['a label of that name', { app: 'agent', managedFields: '[]' }],
+  ['labels of those names', { app: 'agent', managedFields: '[]', env: 'prod' }],
   ['entries that hold an array', { name: 'agent', managedFields: [{ fields: ['spec'] }] }],
 ])('leaves %s', (_, metadata) => {
   expect(stripped({ metadata })).toEqual({ metadata });
