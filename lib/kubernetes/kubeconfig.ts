@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { checkServerIdentity } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { InputError, messageOf } from '../config/input-error.ts';
 import type { Connection } from './connection.ts';
@@ -73,6 +75,11 @@ export function kubeconfigConnection({ kubeconfig, context }: KubeconfigChoice =
       }
       // The client's agent would shake hands anew for each page of a list.
       if (options.agent) Object.assign(options.agent, { keepAlive: true });
+      // The SOCKS agent forgets a host that is an IP address, and would hold the certificate against "localhost".
+      if (cluster.proxyUrl?.startsWith('socks')) {
+        const host = cluster.tlsServerName ?? urlToHttpOptions(new URL(cluster.server)).hostname ?? '';
+        options.checkServerIdentity = (_, certificate) => checkServerIdentity(host, certificate);
+      }
       return options;
     },
   };

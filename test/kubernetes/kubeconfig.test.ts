@@ -1,0 +1,68 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer as createHttpsServer } from 'node:https';
+import { connect, createServer } from 'node:net';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { KubernetesApi } from '../../lib/kubernetes/api.ts';
+import { kubeconfigConnection } from '../../lib/kubernetes/kubeconfig.ts';
+import { LOOPBACK } from '../lab/ports.ts';
+import { Workspace } from '../lab/workspace.ts';
+
+let workspace;
+beforeEach(() => void (workspace = new Workspace()));
+afterEach(() => workspace.close());
+
+async function listen(server) {
+  server.on('connection', (socket) => workspace.onClose(() => socket.destroy()));
+  await once(server.listen(0, LOOPBACK), 'listening');
+  workspace.onClose(() => void server.close());
+  return server.address().port;
+}
+
+/** Grants whatever it is asked, and always leads to the one port. */
+const socksProxyTo = (port) =>
+  createServer(async (client) => {
+    const upstream = connect(port, LOOPBACK);
+    for (const socket of [client, upstream]) socket.on('error', () => undefined);
+    for (const answer of ['0500', '05000001000000000000']) {
+      await once(client, 'data');
+      client.write(Buffer.from(answer, 'hex'));
+    }
+    client.pipe(upstream).pipe(client);
+  });
+
+async function readThroughSocks(certifiedAs, more = {}) {
+  const [key, cert] = [workspace.path('key'), workspace.path('cert')];
+  const subject = ['-subj', '/CN=test', '-addext', `subjectAltName=${certifiedAs}`];
+  await workspace.output({
+    command: ['openssl', 'req', '-x509', '-newkey', 'ed25519', '-nodes', '-keyout', key, '-out', cert, ...subject],
+  });
+  const tls = { key: readFileSync(key), cert: readFileSync(cert) };
+  const port = await listen(createHttpsServer(tls, (_, response) => response.end('"reached"')));
+  const cluster = {
+    server: `https://${LOOPBACK}:${port}`,
+    'proxy-url': `socks5://${LOOPBACK}:${await listen(socksProxyTo(port))}`,
+    'certificate-authority': cert,
+    ...more,
+  };
+  const config = {
+    'current-context': 'test',
+    contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
+    clusters: [{ name: 'test', cluster }],
+    users: [{ name: 'test', user: { token: 'test' } }],
+  };
+  const connection = kubeconfigConnection({ kubeconfig: workspace.write('kubeconfig', JSON.stringify(config)) });
+  return new KubernetesApi(connection).send({ method: 'GET', path: '/' });
+}
+
+test("through a SOCKS proxy, accepts a certificate for the server's IP address", async () => {
+  expect(await readThroughSocks(`IP:${LOOPBACK}`)).toBe('reached');
+});
+
+test('through a SOCKS proxy, accepts a certificate for the tls-server-name', async () => {
+  expect(await readThroughSocks('DNS:kubernetes', { 'tls-server-name': 'kubernetes' })).toBe('reached');
+});
+
+test('through a SOCKS proxy, refuses a certificate for another name', async () => {
+  await expect(readThroughSocks('DNS:localhost')).rejects.toThrow('does not match');
+});
