@@ -127,7 +127,7 @@ export class KubernetesApi {
     const ask = (token?: string): ComingPage<Kept> => {
       const paged = { ...request, query: { limit: `${PAGE_SIZE}`, ...query, continue: token } };
       const head = Promise.withResolvers<RawList['metadata']>();
-      const read = () => readPage(this.#download(paged), compact, { abridged, onHead: head.resolve });
+      const read = () => readPage(this.#downloadPage(paged), compact, { abridged, onHead: head.resolve });
       const page = retrying(read, this.#mayReadAgain, request.signal);
       // A page that is fetched ahead may fail before anything waits for it.
       void page.catch(() => undefined).then(() => head.resolve(undefined));
@@ -158,7 +158,7 @@ export class KubernetesApi {
   }
 
   async #call<Result>(request: ApiRequest): Promise<Result> {
-    const body = await textOf(this.#download(request));
+    const body = await textOf(this.#download(request, AbortSignal.timeout(REQUEST_DEADLINE_MS)));
     try {
       return JSON.parse(body) as Result;
     } catch (error) {
@@ -166,8 +166,21 @@ export class KubernetesApi {
     }
   }
 
-  async *#download(request: ApiRequest): AsyncGenerator<string> {
-    const deadline = AbortSignal.timeout(REQUEST_DEADLINE_MS);
+  /** Pages are large and two share the link, so one may take as long as it keeps arriving. */
+  async *#downloadPage(request: ApiRequest): AsyncGenerator<string> {
+    const silence = new AbortController();
+    const timer = setTimeout(() => silence.abort(), REQUEST_DEADLINE_MS);
+    try {
+      for await (const chunk of this.#download(request, silence.signal)) {
+        timer.refresh();
+        yield chunk;
+      }
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async *#download(request: ApiRequest, deadline: AbortSignal): AsyncGenerator<string> {
     const bounded = { ...request, signal: request.signal ? AbortSignal.any([request.signal, deadline]) : deadline };
     yield* this.#bodyOf(await this.open(bounded), bounded);
   }

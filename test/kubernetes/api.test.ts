@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { KubernetesApi } from '../../lib/kubernetes/api.ts';
 import { aStatus, ScriptedServer } from '../support/scripted-server.ts';
@@ -11,7 +12,7 @@ beforeEach(async () => {
   server = await ScriptedServer.start();
   api = server.api({ Authorization: 'Bearer secret' });
 });
-afterEach(() => server.close());
+afterEach(() => (jest.useRealTimers(), server.close()));
 
 const failureOf = (call: Promise<unknown>) => call.then(() => 'no failure').catch((error) => error);
 
@@ -154,6 +155,50 @@ test('lists page by page, and keeps only what the caller wants', async () => {
 
   expect(await kept).toEqual([1, 3]);
   expect([first.query, second.query]).toEqual([{ limit: '500' }, { limit: '500', continue: 'more' }]);
+});
+
+/** A list on a clock that the test moves. `feed` resolves once the client has parsed some of what it sent. */
+async function listOnFakeClock() {
+  jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask', 'setImmediate'] });
+  const parsed = new EventEmitter();
+  const names = api.list('/things', {}, ({ metadata }) => (parsed.emit(metadata.name), metadata.name));
+  const page = (await server.next('GET /things')).write('{"items":[');
+  async function feed(name) {
+    page.write(`{"metadata":{"name":"${name}"}},`.repeat(5000));
+    await once(parsed, name);
+  }
+  return { names, page, feed };
+}
+
+test('waits for a slow page as long as it keeps arriving', async () => {
+  const { names, page, feed } = await listOnFakeClock();
+  void server.next('GET /things').then((again) => again.list([]));
+  for (const name of ['a', 'b', 'c']) {
+    await Promise.race([feed(name), names]);
+    jest.advanceTimersByTime(20_000);
+  }
+  page.write('{"metadata":{"name":"d"}}]}').end();
+
+  expect([...new Set(await names)]).toEqual(['a', 'b', 'c', 'd']);
+});
+
+test('asks again for a page that has stopped arriving', async () => {
+  const { names, feed } = await listOnFakeClock();
+  await feed('a');
+  jest.advanceTimersByTime(30_000);
+  jest.useRealTimers();
+  (await server.next('GET /things')).list([{ metadata: { name: 'b' } }]);
+
+  expect(await names).toEqual(['b']);
+});
+
+test('joins a character that is split between two chunks', async () => {
+  const names = api.list('/things', {}, ({ name }) => name);
+  const page = await server.next('GET /things');
+  for (const byte of Buffer.from('{"items":[{"name":"größer"}]}')) page.write(Buffer.of(byte));
+  page.end();
+
+  expect(await names).toEqual(['größer']);
 });
 
 test('fails a list whose snapshot expires, rather than return half of it', async () => {

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { BadPage, readPage } from '../../lib/kubernetes/list-page.ts';
 
@@ -49,6 +49,24 @@ test('refuses a page with one damaged item among many', async () => {
   const body = JSON.stringify({ metadata, items: many(50) }).replace('"name":"25"', '"name":');
 
   await expect(readPage(chunksOf(body, 4096), (item) => item)).rejects.toThrow('not JSON');
+});
+
+test('abridges every piece', async () => {
+  const body = JSON.stringify({ metadata, items: many(50).map((item) => ({ ...item, env: [] })) });
+  const { kept } = await readPage(chunksOf(body, 4096), (item) => 'env' in item, { abridged: true });
+
+  expect(kept).toEqual(Array(50).fill(false));
+});
+
+test('does not parse the same text over and over in search of a seam', async () => {
+  const body = JSON.stringify({ metadata, items: [{ metadata: {}, items: many(200) }] });
+  const parse = jest.spyOn(JSON, 'parse');
+  await readPage(chunksOf(body, 4096), (item) => item);
+  const parsed = parse.mock.calls.reduce((sum, [text]) => sum + text.length, 0);
+  parse.mockRestore();
+
+  expect(parsed / body.length).toBeGreaterThan(1);
+  expect(parsed / body.length).toBeLessThan(3);
 });
 
 test('cuts again after an item that holds many seams', async () => {
