@@ -193,12 +193,11 @@ test('asks again for a page that has stopped arriving', async () => {
 });
 
 test('joins a character that is split between two chunks', async () => {
-  const names = api.list('/things', {}, ({ name }) => name);
-  const page = await server.next('GET /things');
-  for (const byte of Buffer.from('{"items":[{"name":"größer"}]}')) page.write(Buffer.of(byte));
-  page.end();
+  const names = api.list('/things', {}, ({ name }) => new Set(name));
+  // Three bytes each, over many chunks.
+  (await server.next('GET /things')).list([{ name: '€'.repeat(500_000) }]);
 
-  expect(await names).toEqual(['größer']);
+  expect(await names).toEqual([new Set('€')]);
 });
 
 test('fails a list whose snapshot expires, rather than return half of it', async () => {
