@@ -4,18 +4,24 @@ import { paths } from '../../../lib/kubernetes/paths.ts';
 import { startClusterIn, type Cluster } from '../../lab/cluster/cluster.ts';
 import { aDaemonSet } from '../../lab/index.ts';
 import { builtCli } from '../rig/built.ts';
-import { aimedAt, generatedNode, nodeName, ownedBy, podSpec } from '../rig/objects.ts';
+import { aimedAt, daemonSetStatus, generatedNode, nodeName, ownedBy, podSpec, podStatus } from '../rig/objects.ts';
 import { measured, median, megabytes, seconds, timed, type Measure } from '../rig/timing.ts';
 
 const [NODES, DAEMON_SETS, RUNS] = [1000, 10, 3];
-/** With what the API server adds, this makes a pod of about 8 KB. */
-const SETTINGS_PER_CONTAINER = 7;
+/** With one container, its status and what the API server adds, these make a pod of about 8 KB. */
+const SETTINGS = 7;
+const annotations = Object.fromEntries(
+  Array.from({ length: 6 }, (_, index) => [`checksum.example/config-${index}`, `${index}`.repeat(64)]),
+);
 
 async function fill(cluster: Cluster): Promise<void> {
   await Promise.all([cluster.controllerManager.stop(), cluster.scheduler.stop()]);
   cluster.nodes.stop();
   const create = (path: string, body: object) => cluster.api.send({ method: 'POST', path, body });
-  const spec = podSpec('agent', SETTINGS_PER_CONTAINER);
+  const report = (path: string, status: object) =>
+    cluster.api.send({ method: 'PATCH', path: `${path}/status`, body: { status } });
+  const spec = podSpec('agent', SETTINGS);
+  spec.containers.length = 1;
   const owners = await Promise.all(
     Array.from({ length: DAEMON_SETS }, (_, index) =>
       create(paths.daemonSets('default'), aDaemonSet(`agent-${index}`, spec)),
@@ -33,14 +39,17 @@ async function fill(cluster: Cluster): Promise<void> {
       const metadata = {
         name: `${name}-${index}`,
         labels: { app: name },
+        annotations,
         ownerReferences: ownedBy('DaemonSet', name, uid),
       };
-      await create(paths.pods('default'), {
+      const pod = await create(paths.pods('default'), {
         metadata,
         spec: { ...spec, nodeName: nodeName(index), affinity: aimedAt(node) },
       });
+      await report(paths.pod(pod.metadata), podStatus(spec, pod.metadata.uid.slice(0, 8), false));
     }
   });
+  for (const { metadata } of owners) await report(paths.daemonSet(metadata), daemonSetStatus(NODES, NODES));
 }
 
 /** Every page over one connection, with nothing parsed and no process to start. Returns the bytes. */
@@ -58,11 +67,6 @@ export const liveScan: Measure = async (workspace) => {
   const [cli, cluster] = await Promise.all([builtCli(workspace), startClusterIn(workspace)]);
   await fill(cluster);
   const env = { KUBECONFIG: cluster.kubeconfig };
-  // No kubelet has started these pods, and they should count as settling however long the filling took.
-  const config = workspace.write(
-    'settings.json',
-    JSON.stringify({ version: 1, cluster: 'bench', grace: { unready: '1h', 'status-drift': '1h' } }),
-  );
 
   const [bare, scans] = [[], []];
   for (let run = 0; run < RUNS; run++) {
@@ -72,7 +76,10 @@ export const liveScan: Measure = async (workspace) => {
         async () => (await download(paths.nodes()), await download(paths.daemonSets()), download(paths.pods())),
       ),
     );
-    scans.push(await measured(workspace, [...cli, 'scan', '--config', config], env));
+    const scan = await measured(workspace, [...cli, 'scan', '-o', 'json'], env);
+    const covered = JSON.parse(scan.output()).daemonSets.reduce((sum, each) => sum + each.covered, 0);
+    if (covered !== NODES * DAEMON_SETS) throw new Error('the scan missed pods');
+    scans.push(scan);
   }
   const kubectl = await measured(workspace, ['kubectl', 'get', 'nodes,ds,pods', '-A', '-o', 'json'], env);
 

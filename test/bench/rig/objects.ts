@@ -71,17 +71,36 @@ export function generatedNode(index: number): KubeObject {
   return node;
 }
 
+export const daemonSetStatus = (nodes: number, ready: number) => ({
+  desiredNumberScheduled: nodes,
+  currentNumberScheduled: nodes,
+  updatedNumberScheduled: nodes,
+  numberReady: ready,
+  observedGeneration: 1,
+});
+
 export function generatedDaemonSet(index: number, nodes: number, ready: number): KubeObject {
   const daemonSet = aDaemonSet(`agent-${index}`, { namespace: 'kube-system', ...podSpec('agent', 28) });
   Object.assign(daemonSet.metadata, { uid: uidOf(3, index), creationTimestamp: CREATED, generation: 1 });
-  const counts = { desiredNumberScheduled: nodes, currentNumberScheduled: nodes, updatedNumberScheduled: nodes };
-  return { ...daemonSet, status: { ...counts, numberReady: ready, observedGeneration: 1 } };
+  return { ...daemonSet, status: daemonSetStatus(nodes, ready) };
+}
+
+export function podStatus({ containers }: KubeObject, id: string, crashing: boolean): KubeObject {
+  const state = crashing ? { waiting: { reason: 'CrashLoopBackOff' } } : { running: { startedAt: CREATED } };
+  return {
+    phase: 'Running',
+    conditions: conditions({ Initialized: true, Ready: !crashing, ContainersReady: !crashing, PodScheduled: true }),
+    containerStatuses: containers.map(({ name, image }) => ({
+      ...{ name, image, state, ready: !crashing, restartCount: crashing ? 9 : 0 },
+      imageID: `${image}@sha256:${'b'.repeat(64)}`,
+      containerID: `containerd://${id}${'c'.repeat(56)}`,
+    })),
+  };
 }
 
 /** As JSON, with `@NODE` and `@ID` to be filled in: serialising 150,000 objects would slow the server, not the subject. */
 export function podTemplate(owner: { kind: string; name: string; uid: string }, crashing: boolean): string {
   const isDaemon = owner.kind === 'DaemonSet';
-  const state = crashing ? { waiting: { reason: 'CrashLoopBackOff' } } : { running: { startedAt: CREATED } };
   const spec = podSpec(owner.name, 28);
   return JSON.stringify({
     apiVersion: 'v1',
@@ -96,14 +115,6 @@ export function podTemplate(owner: { kind: string; name: string; uid: string }, 
       ownerReferences: ownedBy(owner.kind, owner.name, owner.uid),
     },
     spec: { ...spec, nodeName: '@NODE', priority: 0, affinity: isDaemon ? aimedAt('@NODE') : undefined },
-    status: {
-      phase: 'Running',
-      conditions: conditions({ Initialized: true, Ready: !crashing, ContainersReady: !crashing, PodScheduled: true }),
-      containerStatuses: spec.containers.map(({ name, image }) => ({
-        ...{ name, image, state, ready: !crashing, restartCount: crashing ? 9 : 0 },
-        imageID: `${image}@sha256:${'b'.repeat(64)}`,
-        containerID: `containerd://@ID${'c'.repeat(56)}`,
-      })),
-    },
+    status: podStatus(spec, '@ID', crashing),
   });
 }
