@@ -7,7 +7,7 @@ import { builtCli } from '../rig/built.ts';
 import { aimedAt, daemonSetStatus, generatedNode, nodeName, ownedBy, podSpec, podStatus } from '../rig/objects.ts';
 import { measured, median, megabytes, seconds, timed, type Measure } from '../rig/timing.ts';
 
-const [NODES, DAEMON_SETS, RUNS] = [1000, 10, 3];
+const [NODES, DAEMON_SETS, RUNS] = [1000, 10, 7];
 /** With one container, its status and what the API server adds, these make a pod of about 8 KB. */
 const SETTINGS = 7;
 const annotations = Object.fromEntries(
