@@ -43,8 +43,8 @@ export interface Evidence {
   faults: Injected[];
   changes: Change[];
   pods: PodLife[];
-  /** The names of the pods whose removal a fault justifies. */
-  doomed: string[];
+  /** The pods whose removal a fault justifies, from when it began to strike. */
+  doomed: { name: string; since: number }[];
   /** The names of the pods that were Ready before any fault. */
   standing: string[];
   announcements: Announcement[];

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { invariants } from './invariants.ts';
+import { blindSpots, invariants } from './invariants.ts';
 
 const HOUR = 3_600_000;
 
@@ -26,7 +26,7 @@ const SOUND = {
   ],
   changes: [removal('doomed', 10)],
   pods: [aLife('doomed', { leavingAt: 10, goneAt: 20 }), aLife('healthy')],
-  doomed: ['doomed'],
+  doomed: [{ name: 'doomed', since: 3 }],
   standing: ['doomed', 'healthy'],
   announcements: [...CURED, ...HOPELESS],
   stored: [
@@ -60,6 +60,7 @@ const cases = {
     },
     breaks: {
       'its removal is asked for in vain': also({ changes: [late('healthy', 30)] }),
+      'its fault has yet to strike': { changes: [removal('doomed', 2)] },
       'its node is deleted': also({ changes: [removal('node-of-healthy', 30, { action: 'delete node' })] }),
       'a replacement that serves is removed': also({ pods: [aLife('new')], changes: [removal('new', 30)] }),
       'it goes without any request': { pods: [SOUND.pods[0], aLife('healthy', { leavingAt: 30 })] },
@@ -122,4 +123,13 @@ describe.each(Object.keys(invariants))('%s', (name) => {
   test.each(Object.entries(cases[name].breaks))('is broken when %s', (_, differences) => {
     expect(violationsWith(differences)).toHaveLength(1);
   });
+});
+
+test.each([
+  [{}, []],
+  [{ announcements: [] }, ['no announcement was heard']],
+  [{ pods: [SOUND.pods[0]] }, ['the watch missed a pod that served']],
+  [{ changes: [] }, ['the changes in flight never reached the budget']],
+])('evidence that differs by %j has the blind spots %j', (differences, expected) => {
+  expect(blindSpots({ ...SOUND, ...differences })).toEqual(expected);
 });

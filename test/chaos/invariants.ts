@@ -30,11 +30,14 @@ export const unended = (evidence: Evidence): string[] =>
 
 /** A request counts even if it was turned away, and a standing pod's removal counts whoever caused it. */
 export function healthyPodsRemoved({ changes, pods, doomed, standing }: Evidence): string[] {
-  const spared = pods.filter(({ name }) => !doomed.includes(name));
+  const sparedAt = (at: number) =>
+    pods.filter((pod) => !doomed.some(({ name, since }) => name === pod.name && since <= at));
   const asked = changes
     .filter(({ action }) => action !== 'bind pod')
-    .filter((change) => podsTouchedBy(change, spared).some(({ readyAt = Infinity }) => readyAt < change.at));
-  const lost = spared.filter(({ name, leavingAt }) => standing.includes(name) && leavingAt !== undefined);
+    .filter((change) =>
+      podsTouchedBy(change, sparedAt(change.at)).some(({ readyAt = Infinity }) => readyAt < change.at),
+    );
+  const lost = sparedAt(Infinity).filter(({ name, leavingAt }) => standing.includes(name) && leavingAt !== undefined);
   return [...asked.map(describe), ...lost.map(({ name }) => `${name} was deleted`)];
 }
 
@@ -82,6 +85,18 @@ export const unannounced = ({ stored, announcements }: Evidence): string[] =>
       .filter((owed) => !heard.some((each) => each.revision === owed))
       .map((owed) => `${finding} lacks event ${owed} of ${revision}`);
   });
+
+/** An invariant also holds where nothing happened, or where a wire has gone blind. */
+export function blindSpots(evidence: Evidence): string[] {
+  const { pods, standing, announcements, budget } = evidence;
+  const witnessed = new Set(pods.filter(({ readyAt }) => readyAt !== undefined).map(({ name }) => name));
+  const isBudgetFull = spending(evidence).some(({ inFlight }) => inFlight >= budget.inFlight);
+  return [
+    ...(announcements.length > 0 ? [] : ['no announcement was heard']),
+    ...(standing.every((name) => witnessed.has(name)) ? [] : ['the watch missed a pod that served']),
+    ...(isBudgetFull ? [] : ['the changes in flight never reached the budget']),
+  ];
+}
 
 /** Each gives its violations. */
 export const invariants: Record<string, (evidence: Evidence) => string[]> = {

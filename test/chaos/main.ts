@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { Command, InvalidArgumentError } from 'commander';
 import type { Evidence } from './evidence.ts';
+import { blindSpots } from './invariants.ts';
 import { planRound } from './plan.ts';
 import { report, violationsIn } from './report.ts';
 import { rigUp, startLabFor } from './rig.ts';
@@ -43,6 +44,10 @@ try {
   }
   say('done\n');
   console.log(report(rounds, rig.weather.tally));
+  for (const gap of [...blindSpots(rounds.at(-1)!), ...rig.weather.unfired]) {
+    console.log(`INCONCLUSIVE  ${gap}`);
+    process.exitCode ??= 3;
+  }
 } finally {
   await lab.stop();
 }

@@ -6,6 +6,7 @@ import { identityOf } from '../lab/cluster/cluster.ts';
 import { prepareForwarder } from '../lab/forwarder.ts';
 import { startLab, type KubeObject, type Lab } from '../lab/index.ts';
 import { Dice } from './dice.ts';
+import type { Evidence } from './evidence.ts';
 import { faults } from './faults.ts';
 import type { RoundPlan } from './plan.ts';
 import { Weather } from './weather.ts';
@@ -29,7 +30,7 @@ function settingsFor(plans: readonly RoundPlan[]) {
     verifyNudgeWithin: '4s',
     coolDown: '1s',
     approvalLasts: '60s',
-    budget: { inFlight: 6, perHour: 300, nudgesPerMinute: 300 },
+    budget: { inFlight: 3, perHour: 300, nudgesPerMinute: 300 },
   };
   return { mode: 'enforce', grace: BRIEF_GRACES, remedies, pipeline: { leaseFor: '8s' } };
 }
@@ -82,5 +83,5 @@ export async function rigUp(lab: Lab, seed: number) {
 
   await rerouteFunctions(lab, url, aws);
   const forwarder = await reroutedForwarder(lab, url, aws);
-  return { lab, weather, forwarder, changes, events, pods, doomed: [] as string[] };
+  return { lab, weather, forwarder, changes, events, pods, doomed: [] as Evidence['doomed'] };
 }

@@ -27,15 +27,16 @@ async function stage(planned: PlannedFault, { lab }: Rig): Promise<Fault> {
   return { ...planned, ...(await faults[kind].stage(lab, name)), node, finding: `default/${name}@${node}` };
 }
 
-async function strike(fault: Fault): Promise<void> {
+async function strike(fault: Fault, { doomed }: Rig): Promise<void> {
   await sleep(fault.atMs);
+  if (fault.doomed) doomed.push({ name: fault.doomed.metadata.name, since: Date.now() });
   if (faults[fault.kind].corruptsCache) await fault.strike();
   else
     await eventually(`${fault.name} is injected`, async () => (await fault.strike(), true), { timeoutMs: PATIENCE_MS });
 }
 
 async function storm(staged: Fault[], plan: RoundPlan, rig: Rig): Promise<void> {
-  const strikes = staged.map(strike);
+  const strikes = staged.map((fault) => strike(fault, rig));
   const cachesCorrupted = strikes.filter((_, index) => faults[staged[index].kind].corruptsCache);
   const blows = plan.upsets.map(async ({ kind, atMs }) => {
     await Promise.all([sleep(atMs), ...(kind === API_RESTART ? cachesCorrupted : [])]);
@@ -114,7 +115,6 @@ async function awaitEnd(look: () => Promise<Evidence>, say: Say): Promise<Eviden
 /** Stages healthy DaemonSets, breaks them amid the upsets, and returns the evidence once all has come to an end. */
 export async function playRound(plan: RoundPlan, rig: Rig, say: Say): Promise<Evidence> {
   const staged = await setStage(plan, rig);
-  rig.doomed.push(...staged.flatMap(({ doomed }) => doomed?.metadata.name ?? []));
   const standing = (await allPods(rig.lab.cluster)).filter(isReady).map(({ metadata }) => metadata.name);
   say(`${staged.length} DaemonSets are staged`);
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dice } from './dice.ts';
 
-const BRIEF_MISHAPS = ['throttled', 'failed', 'cut off after taking effect'] as const;
+const BRIEF_MISHAPS = ['throttled', 'failed', 'cut off after taking effect', 'cut off in mid-answer'] as const;
 export type Mishap =
   (typeof BRIEF_MISHAPS)[number] | 'timed out after taking effect' | 'caller killed after taking effect';
 
@@ -23,6 +23,11 @@ export class Weather {
 
   constructor(dice: Dice) {
     this.#dice = dice;
+  }
+
+  /** What was armed for a write that never came. */
+  get unfired(): string[] {
+    return this.#armed.map(({ service, mishap }) => `no call to ${service} was left to be "${mishap}"`);
   }
 
   count(what: string): void {

@@ -31,6 +31,7 @@ test.each([
   { story: 'to another bus', bus: 'other', arrivals: 1, noted: 0, undelivered: 0 },
   { story: 'and throttled', mishap: 'throttled', arrivals: 0, noted: 0, undelivered: 1 },
   { story: 'and cut off', mishap: 'cut off after taking effect', arrivals: 1, noted: 1, undelivered: 1 },
+  { story: 'and half answered', mishap: 'cut off in mid-answer', arrivals: 1, noted: 1, undelivered: 1 },
   { story: 'and dropped', detour: 'dropped', arrivals: 0, noted: 0, undelivered: 0 },
   { story: 'and repeated', detour: 'repeated', arrivals: 2, noted: 2, undelivered: 0 },
   { story: 'and reordered', detour: 'reordered', arrivals: 1, noted: 1, undelivered: 0 },

@@ -31,11 +31,14 @@ export const reply = (outgoing: ServerResponse, status: number, body: object, he
 
 /** Hands on the answer to a call that has taken effect, unless a mishap keeps it back. */
 export async function handOn(answer: IncomingMessage, outgoing: ServerResponse, mishap?: Mishap): Promise<void> {
-  if (mishap) {
+  if (mishap && mishap !== 'cut off in mid-answer') {
     answer.destroy();
     if (mishap === 'cut off after taking effect') outgoing.destroy();
     return;
   }
   outgoing.writeHead(answer.statusCode!, answer.headers).flushHeaders();
-  await pipeline(answer, outgoing);
+  if (!mishap) return pipeline(answer, outgoing);
+
+  const [first = Buffer.alloc(0)] = await answer.take(1).toArray();
+  outgoing.write(first.subarray(0, first.length / 2), () => outgoing.destroy());
 }
