@@ -22,8 +22,8 @@ beforeAll(async () => {
     verifyNudgeWithin: '5s',
     coolDown: '1s',
     budget: { inFlight: 10, perHour: 50 },
-    // As many as the faults below put out of order at once.
-    breaker: { nodes: 5 },
+    // It counts these tests' lost nodes, and also those that another is just setting up. guards.test.ts tests it.
+    breaker: { share: 1 },
   };
   const settings = { mode: 'enforce', grace: BRIEF_GRACES, criticalDaemonSets: ['default/vital'], remedies };
   lab = await startLab({ settings, scheduleEveryMs: 10_000, nodeGraceSeconds: 10 });
