@@ -4,9 +4,10 @@ import { groupsOf } from '../../lib/cli/scan/summary.ts';
 import { longestCrashRunOf, podProofOf } from '../../lib/coverage/pod-proof.ts';
 import { findingOf } from '../../lib/findings/finding.ts';
 import { incidentsAmong } from '../../lib/findings/incidents/incident.ts';
-import { afterObserving, afterRecovery } from '../../lib/findings/lifecycle.ts';
+import { afterObserving } from '../../lib/findings/lifecycle.ts';
 import { podsToExplain, readPodEvents } from '../../lib/kubernetes/pod-events.ts';
 import { NOW, settingsWith } from './builders.ts';
+import { crashing, CREATING, event, exit } from './failing-pods.ts';
 import {
   ago,
   condition,
@@ -14,7 +15,6 @@ import {
   faultsIn,
   node,
   pod,
-  revision,
   unboundPod,
   unreadyPod,
   verdictsOn,
@@ -22,21 +22,8 @@ import {
   waiting,
 } from './objects.ts';
 
-const event = (reason, message, { uid = 'agent-a', ...fields } = {}) => ({
-  ...{ kind: 'Event', metadata: {}, involvedObject: { kind: 'Pod', uid }, type: 'Warning' },
-  ...{ reason, message, lastTimestamp: ago(1), ...fields },
-});
-const exit = (ended, ran, fields) => ({
-  terminated: { exitCode: 1, startedAt: ago(ended + ran), finishedAt: ago(ended), ...fields },
-});
-const crashing = (ran = 0.5, fields = {}) => ({
-  ...waiting('CrashLoopBackOff'),
-  restartCount: 8,
-  lastState: exit(30, ran, fields),
-});
 const PROBED = { containers: [{ name: 'main', livenessProbe: {} }] };
 const KILL = event('Killing', 'Container main failed liveness probe, will be restarted', { type: 'Normal' });
-const CREATING = { container: waiting('ContainerCreating') };
 const NO_NETWORK = event('FailedCreatePodSandBox', 'failed to setup network for sandbox');
 
 test.each([
@@ -131,108 +118,6 @@ test.each([
   expect(evidence.join().includes('architecture arm64')).toBe(isNamed);
 });
 
-describe('a bad revision', () => {
-  const of = (hash, number, image, secret) => {
-    const containers = [{ name: 'main', image, args: [`--key=${secret}`], env: [{ name: 'TOKEN', value: secret }] }];
-    return { ...revision(hash, number), data: { spec: { template: { spec: { containers } } } } };
-  };
-  const annotations = { 'meta.helm.sh/release-name': 'logs', 'meta.helm.sh/release-namespace': 'ns' };
-  const objects = [
-    ...[daemonSet({ annotations }), node('a'), node('b'), unreadyPod('a'), pod('b', { hash: 'old' })],
-    ...[of('old', 1, 'app:1', 'hunter1'), of('new', 2, 'app:2', 'hunter2')],
-  ];
-
-  test('shows what changed and the way back, and no value that may be a secret', () => {
-    const [fault] = faultsIn(objects);
-
-    expect(fault.evidence.at(-1)).toBe(
-      'Changed since then: containers[main].image from app:1 to app:2; containers[main].args differs; containers[main].env[TOKEN].value differs.',
-    );
-    expect(fault.nextStep.advice).toContain('the Helm release ns/logs');
-    expect(fault.nextStep.advice).toContain(
-      '{spec: {template: {spec: {containers: [{name: main, image: "app:1", args:',
-    );
-    expect(fault.nextStep.command.join(' ')).toBe('kubectl -n ns rollout undo daemonset/agent --to-revision=1');
-    expect(fault.whyNoRestart).toMatch(/revision 2/);
-    expect(JSON.stringify([findingOf(fault, []), viewOf(objects).revisions])).not.toContain('hunter');
-  });
-
-  const between = (before, after) =>
-    [
-      ['old', 1, before],
-      ['new', 2, after],
-    ].map(([hash, number, spec]) => ({ ...revision(hash, number), data: { spec: { template: { spec } } } }));
-  const main = (fields) => ({ containers: [{ name: 'main', ...fields }] });
-  const volume = (fields) => ({ volumes: [{ name: 'data', ...fields }] });
-  const fleet = [daemonSet({ annotations }), node('a'), node('b'), pod('b', { hash: 'old' })];
-
-  test.each([
-    [
-      main({}),
-      main({ livenessProbe: { httpGet: { port: 80 }, periodSeconds: 10 } }),
-      '{containers: [{name: main, livenessProbe: null}]}',
-    ],
-    [
-      volume({ emptyDir: {} }),
-      volume({ hostPath: { path: '/a' } }),
-      '{volumes: [{name: data, emptyDir: {}, hostPath: null}]}',
-    ],
-  ])('is undone by YAML that leaves no half of a field: %#', (before, after, yaml) => {
-    const [{ nextStep }] = faultsIn([...fleet, unreadyPod('a'), ...between(before, after)]);
-
-    expect(nextStep.advice).toContain(`{spec: {template: {spec: ${yaml}}}}`);
-  });
-
-  const IMAGES = [main({ image: 'app:1' }), main({ image: 'app:2' })];
-  const VOLUMES = ['tls', 'tsl'].map((secretName) => volume({ secret: { secretName } }));
-  const unmounted = [unreadyPod('a', CREATING), event('FailedMount', 'secret "tls" not found')];
-  const unpulled = [unreadyPod('a', { container: waiting('ImagePullBackOff') })];
-  const crashingOn = (name, hash) => unreadyPod(name, { hash, container: crashing() });
-  const oldCrash = [crashingOn('a', 'new'), node('c'), crashingOn('c', 'old')];
-  const manyOld = Array.from({ length: 30 }, (_, at) => [node(`n${at}`), pod(`n${at}`, { hash: 'old' })]).flat();
-
-  test.each([
-    ['a missing Secret after a change of volumes', unmounted, VOLUMES, true],
-    ['a missing Secret after a change of image', unmounted, IMAGES, false],
-    ['a failed pull after a change of image', unpulled, IMAGES, true],
-    ['a failed pull after a change of volumes', unpulled, VOLUMES, false],
-    ['a crash that half of the old pods have too', oldCrash, IMAGES, false],
-    ['a crash that one old pod of many has too', [...oldCrash, ...manyOld], IMAGES, true],
-  ])('%s is put down to it, or not', (_story, failing, [before, after], isBlamed) => {
-    const fault = faultsIn([...fleet, ...failing, ...between(before, after)]).find(({ nodeName }) => nodeName === 'a');
-
-    expect(fault.nextStep.command.includes('undo')).toBe(isBlamed);
-  });
-
-  const flux = (group) => ({
-    [`${group}.toolkit.fluxcd.io/name`]: 'logs',
-    [`${group}.toolkit.fluxcd.io/namespace`]: 'flux',
-  });
-
-  test.each([
-    [
-      'the Argo CD application logs',
-      { annotations: { ...annotations, 'argocd.argoproj.io/tracking-id': 'logs:apps/DaemonSet:ns/agent' } },
-    ],
-    ['the Argo CD application logs', { labels: { 'argocd.argoproj.io/instance': 'logs' } }],
-    ['the Flux HelmRelease flux/logs', { annotations, labels: flux('helm') }],
-    ['the Flux Kustomization flux/logs', { labels: flux('kustomize') }],
-    ['its EKS add-on', { labels: { 'app.kubernetes.io/managed-by': 'EKS' } }],
-    ['its EKS add-on', { metadata: { managedFields: [{ manager: 'eks', operation: 'Apply' }] } }],
-    [undefined, { metadata: { managedFields: [{ manager: 'eks', operation: 'Update' }] } }],
-  ])('would be applied again by %s', (owner, fields) => {
-    const [{ nextStep }] = faultsIn([daemonSet(fields), ...objects.slice(1)]);
-
-    expect(/until (.+) applies it again/.exec(nextStep.advice)?.[1]).toBe(owner);
-  });
-
-  test('is none if it serves elsewhere', () => {
-    expect(faultsIn([...objects, node('c'), pod('c')])[0].evidence.join()).not.toContain('revision');
-  });
-});
-
-const sightingOf = (finding, fields = {}) => ({ finding, incarnation: '', circumstances: '', graceMs: 0, ...fields });
-
 test("a network plugin's fault leads those of the pods that wait for it", () => {
   const plugin = daemonSet({
     metadata: { name: 'cni', uid: 'cni' },
@@ -240,7 +125,8 @@ test("a network plugin's fault leads those of the pods that wait for it", () => 
   });
   const faults = faultsIn([daemonSet(), plugin, node(), unreadyPod('a', CREATING), NO_NETWORK]);
   const findings = faults.map((fault) => findingOf(fault, []));
-  const records = findings.map((finding) => afterObserving(undefined, sightingOf(finding), NOW));
+  const sightings = findings.map((finding) => ({ finding, incarnation: '', circumstances: '', graceMs: 0 }));
+  const records = sightings.map((sighting) => afterObserving(undefined, sighting, NOW));
 
   expect(findings.map(({ id, causedBy }) => [id, causedBy])).toEqual([
     ['ns/agent@a', 'ns/cni@a'],
@@ -250,46 +136,6 @@ test("a network plugin's fault leads those of the pods that wait for it", () => 
   expect(incidentsAmong(records, [], 0, NOW).map(({ open }) => open.map(({ id }) => id))).toEqual([
     ['ns/cni@a', 'ns/agent@a'],
   ]);
-});
-
-describe('a stored finding', () => {
-  const findingFor = (itsPod) => findingOf(faultsIn([daemonSet(), node(), itsPod])[0], []);
-  const plain = findingFor(unreadyPod());
-
-  test('keeps what a sweep saw until the next sweep', () => {
-    const swept = afterObserving(undefined, sightingOf({ ...plain, evidence: ['arm64'] }, { restsOnFleet: true }), NOW);
-
-    expect(afterObserving(swept, sightingOf(plain), NOW + 1).finding.evidence).toEqual(['arm64']);
-    expect(afterObserving(swept, sightingOf(plain, { restsOnFleet: false }), NOW + 1).finding.evidence).toEqual(
-      plain.evidence,
-    );
-  });
-
-  test('does not change while the next pod awaits its rejection', () => {
-    const open = afterObserving(
-      undefined,
-      sightingOf(findingFor(unreadyPod('a', { status: { phase: 'Failed' } }))),
-      NOW,
-    );
-    const [fresh] = faultsIn([daemonSet(), node(), pod('a', { age: 0, status: { phase: 'Pending', conditions: [] } })]);
-
-    const after = afterObserving(
-      open,
-      sightingOf(findingOf(fresh, []), { isProvisional: fresh.isProvisional }),
-      NOW + 1,
-    );
-
-    expect([after.finding.cause, after.revision]).toEqual(['terminated', open.revision]);
-  });
-
-  test('goes on settling through a run that is longer than the last', () => {
-    const sighting = sightingOf(plain, { graceMs: 100, crashRunMs: 10 });
-    const proving = { kind: 'proving', because: '', provenAt: NOW + 80 };
-
-    const between = afterRecovery(afterObserving(undefined, sighting, NOW), proving, NOW + 50);
-
-    expect(afterObserving(between, sighting, NOW + 100).state).toBe('open');
-  });
 });
 
 test.each([

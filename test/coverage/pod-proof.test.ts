@@ -5,11 +5,13 @@ import { longestCrashRunOf, placementProofOf } from '../../lib/coverage/pod-proo
 import { NOW, settingsWith } from './builders.ts';
 import { condition, daemonSet, deleted, lostNode, node, pod, unreadyPod, viewOf } from './objects.ts';
 
-const ago = (seconds) => timestamp(NOW - seconds * 1000);
+const secondsAgo = (seconds) => timestamp(NOW - seconds * 1000);
 
 const restarted = (runningFor, lastRun, reason = 'Error') => ({
-  ...{ name: 'main', ready: true, restartCount: 1, state: { running: { startedAt: ago(runningFor) } } },
-  lastState: { terminated: { reason, startedAt: ago(runningFor + lastRun), finishedAt: ago(runningFor) } },
+  ...{ name: 'main', ready: true, restartCount: 1, state: { running: { startedAt: secondsAgo(runningFor) } } },
+  lastState: {
+    terminated: { reason, startedAt: secondsAgo(runningFor + lastRun), finishedAt: secondsAgo(runningFor) },
+  },
 });
 
 const readyFor = (seconds, status = {}, options = {}) =>

@@ -6,7 +6,7 @@ test.each([
   ['Gt', '900', ['misscheduled/taint']],
   ['Lt', '850', []],
   ['Lt', 'high', ['misscheduled/taint']],
-])('a toleration of %s 900 meets a taint of %s', (operator, value, verdicts) => {
+])('a pod that tolerates %s 900, under a taint of %s, gives %j', (operator, value, verdicts) => {
   const template = { tolerations: [{ key: 'sla', operator, value: '900' }] };
 
   expect(verdictsOn([daemonSet({ template }), node('a', { taints: [taint('sla', { value })] }), pod()])).toEqual(

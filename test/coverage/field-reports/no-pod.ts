@@ -1,5 +1,5 @@
 import { counting, daemonSet, node, pod, refusal, requiredOn, workload } from '../objects.ts';
-import { COMPUTE_TYPE, everywhere, notReady, tainted } from './props.ts';
+import { COMPUTE_TYPE, everywhere, notReady, tainted } from './builders.ts';
 
 const avoiding = (value) => {
   const nodeSelectorTerms = [{ matchExpressions: [{ key: COMPUTE_TYPE, operator: 'NotIn', values: [value] }] }];

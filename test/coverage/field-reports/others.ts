@@ -11,7 +11,7 @@ import {
   waiting,
   workload,
 } from '../objects.ts';
-import { crowdedOut, everywhere, notReady, tainted } from './props.ts';
+import { crowdedOut, everywhere, notReady, tainted } from './builders.ts';
 
 const ended = (reason, fields = {}) => unreadyPod('a', { status: { phase: 'Failed', reason }, ...fields });
 const midRollout = [revision('old', 1, 600), revision('new', 2), node('b'), pod('b', { hash: 'old' })];

@@ -1,5 +1,5 @@
 import { daemonSet, deleted, EVERYTHING, node, pod, SURGE, unboundPod, workload } from '../objects.ts';
-import { COMPUTE_TYPE, cpu, crowdedOut, everywhere, notReady, refusedBy, tainted, using } from './props.ts';
+import { COMPUTE_TYPE, cpu, crowdedOut, everywhere, notReady, refusedBy, tainted, using } from './builders.ts';
 
 const port80 = { containers: [{ name: 'main', ports: [{ hostPort: 80 }] }] };
 const NO_PORT = refusedBy("node(s) didn't have free ports for the requested pod ports");

@@ -1,0 +1,47 @@
+import { describe, expect, test } from '@jest/globals';
+import { findingOf } from '../../lib/findings/finding.ts';
+import { afterObserving, afterRecovery } from '../../lib/findings/lifecycle.ts';
+import { NOW } from '../coverage/builders.ts';
+import { daemonSet, faultsIn, node, pod, unreadyPod } from '../coverage/objects.ts';
+
+const sightingOf = (finding, fields = {}) => ({ finding, incarnation: '', circumstances: '', graceMs: 0, ...fields });
+
+describe('a stored finding', () => {
+  const findingFor = (itsPod) => findingOf(faultsIn([daemonSet(), node(), itsPod])[0], []);
+  const plain = findingFor(unreadyPod());
+
+  test('keeps what a sweep saw until the next sweep', () => {
+    const swept = afterObserving(undefined, sightingOf({ ...plain, evidence: ['arm64'] }, { restsOnFleet: true }), NOW);
+
+    expect(afterObserving(swept, sightingOf(plain), NOW + 1).finding.evidence).toEqual(['arm64']);
+    expect(afterObserving(swept, sightingOf(plain, { restsOnFleet: false }), NOW + 1).finding.evidence).toEqual(
+      plain.evidence,
+    );
+  });
+
+  test('does not change while the next pod awaits its rejection', () => {
+    const open = afterObserving(
+      undefined,
+      sightingOf(findingFor(unreadyPod('a', { status: { phase: 'Failed' } }))),
+      NOW,
+    );
+    const [fresh] = faultsIn([daemonSet(), node(), pod('a', { age: 0, status: { phase: 'Pending', conditions: [] } })]);
+
+    const after = afterObserving(
+      open,
+      sightingOf(findingOf(fresh, []), { isProvisional: fresh.isProvisional }),
+      NOW + 1,
+    );
+
+    expect([after.finding.cause, after.revision]).toEqual(['terminated', open.revision]);
+  });
+
+  test('goes on settling through a run that is longer than the last', () => {
+    const sighting = sightingOf(plain, { graceMs: 100, crashRunMs: 10 });
+    const proving = { kind: 'proving', because: '', provenAt: NOW + 80 };
+
+    const between = afterRecovery(afterObserving(undefined, sighting, NOW), proving, NOW + 50);
+
+    expect(afterObserving(between, sighting, NOW + 100).state).toBe('open');
+  });
+});
