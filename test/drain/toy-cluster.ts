@@ -35,8 +35,8 @@ export class DrainWorld extends World {
   agentReturns = true;
   #requests = 0;
 
-  constructor(drain = {}, settings = {}) {
-    super({ drain, ...settings });
+  constructor(drain = {}) {
+    super({ drain });
     this.agent.metadata.uid = 'agent';
     for (const name of ['a', 'b']) this.addNode(name);
 

@@ -2,10 +2,10 @@ import { expect, test } from '@jest/globals';
 import { HOUR_MS, MINUTE_MS } from '../../lib/base/time.ts';
 import { escalate } from '../../lib/findings/lifecycle.ts';
 import { findingFormat, findingKey } from '../../lib/findings/record.ts';
-import { Controls } from '../../lib/safety/controls.ts';
 import { Collection } from '../../lib/store/collection.ts';
 import { ROUTING_KEY, TEAM_KEY } from '../lab/pagerduty.ts';
 import { fitsPublishedSchema } from '../package/published-schema.ts';
+import { impose } from '../pipeline/world.ts';
 import { aFinding, onNodes, open, resolve } from '../slack/findings.ts';
 import { PagerWorld } from './world.ts';
 
@@ -133,8 +133,7 @@ test('a silence holds back new alerts until it ends, and neither ends an alert n
   const world = await start();
   const [early, late] = ['apps/early', 'apps/late'].map((daemonSet) => [aFinding({ daemonSet })]);
   await after(open, world, early);
-  const silence = { id: 's', kind: 'silence', by: 'a', reason: 'work', since: world.now, until: world.now + HOUR_MS };
-  await new Controls(world.table).impose(silence);
+  await impose(world, { kind: 'silence', until: world.now + HOUR_MS });
 
   await after(open, world, late);
   expect(world.pagerDuty.alerts).toMatchObject([{ isOpen: true }]);

@@ -1,7 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { HOUR_MS, MINUTE_MS } from '../../lib/base/time.ts';
-import { Controls } from '../../lib/safety/controls.ts';
-import { World } from './world.ts';
+import { impose, World } from './world.ts';
 
 const policies = { 'cordon-node': 'off' };
 const CRITICAL = { criticalDaemonSets: ['kube-system/agent'], remedies: { policies } };
@@ -37,7 +36,7 @@ test.each([
   expect(escalationsIn(world)).toHaveLength(1);
 });
 
-test('it is escalated again, with the new reason, when its request expires', async () => {
+test('a critical finding is escalated again, with the new reason, when its request expires', async () => {
   const world = await missingPod({ ...CRITICAL, ...ASKING });
 
   await sweepFor(world, 120);
@@ -56,10 +55,9 @@ test.each([
   expect(world.eventTypes('Finding')).toEqual(['Finding Opened']);
 });
 
-test('a silence puts it off until the silence has ended', async () => {
+test('a silence puts off the escalation until the silence has ended', async () => {
   const world = await missingPod({ ...CRITICAL, mode: 'observe' });
-  const silence = { id: 's', kind: 'silence', by: 'a', reason: 'work', since: world.now, until: world.now + HOUR_MS };
-  await new Controls(world.table).impose(silence);
+  await impose(world, { kind: 'silence', until: world.now + HOUR_MS });
 
   await sweepFor(world, 59);
   expect(escalationsIn(world)).toEqual([]);

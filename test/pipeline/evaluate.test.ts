@@ -141,8 +141,10 @@ test('hints about many nodes become one read of the fleet, and one re-check', as
   const nodes = Array.from({ length: NODES_WORTH_A_SWEEP }, (_, index) => aNode(`worker-${index}`));
   world.set({ nodes });
   const readNodes = jest.spyOn(world.ports.cluster, 'readNodes');
+  const readFleet = jest.spyOn(world.ports.cluster, 'readFleet');
 
   await world.hint(...nodes.map(({ name }) => name));
+  expect(readFleet).toHaveBeenCalledTimes(1);
   expect(world.queued).toHaveLength(1);
   await world.pass(RECHECK_MS);
 

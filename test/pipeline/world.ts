@@ -8,6 +8,7 @@ import { evaluate } from '../../lib/pipeline/evaluate.ts';
 import { remediate } from '../../lib/pipeline/remediate.ts';
 import { Attempts } from '../../lib/remedies/engine/attempts.ts';
 import { policyOf } from '../../lib/remedies/index.ts';
+import { Controls } from '../../lib/safety/controls.ts';
 import { unknownMachines } from '../../lib/safety/proof.ts';
 import { Collection } from '../../lib/store/collection.ts';
 import { MemoryTable } from '../../lib/store/memory-table.ts';
@@ -116,3 +117,7 @@ export class World {
     return this.events.map((event) => event['detail-type']).filter((type) => type.startsWith(prefix));
   }
 }
+
+/** Starts a pause or a silence now. */
+export const impose = (world, control) =>
+  new Controls(world.table).impose({ id: 'control', by: 'sam', reason: 'a freeze', since: world.now, ...control });

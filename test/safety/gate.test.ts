@@ -7,8 +7,7 @@ import { LeaseOver } from '../../lib/safety/permit.ts';
 import { machineOf } from '../../lib/safety/target.ts';
 import { Leases } from '../../lib/store/leases.ts';
 import { aNode } from '../coverage/builders.ts';
-import { impose } from '../pipeline/drain/requested.ts';
-import { World } from '../pipeline/world.ts';
+import { impose, World } from '../pipeline/world.ts';
 import { AUTO, STRAY, worldWithStrayPod } from '../remedies/engine/stray.ts';
 
 const node = aNode('a');

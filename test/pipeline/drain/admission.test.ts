@@ -2,7 +2,8 @@ import { describe, expect, test } from '@jest/globals';
 import { HOUR_MS, MINUTE_MS } from '../../../lib/base/time.ts';
 import { Approvals } from '../../../lib/safety/approvals.ts';
 import { budgetFor, nodeLock } from '../../../lib/safety/budgets.ts';
-import { AUTO, impose, requested, subjectsBlocking } from './requested.ts';
+import { impose } from '../world.ts';
+import { AUTO, requested, subjectsBlocking } from './requested.ts';
 
 describe('approval', () => {
   test('nothing changes before it; then the drain runs under its own account, and no job outlives it', async () => {
@@ -145,5 +146,20 @@ describe('guards', () => {
     expect(world.news('Drain Blocked').map(({ summary }) => summary)).toEqual(
       states.filter((state) => state.endsWith('waiting')).map(() => expect.stringMatching(/budget: .*pipeline: c$/)),
     );
+  });
+});
+
+describe('between two evictions of one step', () => {
+  test.each([
+    ['a pause', (world) => impose(world, { kind: 'pause' })],
+    ['the end of the lease', (world) => (world.now += 2 * MINUTE_MS)],
+  ])('%s stops those that have not been sent', async (_, meanwhile) => {
+    const world = await requested(AUTO, (each) => {
+      for (let count = 0; count < 30; count++) each.addPod(`app-${count}`, 'a', 'ReplicaSet');
+      each.onChange = ({ path }) => path.includes('/app-a/') && meanwhile(each);
+    });
+
+    expect(world.evicted).toContain('app-a');
+    expect(world.evicted).not.toContain('app-29');
   });
 });

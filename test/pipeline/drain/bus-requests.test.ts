@@ -1,8 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { HOUR_MS, MINUTE_MS } from '../../../lib/base/time.ts';
-import { restoreAtOnce } from '../../../lib/drain/restore-at-once.ts';
 import { DrainWorld } from '../../drain/toy-cluster.ts';
-import { AUTO } from './requested.ts';
+import { AUTO, restoreByCli } from './requested.ts';
 
 describe('requests on the bus', () => {
   async function drainedByRequest() {
@@ -32,7 +31,7 @@ describe('requests on the bus', () => {
     await world.request('Drain Requested', 'a');
     await world.pass(MINUTE_MS);
 
-    await restoreAtOnce({ ...world.ports.api, ...(await world.ports.clientsFor({})).api }, 'a');
+    await restoreByCli(world, 'a');
     await world.hint('a');
     await world.pass(MINUTE_MS);
 
@@ -78,6 +77,18 @@ describe('requests on the bus', () => {
     world.patch('a', { metadata: { labels: { 'everynode/held': 'v1' } } });
 
     await world.request('Undrain Requested', 'a');
+    await world.pass(MINUTE_MS);
+
+    expect(world.changes).toEqual([]);
+  });
+
+  test.each([
+    ['Drain Requested', 'Undrain Requested'],
+    ['Undrain Requested', 'Drain Requested'],
+  ])('%s and then %s, of the same second, leave the node in service', async (...types) => {
+    const world = new DrainWorld(AUTO);
+
+    for (const type of types) await world.request(type, 'a');
     await world.pass(MINUTE_MS);
 
     expect(world.changes).toEqual([]);

@@ -1,10 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import { HOUR_MS, MINUTE_MS } from '../../../lib/base/time.ts';
 import { cordoning, holding } from '../../../lib/drain/node-edits.ts';
-import { restoreAtOnce } from '../../../lib/drain/restore-at-once.ts';
 import { ClusterError } from '../../../lib/kubernetes/errors.ts';
-import { DrainWorld } from '../../drain/toy-cluster.ts';
-import { AUTO, impose, requested, subjectsBlocking } from './requested.ts';
+import { AUTO, requested, restoreByCli, subjectsBlocking } from './requested.ts';
 
 const edit = (world, name, { spec, ...metadata }) => world.patch(name, { metadata, spec });
 const cordonByCli = (world, name, owner) => edit(world, name, cordoning(world.nodes.get(name), [], owner, world.now));
@@ -16,7 +14,7 @@ describe("an operator's drain", () => {
     ["the first release's CLI", undefined],
   ])('by %s, in place of ours while nobody watched, is not released', async (_, owner) => {
     const world = await requested(AUTO);
-    await restoreAtOnce({ ...world.ports.api, ...(await world.ports.clientsFor({})).api }, 'a');
+    await restoreByCli(world, 'a');
     cordonByCli(world, 'a', owner);
     edit(world, 'a', holding(world.nodes.get('a'), world.now));
 
@@ -99,33 +97,6 @@ describe('a request during an undrain that is stuck', () => {
 
     expect(await world.states()).toEqual(['a cancelled', 'a restored']);
     expect(world.node('a').cordoned).toBe(false);
-  });
-});
-
-test.each([
-  ['Drain Requested', 'Undrain Requested'],
-  ['Undrain Requested', 'Drain Requested'],
-])('%s and then %s, of the same second, leave the node in service', async (...types) => {
-  const world = new DrainWorld(AUTO);
-
-  for (const type of types) await world.request(type, 'a');
-  await world.pass(MINUTE_MS);
-
-  expect(world.changes).toEqual([]);
-});
-
-describe('between two evictions of one step', () => {
-  test.each([
-    ['a pause', (world) => impose(world, { kind: 'pause' })],
-    ['the end of the lease', (world) => (world.now += 2 * MINUTE_MS)],
-  ])('%s stops those that have not been sent', async (_, meanwhile) => {
-    const world = await requested(AUTO, (each) => {
-      for (let count = 0; count < 30; count++) each.addPod(`app-${count}`, 'a', 'ReplicaSet');
-      each.onChange = ({ path }) => path.includes('/app-a/') && meanwhile(each);
-    });
-
-    expect(world.evicted).toContain('app-a');
-    expect(world.evicted).not.toContain('app-29');
   });
 });
 

@@ -34,34 +34,6 @@ describe('a drain that cannot finish', () => {
       { summary: expect.stringContaining('"remedy-drain" not found') },
     ]);
   });
-
-  test('an undrain keeps the cordon until the daemons serve, and names the one that does not', async () => {
-    const world = await requested(AUTO);
-    world.agentReturns = false;
-
-    await world.annotate('a', null);
-    await world.pass(5 * MINUTE_MS);
-
-    expect(world.node('a')).toMatchObject({ held: false, cordoned: true });
-    expect(subjectsBlocking(world)).toEqual([['default/agent']]);
-  });
-
-  test.each([
-    ['the drain', false],
-    ['someone else', true],
-  ])('daemons still come first if a cordon set by %s is lifted during the hold', async (_, unschedulable) => {
-    const world = await requested(AUTO, (each) => each.patch('a', { spec: { unschedulable } }));
-    world.patch('a', { spec: { unschedulable: null } });
-    world.agentReturns = false;
-
-    await world.annotate('a', null);
-    await world.pass(MINUTE_MS);
-    expect(world.node('a')).toMatchObject({ held: false, cordoned: true });
-
-    world.addPod('agent-a', 'a', 'DaemonSet');
-    await world.pass(MINUTE_MS);
-    expect(world.node('a').cordoned).toBe(false);
-  });
 });
 
 describe('interruptions', () => {

@@ -1,15 +1,18 @@
 import { MINUTE_MS } from '../../../lib/base/time.ts';
-import { Controls } from '../../../lib/safety/controls.ts';
+import { restoreAtOnce } from '../../../lib/drain/restore-at-once.ts';
 import { DrainWorld } from '../../drain/toy-cluster.ts';
 
 export const AUTO = { policy: 'auto' };
 export const subjectsBlocking = (world) =>
   world.news('Drain Blocked').map(({ obstacles }) => obstacles.map(({ subject }) => subject));
-export const impose = (world, control) =>
-  new Controls(world.table).impose({ id: 'control', by: 'sam', reason: 'a freeze', since: world.now, ...control });
 
-export async function requested(drain = {}, prepare = () => undefined, settings = {}) {
-  const world = new DrainWorld(drain, settings);
+/** Gives a node back as an operator would, without telling the pipeline. */
+export const restoreByCli = async ({ ports }, name) =>
+  restoreAtOnce({ ...ports.api, ...(await ports.clientsFor({})).api }, name);
+
+/** A minute after the node `a` was annotated for a drain. `prepare` runs before that. */
+export async function requested(drain = {}, prepare = () => undefined) {
+  const world = new DrainWorld(drain);
   await prepare(world);
   await world.annotate('a', 'requested');
   await world.pass(MINUTE_MS);

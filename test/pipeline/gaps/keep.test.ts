@@ -30,7 +30,7 @@ async function sweepFor(world, minutes) {
 }
 const gapsIn = ({ table }) => readGaps(table, { from: 0, to: Infinity });
 
-/** Wanted, served, in gaps and blind, from the start until now. */
+/** The report's node-minutes since the start, as [wanted, served, in gaps, blind]. */
 async function nodeMinutesIn(world, now = world.now) {
   const period = { from: NOW, to: world.now };
   const [censuses, gaps] = [await readCensuses(world.table, period, now), await gapsIn(world)];
