@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { bindPod } from '../../lib/remedies/bind-pod.ts';
 import { aDaemonPod, aDaemonSet, NOW } from '../coverage/builders.ts';
 import { aSizedNode, aTenant, averseTo, aWaitingPod, CLAIM } from '../coverage/fit/builders.ts';
-import { aRecorder, objecting, planOn } from './fitting.ts';
+import { aRecorder, objecting, planOn } from './plans.ts';
 
 const agent = aDaemonSet();
 

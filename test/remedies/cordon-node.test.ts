@@ -3,9 +3,8 @@ import { MINUTE_MS } from '../../lib/base/time.ts';
 import { marks } from '../../lib/coverage/marks.ts';
 import { uncordonJob } from '../../lib/messaging/jobs.ts';
 import { CORDONED } from '../../lib/remedies/cordon-node.ts';
-import { Controls } from '../../lib/safety/controls.ts';
-import { aDaemonPod, aDaemonSet, aNode, LONG_AGO, NOW } from '../coverage/builders.ts';
-import { World } from '../pipeline/world.ts';
+import { aDaemonPod, aDaemonSet, aNode, LONG_AGO } from '../coverage/builders.ts';
+import { impose, World } from '../pipeline/world.ts';
 
 const ID = 'kube-system/agent@worker-1';
 const OURS = { cordoned: true, labels: { [CORDONED]: 'v1' } };
@@ -121,11 +120,7 @@ describe('a cordon of ours', () => {
     { story: 'the daemon still fails', arrange: (world) => world.fail(1) },
     { story: 'the node is being drained', arrange: (world) => (world.annotations = { [marks.drainState]: '{}' }) },
     { story: 'the node is hands-off', arrange: (world) => world.edit('worker-1', { handsOff: true }) },
-    {
-      story: 'changes are paused',
-      arrange: ({ table }) =>
-        new Controls(table).impose({ id: 'pause', kind: 'pause', by: 'lead', reason: 'upgrade', since: NOW }),
-    },
+    { story: 'changes are paused', arrange: (world) => impose(world, { kind: 'pause' }) },
   ])('stays while $story', async ({ arrange }) => {
     const world = await cordonedWorld();
     world.fail(0);

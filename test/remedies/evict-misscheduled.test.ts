@@ -6,7 +6,7 @@ import { aDaemonPod, aDaemonSet, aNode, judged, settingsWith } from '../coverage
 import { aTenant } from '../coverage/fit/builders.ts';
 import { World } from '../pipeline/world.ts';
 import { AUTO, STRAY } from './engine/stray.ts';
-import { aRecorder, objecting, planOn } from './fitting.ts';
+import { aRecorder, objecting, planOn } from './plans.ts';
 
 const CRITICAL = { priorityClass: 'system-node-critical' };
 const NODE_AGENT = { template: { ...aDaemonSet().template, mountsHostPath: true } };

@@ -8,7 +8,7 @@ import { Approvals } from '../../lib/safety/approvals.ts';
 import { OUT_OF_SERVICE } from '../../lib/safety/proof.ts';
 import { aDaemonPod, aDaemonSet, aNode, LONG_AGO } from '../coverage/builders.ts';
 import { World } from '../pipeline/world.ts';
-import { aRecorder, objecting, planOn } from './fitting.ts';
+import { aRecorder, objecting, planOn } from './plans.ts';
 
 const UNREACHABLE = { key: 'node.kubernetes.io/unreachable', effect: 'NoSchedule' };
 const lost = aNode('worker-1', { ready: { status: 'Unknown', since: LONG_AGO }, taints: [UNREACHABLE] });
@@ -41,7 +41,7 @@ describe('force-delete-pod', () => {
     { story: 'the node is out of service', view: { nodes: [dead] }, inDoubt: false },
     { story: 'the Node is gone', view: { nodes: [] }, inDoubt: false },
     { story: 'it holds up a deletion', view: { daemonSets: [{ ...tolerant, deletedAt: LONG_AGO }] }, inDoubt: true },
-  ])('when $story, that it must ask is $inDoubt', async ({ view, inDoubt }) => {
+  ])('needs a person’s approval when $story: $inDoubt', async ({ view, inDoubt }) => {
     expect(await plan(view)).toMatchObject({ kind: 'plan', inDoubt });
   });
 
@@ -83,7 +83,7 @@ describe('delete-node', () => {
   });
 });
 
-describe('on the one path', () => {
+describe('in the pipeline', () => {
   async function worldWith(view, policies = {}) {
     const world = new World({ grace: { stranded: '0s' }, remedies: { policies } });
     world.set(view);

@@ -5,7 +5,7 @@ import { ClusterError } from '../../lib/kubernetes/errors.ts';
 import { makeRoom } from '../../lib/remedies/make-room.ts';
 import { aDaemonPod, aDaemonSet, NOW } from '../coverage/builders.ts';
 import { aSizedNode, aTenant, averseTo, aWaitingPod, CLAIM } from '../coverage/fit/builders.ts';
-import { aRecorder, objecting, planOn } from './fitting.ts';
+import { aRecorder, objecting, planOn } from './plans.ts';
 
 const agent = aDaemonSet();
 const spare = (name = 'worker-2', cpu = '4', fields = {}) => aSizedNode(name, { cpu }, fields);

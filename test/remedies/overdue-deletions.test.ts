@@ -4,7 +4,7 @@ import { recreateDaemonSet } from '../../lib/remedies/recreate-daemonset.ts';
 import { aDaemonPod, aDaemonSet, aNode, judged, settingsWith } from '../coverage/builders.ts';
 import { aTenant } from '../coverage/fit/builders.ts';
 import { World } from '../pipeline/world.ts';
-import { objecting } from './fitting.ts';
+import { objecting } from './plans.ts';
 
 const constraints = { ...aDaemonSet().constraints, nodeSelector: { network: 'cni' } };
 const cni = aDaemonSet('cni', { priorityClass: 'system-node-critical', constraints });
@@ -43,7 +43,7 @@ test.each([
   );
 });
 
-test('nor does one for a drifted status, which such a pod causes by itself', async () => {
+test('no nudge goes out for a drifted status, which a pod that is due for deletion causes by itself', async () => {
   const status = { observedGeneration: 1, desired: 2, current: 2, ready: 2, updated: 2, misscheduled: 0 };
   const world = await after({ ...staleView({ daemonSet: { ...cni, status } }), nodes: [served, unlabelled] });
 
@@ -51,7 +51,7 @@ test('nor does one for a drifted status, which such a pod causes by itself', asy
   expect(world.changes).toEqual([]);
 });
 
-test('nor one of that Node, for another DaemonSet', async () => {
+test('the Node of a pod that is due for deletion is not nudged for another DaemonSet', async () => {
   const agent = aDaemonSet();
   const { pods } = staleView();
   const world = await after({
@@ -63,7 +63,7 @@ test('nor one of that Node, for another DaemonSet', async () => {
   expect(new Set(world.changes.map(({ remedy }) => remedy))).toEqual(new Set(['nudge-daemonset']));
 });
 
-test('nor is the DaemonSet recreated', async () => {
+test('the DaemonSet of a pod that is due for deletion is not recreated', async () => {
   const whole = judged(staleView());
   const fault = whole.faults.find(({ rule }) => rule === 'missing');
   const api = { find: async () => ({ metadata: { uid: cni.uid } }) };

@@ -4,7 +4,7 @@ import { MINUTE_MS } from '../../lib/base/time.ts';
 import { restartPod } from '../../lib/remedies/restart-pod.ts';
 import { aDaemonPod, aDaemonSet, LONG_AGO, NOW } from '../coverage/builders.ts';
 import { aSizedNode, aTenant, CLAIM } from '../coverage/fit/builders.ts';
-import { aRecorder, objecting, planOn } from './fitting.ts';
+import { aRecorder, objecting, planOn } from './plans.ts';
 
 const agent = aDaemonSet();
 const other = aDaemonSet('other');
@@ -33,9 +33,9 @@ function plan({ size = 5, failing = 1, node, daemonSet, spec, fields, pods = [],
     tolerations: [{ operator: 'Exists' }],
     ...spec,
   });
-  const unreadyCause = { ready: { status: 'False', since: LONG_AGO }, ...waitingOn('CrashLoopBackOff'), ...fields };
+  const unready = { ready: { status: 'False', since: LONG_AGO }, ...waitingOn('CrashLoopBackOff'), ...fields };
   const daemons = nodes.map((each, index) =>
-    aDaemonPod(agent, each, { demand, constraints, revision: 'abc', ...(index < failing && unreadyCause) }),
+    aDaemonPod(agent, each, { demand, constraints, revision: 'abc', ...(index < failing && unready) }),
   );
   return planOn(restartPod, {
     nodes: [...nodes, ...uncovered],
@@ -69,8 +69,8 @@ test('leaves a pod that a disruption budget protects', async () => {
 });
 
 test.each([
-  { story: 'two nodes of five ail', failing: 2 },
-  { story: 'a fifth of the nodes ail', failing: 3, size: 15 },
+  { story: 'two nodes of five fail', failing: 2 },
+  { story: 'a fifth of the nodes fail', failing: 3, size: 15 },
   { story: 'the pod completed at a reboot', fields: { phase: 'Succeeded' } },
   { story: 'the pod is of the current template', view: revised('abc') },
   { story: 'a new pod fits in the room of the old', pods: tenantOf('800m') },
@@ -88,8 +88,8 @@ test.each([
 });
 
 test.each([
-  { story: 'over a fifth of the nodes ail', failing: 3, size: 14, because: 'unready on 3 of 14 nodes' },
-  { story: 'both nodes of two ail', failing: 2, size: 2, because: 'unready on 2 of 2 nodes' },
+  { story: 'over a fifth of the nodes fail', failing: 3, size: 14, because: 'unready on 3 of 14 nodes' },
+  { story: 'both nodes of two fail', failing: 2, size: 2, because: 'unready on 2 of 2 nodes' },
   { story: 'the node runs Windows', node: { labels: { 'kubernetes.io/os': 'windows' } }, because: 'runs Windows' },
   { story: 'a Secret is missing', fields: waitingOn('CreateContainerConfigError'), because: 'same configuration' },
   { story: 'the sandbox does not start', fields: waitingOn('ContainerCreating'), because: 'IP address' },

@@ -132,7 +132,7 @@ test.each([
   { story: 'for another cause', changes: { when: { causes: ['node-gone'] } } },
   { story: 'for another severity', changes: { when: { rules: ['stranded'], severities: ['critical'] } } },
   { story: 'that is no remedy', changes: { remedy: undefined } },
-])('a hook $story is not on the ladder', async ({ changes }) => {
+])('a hook $story is not among the remedies of the finding', async ({ changes }) => {
   const world = await worldWithLostNode({ hooks: [{ ...hook, ...changes }] });
 
   expect((await world.record(ID)).finding.remedies).not.toContain('run-hook');

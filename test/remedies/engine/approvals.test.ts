@@ -4,6 +4,7 @@ import { decideAndQueue } from '../../../lib/pipeline/decisions.ts';
 import { Approvals } from '../../../lib/safety/approvals.ts';
 import { Controls } from '../../../lib/safety/controls.ts';
 import { aNode } from '../../coverage/builders.ts';
+import { impose } from '../../pipeline/world.ts';
 import { STRAY, strayPod, taintedNode, worldWithStrayPod } from './stray.ts';
 
 async function worldWithRequest(settings) {
@@ -56,13 +57,7 @@ test('a request that expires escalates the finding, and is not made again', asyn
 
 test('an approval passes through every guard again, and expires if one holds it up', async () => {
   const { world, answer, approval } = await worldWithRequest();
-  await new Controls(world.table).impose({
-    id: 'pause',
-    kind: 'pause',
-    by: 'lead',
-    reason: 'upgrade',
-    since: world.now,
-  });
+  await impose(world, { id: 'pause', kind: 'pause', reason: 'upgrade' });
 
   await answer('approved');
   await world.pass(MINUTE_MS);

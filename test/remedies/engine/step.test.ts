@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { HOUR_MS, MINUTE_MS } from '../../../lib/base/time.ts';
-import { Controls } from '../../../lib/safety/controls.ts';
 import { aDaemonPod, aDaemonSet, aNode, NOW } from '../../coverage/builders.ts';
+import { impose } from '../../pipeline/world.ts';
 import { AUTO, STRAY, strayPod, taintedNode, worldWithStrayPod } from './stray.ts';
 
 const nodesThat = (count, status) =>
@@ -15,9 +15,8 @@ const guardsOn = async (world) => (await world.attempts(STRAY)).at(-1).refusals.
 test('every guard that objects is on record at once', async () => {
   const nodes = [{ ...taintedNode, handsOff: true }, ...nodesThat(3, 'Unknown')];
   const world = await worldWithStrayPod({ mode: 'observe', remedies: AUTO }, { nodes });
-  const controls = new Controls(world.table);
-  await controls.impose({ id: 'pause', kind: 'pause', by: 'lead', reason: 'upgrade', since: NOW });
-  await controls.impose({ id: 's-1', kind: 'silence', nodes: ['worker-*'], by: 'lead', reason: 'known', since: NOW });
+  await impose(world, { id: 'pause', kind: 'pause' });
+  await impose(world, { id: 's-1', kind: 'silence', nodes: ['worker-*'] });
 
   await world.pass(0);
 
@@ -59,14 +58,7 @@ test.each([
   { story: 'its DaemonSet', silence: { daemonSet: 'kube-system/agent' }, deletions: 0 },
 ])('a silence for $story allows $deletions', async ({ silence, deletions }) => {
   const world = await worldWithStrayPod({ remedies: AUTO });
-  await new Controls(world.table).impose({
-    id: 's-1',
-    kind: 'silence',
-    by: 'lead',
-    reason: 'known',
-    since: NOW,
-    ...silence,
-  });
+  await impose(world, { kind: 'silence', ...silence });
   await world.pass(0);
 
   expect(world.deletions()).toHaveLength(deletions);
@@ -129,8 +121,8 @@ test('a fault that is merely ignored afterwards does not count as cured', async 
 });
 
 test('a worker that dies at any one of its writes has the change made once at most, and holds nothing up', async () => {
-  let survived = false;
-  for (let fatal = 1; !survived; fatal++) {
+  let deaths = 0;
+  for (let fatal = 1, survived = false; !survived; fatal++) {
     const world = await worldWithStrayPod({ remedies: AUTO });
     const { table } = world;
     let writes = 0;
@@ -141,6 +133,7 @@ test('a worker that dies at any one of its writes has the change made once at mo
     };
     world.ports.table = { get: table.get.bind(table), list: table.list.bind(table), put };
     survived = await Promise.race([world.deliver(world.queued.pop()).then(() => true), died.promise]);
+    if (!survived) deaths++;
 
     world.ports.table = table;
     for (let sweep = 0; sweep < 4; sweep++) await world.sweep().then(() => world.pass(5 * MINUTE_MS));
@@ -151,4 +144,6 @@ test('a worker that dies at any one of its writes has the change made once at mo
     );
     expect(world.queued).toEqual([]);
   }
+
+  expect(deaths).toBeGreaterThan(3);
 });

@@ -18,7 +18,7 @@ function viewWith(unserved) {
 }
 
 test.each([FARGATE, { type: 'virtual-kubelet' }])(
-  'nodes labelled %j, where no daemon runs, do not open it',
+  'nodes labelled %j, where no daemon runs, do not open the breaker',
   (labels) => {
     const judgement = judged(viewWith(nodesNamed('virtual', 10, labels)));
 
@@ -26,20 +26,20 @@ test.each([FARGATE, { type: 'virtual-kubelet' }])(
   },
 );
 
-test('nor do they keep it closed by their number', () => {
+test('nodes where no daemon runs do not keep the breaker closed by their number', () => {
   const judgement = judged(viewWith([...nodesNamed('bare', 3), ...nodesNamed('fargate', 50, FARGATE)]));
 
   expect(breakerOf(judgement, settingsWith())).toEqual({ open: true, troubled: 3, nodes: 6 });
 });
 
-test('a scan says when it is open, and only then', () => {
+test('a scan says when the breaker is open, and only then', () => {
   const notesWith = (count) => notesOf(reportOf(aScan(viewWith(nodesNamed('bare', count)))));
 
   expect(notesWith(3)).toEqual([{ label: 'Warning', text: expect.stringContaining('The breaker is open: 3 of 6') }]);
   expect(notesWith(2)).toEqual([]);
 });
 
-test('a sweep records its state, with the names that match nothing', async () => {
+test('a sweep records the breaker’s state, with the names that match nothing', async () => {
   const world = new World({ drain: { keep: ['default/cni'] } });
   world.set(viewWith(nodesNamed('bare', 3)));
 
