@@ -30,7 +30,7 @@ const takeOverFromKubectl = (api: KubernetesApi, path: string): Promise<Installe
     return api.send<Installed>({ method: 'PATCH', path, body: { metadata: { resourceVersion, managedFields } } });
   });
 
-/** `kubectl apply` drops only the fields that this annotation lists, so keeping it true leaves a way back. */
+/** `kubectl apply` drops only the fields that this annotation lists, so it is kept current for a return to kubectl. */
 function withLastApplied(manifest: Manifest, live: Installed | undefined): Manifest {
   if (live?.metadata.annotations?.[LAST_APPLIED] === undefined) return manifest;
   const annotations = { ...manifest.metadata.annotations, [LAST_APPLIED]: JSON.stringify(manifest) };
@@ -51,7 +51,7 @@ export async function applyObject(api: KubernetesApi, manifest: Manifest): Promi
   await send(api, manifest, await takeOverFromKubectl(api, pathOf(manifest)));
 }
 
-// Controllers write the rest at any time.
+/** Leaves out the status and the rest of the metadata, which controllers change at any time. */
 const contentOf = (object: Installed) => ({
   ...object,
   status: undefined,
@@ -62,7 +62,7 @@ const contentOf = (object: Installed) => ({
   },
 });
 
-/** By a dry run, so this throws whatever the API server or a webhook would answer. */
+/** Asks by a dry run, and so throws if the API server or a webhook would refuse the object. */
 export async function wouldChange(
   api: KubernetesApi,
   manifest: Manifest,

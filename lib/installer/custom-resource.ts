@@ -17,7 +17,7 @@ export interface InstallerProperties {
   Objects: string;
 }
 
-/** Of the resources that 0.1.0 gave to the CDK's kubectl function, one for each group of objects. */
+/** 0.1.0 had one resource with these for each group of objects, which the CDK's kubectl function applied. */
 interface ReleasedProperties {
   ClusterName: string;
   Manifest: string;
@@ -69,7 +69,7 @@ type InCluster = <Result>(work: (api: KubernetesApi) => Promise<Result>) => Prom
 
 /**
  * A new access entry or IAM policy reaches each server in its own time, so a refusal can come at any step, and the work
- * starts again. It gets a new token, since a server remembers what it thought of the last.
+ * starts again. It gets a new token, since a server caches its verdict on the last one.
  */
 const clusterOf =
   (name: string, ports: InstallerPorts): InCluster =>
@@ -172,7 +172,7 @@ async function carryOut(request: ResourceRequest, ports: InstallerPorts): Promis
   return {};
 }
 
-/** For the CDK's provider framework. */
+/** The `onEvent` handler for the CDK's provider framework. An error's message becomes CloudFormation's reason. */
 export async function onResourceRequest(request: ResourceRequest, ports: InstallerPorts): Promise<ResourceAnswer> {
   try {
     return await carryOut(request, ports);

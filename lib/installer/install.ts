@@ -30,7 +30,7 @@ export type Outcome = { kind: 'done' } | { kind: 'unfinished' | 'forwarder-unrea
 
 const REPLICA_SETS = `/apis/apps/v1/namespaces/${NAMESPACE}/replicasets`;
 
-/** Those of the revisions that Kubernetes keeps stay, for a rollback. */
+/** A bundle stays while any ReplicaSet mounts it, so that the Deployment can be rolled back. */
 const oldBundles: Stage = {
   title: 'Remove the bundles that no revision of the forwarder runs',
   async find(api) {

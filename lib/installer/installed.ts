@@ -61,8 +61,8 @@ const GENERATED_NAME =
   /^everynode$|^(everynode-)?(forwarder(-[0-9a-f]{10})?|evaluate|remediate(-create-.+)?|remedy-.+)$/;
 
 /**
- * Whether it may be deleted with nobody looking: some settings call for an object of that name. The hold is not among
- * them, since nodes may be held, by the CLI too, when the settings change or the stack goes.
+ * Whether it may be deleted without asking, because some settings generate an object of that name. The hold's policy
+ * may not: nodes can still be held, by the CLI too, when the settings change or the stack is deleted.
  */
 export const isDisposable = ({ metadata }: Manifest): boolean => GENERATED_NAME.test(metadata.name);
 

@@ -13,7 +13,7 @@ export interface Change {
   manifest: Manifest;
 }
 
-const TRIALS_AT_ONCE = 8;
+const DRY_RUNS_AT_ONCE = 8;
 
 export const describeChange = ({ verb, manifest }: Change): string => `${verb} ${titleOf(manifest)}`;
 
@@ -47,12 +47,14 @@ export async function planChanges(api: KubernetesApi, manifests: readonly Manife
   }
   if (manifests.some(({ kind }) => kind === 'ValidatingAdmissionPolicy')) await refuseUnlessPoliciesServed(api);
 
-  const changes = await pLimit(TRIALS_AT_ONCE).map(manifests, async (manifest): Promise<Change[]> => {
+  const changes = await pLimit(DRY_RUNS_AT_ONCE).map(manifests, async (manifest): Promise<Change[]> => {
     const live = await api.find<Installed>(pathOf(manifest));
     if (live) refuseUnlessUsable(live);
-    // The server tries nothing in a namespace that does not exist yet.
-    const canTry = namespace !== undefined || manifest.metadata.namespace === undefined;
-    return canTry && !(await wouldChange(api, manifest, live)) ? [] : [{ verb: live ? 'update' : 'create', manifest }];
+    // The API server refuses a dry run in a namespace that does not exist yet.
+    const canDryRun = namespace !== undefined || manifest.metadata.namespace === undefined;
+    return canDryRun && !(await wouldChange(api, manifest, live))
+      ? []
+      : [{ verb: live ? 'update' : 'create', manifest }];
   });
   return changes.flat();
 }

@@ -27,7 +27,7 @@ export const POLICIES: InstalledKind[] = ['ValidatingAdmissionPolicyBinding', 'V
 
 function whatHolds({ kind, metadata, status }: Installed): string | undefined {
   if (metadata.deletionTimestamp === undefined) return undefined;
-  // Those of a Namespace are all faults.
+  // Every condition of a Namespace reports something that blocks its deletion.
   const { conditions = [] } = (kind === 'Namespace' ? status : {}) as {
     conditions?: { status: string; message: string }[];
   };
@@ -63,7 +63,7 @@ export async function foreignObjectsIn(api: KubernetesApi): Promise<string[]> {
   return (await Promise.all(lists)).flat();
 }
 
-/** In this order, or a stack that still runs could act unconfined. */
+/** Run them in this order: without the policies, a stack that still has its rights could act unconfined. */
 export const removalStages = (
   isToGo: (object: Installed) => boolean,
 ): Record<'rights' | 'policies' | 'namespace', Stage> => ({

@@ -42,8 +42,8 @@ const isRolledOut = ({ metadata, spec, status }: RawDeployment) =>
 const conditionIn = ({ conditions }: { conditions?: Condition[] }, type: string, status: string) =>
   conditions?.find((condition) => condition.type === type && condition.status === status);
 
-/** The newest, which is of the revision that is rolling out. */
-async function unreadyPod(api: KubernetesApi): Promise<RawForwarderPod | undefined> {
+/** An older one may belong to the revision that is being replaced. */
+async function newestUnreadyPod(api: KubernetesApi): Promise<RawForwarderPod | undefined> {
   const pods = await api.list(
     paths.pods(NAMESPACE),
     { labelSelector: FORWARDER_SELECTOR },
@@ -66,7 +66,7 @@ function obstacleTo({ metadata, spec, status }: RawDeployment, pod: RawForwarder
   return [`pod ${pod.metadata.name}`, reason, ...(message ? [message] : [])].join(': ');
 }
 
-/** Only a person can end that wait. The pod goes on saying so for a while after they have. */
+/** Waiting does not cure a missing Secret. It is looked up, since the pod's message outlasts its creation. */
 async function lacksSecret(api: KubernetesApi, obstacle: string): Promise<boolean> {
   const [, name] = /secret "([-.\w]+)" not found/.exec(obstacle) ?? [];
   return name !== undefined && !(await api.find(`/api/v1/namespaces/${NAMESPACE}/secrets/${name}`));
@@ -105,7 +105,7 @@ export async function awaitRollout(
   await pollUntil(rolloutTimeoutMs, async () => {
     const deployment = await api.get<RawDeployment>(`${COLLECTIONS.Deployment}/${FORWARDER}`);
     const before = obstacle;
-    pod = await unreadyPod(api);
+    pod = await newestUnreadyPod(api);
     obstacle = isRolledOut(deployment) ? undefined : obstacleTo(deployment, pod);
     if (obstacle !== undefined && obstacle !== before) progress(`Waiting for the forwarder: ${obstacle}`);
     return obstacle === undefined || lacksSecret(api, obstacle);
