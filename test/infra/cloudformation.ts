@@ -8,7 +8,7 @@ export const MANIFEST_RESOURCE = 'Custom::AWSCDK-EKS-KubernetesResource';
 
 const NO_STACK = { template: { Resources: {} } };
 
-/** Each of the release's depends on the one before, so the order of the template is that of a deploy. */
+/** In the release each resource depends on the one before, so the order of the template is that of a deploy. */
 const stepsOf = ({ template }) => new Map(resourcesOf(template, MANIFEST_RESOURCE));
 const providerOf = ({ ServiceToken }) => ServiceToken['Fn::GetAtt'][0];
 
@@ -23,7 +23,7 @@ export function handlerBehind(provider, { template: { Resources } }) {
  * `template`, its `settings`, and the `bundle` in its function.
  */
 export class PlayedStack {
-  /** As `Delete by kubectl`. */
+  /** Those of the last deploy, such as `Delete by kubectl`. */
   calls = [];
   #version;
   #cluster;
@@ -100,7 +100,9 @@ export class PlayedStack {
         isStackBeingDeleted: async () => this.#isDeleted,
         bundle: version.bundle ?? forwarderBundle(),
         progress: () => undefined,
-        ...{ accessTimeoutMs: 0, rolloutTimeoutMs: 60_000, stageTimeoutMs: 60_000 },
+        accessTimeoutMs: 0,
+        rolloutTimeoutMs: 60_000,
+        stageTimeoutMs: 60_000,
         ...ports,
       },
     );

@@ -9,7 +9,7 @@ import { paths } from '../../lib/kubernetes/paths.ts';
 import { forwarderBundle } from '../../lib/manifests/forwarder-bundle.ts';
 import { forwarderManifests } from '../../lib/manifests/forwarder.ts';
 import { settingsWith } from '../coverage/builders.ts';
-import { FORWARDER_PATH, forwarderPod, observed, ourTitles, ourUids } from '../installer/objects.ts';
+import { FORWARDER_PATH, forwarderPodSpec, HOLD, observed, ourTitles, ourUids } from '../installer/objects.ts';
 import { eventually, startCluster } from '../lab/index.ts';
 import { recorded, V1 } from '../released/recordings.ts';
 import { PlayedStack } from './cloudformation.ts';
@@ -19,7 +19,6 @@ import { synthesize } from './synthesize.ts';
 
 const RELEASE = { template: recorded('templates/with-eks/everynode-prod.template.json') };
 const RELEASED_SETTINGS = parse(readFileSync(join(V1, 'settings/with-eks.yaml'), 'utf8'));
-const HOLD = ['ValidatingAdmissionPolicy everynode-hold', 'ValidatingAdmissionPolicyBinding everynode-hold'];
 const UNPULLABLE = { forwarder: { nodeImage: 'example.test/unpullable:1' } };
 
 function today(changes = {}) {
@@ -50,12 +49,12 @@ describe('a stack of the release', () => {
     { rollsBackWith: 'previous', by: 'kubectl' },
     { rollsBackWith: 'next', by: 'the installer' },
   ])('gets its forwarder back when an upgrade is rolled back by $by', async ({ rollsBackWith, by }) => {
-    const before = await forwarderPod(api);
+    const before = await forwarderPodSpec(api);
 
     await expect(stack.deploy(today(), { failsLater: true, rollsBackWith })).rejects.toThrow('another resource');
 
     expect(stack.calls).toEqual(['Update by the installer', `Update by ${by}`]);
-    expect(await forwarderPod(api)).toEqual(before);
+    expect(await forwarderPodSpec(api)).toEqual(before);
     expect(await ourUids(api)).toMatchObject(uidsOfRelease);
   });
 
@@ -83,7 +82,7 @@ describe('a stack of the release', () => {
     expect(new Set(stack.calls)).toEqual(new Set(['Update by the installer', 'Delete by the installer']));
     expect(await ourUids(api)).toMatchObject(uidsOfRelease);
     expect(await probeHold(api, 'held')).toBe('held');
-    const pod = await forwarderPod(api);
+    const pod = await forwarderPodSpec(api);
     expect(pod.containers[0].image).toBe(STOCK_NODE_IMAGE);
     expect(pod.nodeSelector).toEqual({ 'kubernetes.io/os': 'linux' });
   });
@@ -136,8 +135,8 @@ describe('an update', () => {
     JSON.stringify(await cluster.podsOf(await api.get(FORWARDER_PATH))).includes('ImagePullBackOff');
 
   test('whose forwarder cannot start fails with the reason, and is rolled back', async () => {
-    const before = { titles: await ourTitles(api), pod: await forwarderPod(api) };
-    // The time limit then runs out only once there is something to say.
+    const before = { titles: await ourTitles(api), pod: await forwarderPodSpec(api) };
+    // Pruning comes before the wait for the rollout, so holding it up lets the pod fail before that wait times out.
     const patient = observed(api, async ({ method }) => {
       if (method === 'DELETE') await eventually('a pull has failed', hasFailedPull);
     });
@@ -147,7 +146,7 @@ describe('an update', () => {
       /^The forwarder is not ready after \d+s: pod forwarder-\S+: ImagePullBackOff: Back-off pulling image$/,
     );
 
-    expect({ titles: await ourTitles(api), pod: await forwarderPod(api) }).toEqual(before);
+    expect({ titles: await ourTitles(api), pod: await forwarderPodSpec(api) }).toEqual(before);
   });
 
   test('to observe takes the rights away for good while the forwarder is down, which it did not touch', async () => {
@@ -165,7 +164,7 @@ describe('an update', () => {
 
     await stack.deploy(today({ eks: { forwarderIdentity: 'pod-identity' } }));
 
-    const pod = await forwarderPod(api);
+    const pod = await forwarderPodSpec(api);
     expect(JSON.stringify(pod)).not.toMatch(/AWS_ROLE_ARN|aws-token/);
     expect(pod.containers[0].env).toContainEqual({ name: 'HTTPS_PROXY', value: 'http://proxy' });
   });

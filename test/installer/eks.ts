@@ -4,7 +4,8 @@ import { json, text } from 'node:stream/consumers';
 
 /**
  * EKS as a function sees it: DescribeCluster for the cluster `prod`, and the webhook that tells the API server whose a
- * token is. `entry` says what a new access entry has come to at each request. CloudFormation gives `stackStatus`.
+ * token is. `entry` gives the state of the access entry at each request: `unknown` (401), `known` (403) or
+ * `administrator`. It also answers CloudFormation's DescribeStacks, with `stackStatus`.
  */
 export async function startEks() {
   const eks = { credentials: undefined, entry: () => 'administrator', stackStatus: undefined };

@@ -15,7 +15,7 @@ import { parseSettings } from '../../lib/pipeline/settings.ts';
 import { aNamespace, eventually, startCluster } from '../lab/index.ts';
 import { everynode, run } from '../support/run.ts';
 import { startEks } from './eks.ts';
-import { FORWARDER_PATH, forwarderPod, observed, ourObjects, ourTitles, ourUids } from './objects.ts';
+import { FORWARDER_PATH, forwarderPodSpec, HOLD, observed, ourObjects, ourTitles, ourUids } from './objects.ts';
 
 // One installation's life, in order: each test begins where the one before it ended.
 
@@ -97,13 +97,13 @@ describe('everynode install', () => {
 
   test('refuses the settings of a stack in another account, though its region and name are the same', async () => {
     const elsewhere = { forwarder: { ...forwarder, roleArn: 'arn:aws:iam::210987654321:role/forwarder' } };
-    const before = await forwarderPod(api);
+    const before = await forwarderPodSpec(api);
 
     const { status, stderr } = await cli(['install', '--yes'], elsewhere);
 
     expect(stderr).toContain('already serves the stack eu-west-1/prod of the account 123456789012');
     expect(status).toBe(2);
-    expect(await forwarderPod(api)).toEqual(before);
+    expect(await forwarderPodSpec(api)).toEqual(before);
   });
 
   test('says why no node takes the forwarder', async () => {
@@ -118,7 +118,7 @@ describe('everynode install', () => {
   });
 });
 
-describe('the applier', () => {
+describe('install()', () => {
   test('puts back what someone has removed or widened', async () => {
     const role = 'clusterrole/everynode-evaluate';
     const rules = [{ apiGroups: [''], resources: ['secrets'], verbs: ['list'] }];
@@ -158,8 +158,7 @@ describe('the applier', () => {
       ),
     );
 
-    const hold = ['ValidatingAdmissionPolicy everynode-hold', 'ValidatingAdmissionPolicyBinding everynode-hold'];
-    expect(await ourTitles(api)).toEqual([...[...manifests, ...theirs].map(titleOf), ...hold].sort());
+    expect(await ourTitles(api)).toEqual([...[...manifests, ...theirs].map(titleOf), ...HOLD].sort());
     expect(deleted.findLastIndex((path) => path.includes('rbac'))).toBeLessThan(
       deleted.findIndex((path) => path.includes('admission')),
     );
@@ -188,25 +187,26 @@ describe('the applier', () => {
 
     expect(await install(api, manifests, OPTIONS)).toEqual({ kind: 'done' });
 
-    const { containers, volumes } = await forwarderPod(api);
+    const { containers, volumes } = await forwarderPodSpec(api);
     expect(containers[0].command).toBeUndefined();
     expect(volumes.map(({ name }) => name)).toEqual(['aws-token']);
   });
 
   test('does not wait for a Secret that only a person can make', async () => {
-    const behave = cluster.nodes.misbehave(({ spec }) => spec.containers[0].image.includes('keyless'), 'config-error');
+    const recover = cluster.nodes.misbehave(({ spec }) => spec.containers[0].image.includes('keyless'), 'config-error');
     const manifests = manifestsWith({ mode: 'observe', forwarder: { ...forwarder, image: 'keyless' } });
 
     const { because } = await install(api, manifests, { ...OPTIONS, rolloutTimeoutMs: Infinity });
 
     expect(because).toMatch(/CreateContainerConfigError: secret "token" not found/);
-    behave();
+    recover();
   });
 });
 
 describe('the function, as it is built', () => {
   const folder = join(cwd, 'function');
-  const Objects = () => JSON.stringify(manifestsWith({ mode: 'observe' }).filter(({ kind }) => kind !== 'ConfigMap'));
+  const objectsJson = () =>
+    JSON.stringify(manifestsWith({ mode: 'observe' }).filter(({ kind }) => kind !== 'ConfigMap'));
 
   function invoke(RequestType, ClusterName, ids = {}) {
     const script = "await (await import('./index.mjs')).handler(JSON.parse(fs.readFileSync(0, 'utf8')))";
@@ -216,7 +216,7 @@ describe('the function, as it is built', () => {
       AWS_ACCESS_KEY_ID: 'a',
       AWS_SECRET_ACCESS_KEY: 'b',
     };
-    const input = JSON.stringify({ RequestType, ...ids, ResourceProperties: { ClusterName, Objects: Objects() } });
+    const input = JSON.stringify({ RequestType, ...ids, ResourceProperties: { ClusterName, Objects: objectsJson() } });
     return run([process.execPath, '--eval', script], { cwd: folder, env, input });
   }
 
@@ -232,7 +232,7 @@ describe('the function, as it is built', () => {
     expect(await invoke('Update', 'prod')).toMatchObject({ status: 0, stderr: '' });
 
     expect(entries).toEqual([]);
-    const { sources } = (await forwarderPod(api)).volumes.find(({ name }) => name === 'program').projected;
+    const { sources } = (await forwarderPodSpec(api)).volumes.find(({ name }) => name === 'program').projected;
     const parts = await Promise.all(
       sources.map(({ configMap }) => api.get(`/api/v1/namespaces/everynode/configmaps/${configMap.name}`)),
     );

@@ -2,6 +2,9 @@ import { COLLECTIONS, installedIn, titleOf } from '../../lib/installer/installed
 
 export const FORWARDER_PATH = `${COLLECTIONS.Deployment}/forwarder`;
 
+/** The titles of the objects that hold nodes, which outlive the stack. */
+export const HOLD = ['ValidatingAdmissionPolicy everynode-hold', 'ValidatingAdmissionPolicyBinding everynode-hold'];
+
 export const ourObjects = (api) => installedIn(api, Object.keys(COLLECTIONS));
 
 export const ourTitles = async (api) => (await ourObjects(api)).map(titleOf).sort();
@@ -10,9 +13,9 @@ export const ourTitles = async (api) => (await ourObjects(api)).map(titleOf).sor
 export const ourUids = async (api) =>
   Object.fromEntries((await ourObjects(api)).map((object) => [titleOf(object), object.metadata.uid]));
 
-export const forwarderPod = async (api) => (await api.get(FORWARDER_PATH)).spec.template.spec;
+export const forwarderPodSpec = async (api) => (await api.get(FORWARDER_PATH)).spec.template.spec;
 
-/** The same client, which shows each write that is no dry run to a function first. */
+/** A copy of the client that awaits `onWrite` before each write that is not a dry run. */
 export const observed = (api, onWrite) =>
   Object.assign(new api.constructor(api.connection), {
     async send(request) {
