@@ -66,8 +66,9 @@ test('each run installs only what is lacking, and set-up never prints to stdout'
 test('first runs at the same time install once', async () => {
   installConda();
 
-  await Promise.all([withTools(), withTools(), withTools()]);
+  const runs = await Promise.all([withTools(), withTools(), withTools()]);
 
+  expect(runs).toMatchObject(Array(3).fill({ status: 0, stdout: 'result\n' }));
   expect(installs()).toEqual(['node', 'packages']);
 });
 

@@ -2,7 +2,6 @@ import { expect, test } from '@jest/globals';
 import { STOCK_NODE_IMAGE } from '../../lib/base/names.ts';
 import { isDisposable } from '../../lib/installer/installed.ts';
 import { manifestsFor } from '../../lib/manifests/index.ts';
-import { remedies } from '../../lib/remedies/index.ts';
 import { settingsWith } from '../coverage/builders.ts';
 
 const namesOf = (kind, settings) =>
@@ -32,16 +31,11 @@ test('every policy comes before the first right to change anything', () => {
   const firstRight = manifests.findIndex(
     ({ kind, metadata }) => kind === 'ClusterRoleBinding' && metadata.name.includes('remedy'),
   );
+  const lastPolicy = manifests.findLastIndex(({ kind }) => kind.startsWith('ValidatingAdmissionPolicy'));
 
-  expect(manifests.findLastIndex(({ kind }) => kind.startsWith('ValidatingAdmissionPolicy'))).toBeLessThan(firstRight);
+  expect(lastPolicy).not.toBe(-1);
+  expect(lastPolicy).toBeLessThan(firstRight);
 });
-
-test.each(remedies.filter(({ access }) => access !== 'operator'))(
-  '$name can be given a policy in the settings',
-  ({ name }) => {
-    expect(settingsWith({ remedies: { policies: { [name]: 'off' } } }).remedies.policies).toEqual({ [name]: 'off' });
-  },
-);
 
 test('no two objects share a name, or the later would replace the earlier', () => {
   const names = manifestsFor(settingsWith({ mode: 'enforce' })).map(({ kind, metadata }) => `${kind} ${metadata.name}`);

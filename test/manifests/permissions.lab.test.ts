@@ -12,7 +12,8 @@ const agent = aDaemonSet('agent');
 let cluster;
 const pods = {};
 
-// Writes are dry runs, which pass through authorization and admission like real ones and leave the scene as it was.
+// Most writes are dry runs, which pass through authorization and admission like real ones and change nothing.
+// Those with the query `{}` are real.
 const dryRun = { dryRun: 'All' };
 const read = (path, query = {}) => ({ method: 'GET', path, query });
 const patch = (path, body) => ({ method: 'PATCH', path, query: dryRun, body });
@@ -49,7 +50,7 @@ const [LIVE, LOST, CORDONED] = ['live', 'lost', 'cordoned'].map(paths.node);
 const POD_REMOVERS = ['remedy-evict-misscheduled', 'remedy-restart-pod'];
 const READERS = ['evaluate', 'remediate'];
 
-/** Each deed, and the only accounts that may do it. */
+/** Each action, and the only accounts that may do it. */
 const matrix = [
   ['list pods', () => read(paths.pods()), ['forwarder', ...READERS]],
   ['watch nodes', () => read(paths.nodes(), { watch: 'true' }), ['forwarder']],

@@ -8,7 +8,7 @@ import { lossesIn, PROSE } from './losses.ts';
 import { recorded, V1 } from './recordings.ts';
 import { startAws, startCluster } from './stand-ins.ts';
 
-// Beside prose: what a later release may judge better, and the rights and digest of the manifests.
+// Fields whose values may change: prose, what a later release may judge better, and the manifests' rights and digest.
 const LOOSE = [
   ...PROSE,
   ...['outcomes[].reason', 'findings[].remedies', 'settling[].remedies'],

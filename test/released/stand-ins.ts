@@ -50,7 +50,7 @@ export async function startAws(items = []) {
     AWS_SECRET_ACCESS_KEY: 'dummy',
     AWS_EC2_METADATA_DISABLED: 'true',
   };
-  return { ...server, env, table };
+  return { ...server, env };
 }
 
 /** An API server that holds these objects, by path. Any other list is empty. Writes are noted and change nothing. */

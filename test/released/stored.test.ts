@@ -1,11 +1,11 @@
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { Ajv } from 'ajv';
+import { MINUTE_MS } from '../../lib/base/time.ts';
 import { Collection } from '../../lib/store/collection.ts';
 import { lossesIn, PROSE } from './losses.ts';
 import { recorded, SNAPSHOTS } from './recordings.ts';
 import { UpgradedWorld } from './world.ts';
 
-const MINUTE_MS = 60_000;
 const FINDING = 'default/agent@a';
 
 const fitsReleasedSchema = new Ajv({ validateFormats: false }).compile(recorded('events.schema.json'));

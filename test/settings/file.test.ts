@@ -4,8 +4,12 @@ import { useFolders } from '../dumps/samples.ts';
 
 const { fileWith } = useFolders();
 const TEXT = 'version: 1\ncluster: prod\n';
+const WINDOWS_TEXT = `\uFEFF${TEXT.replaceAll('\n', '\r\n')}`;
 
 test.each([
+  { story: 'JSON', content: JSON.stringify({ version: 1, cluster: 'prod' }) },
+  { story: 'YAML with a byte-order mark and CRLF', content: WINDOWS_TEXT },
+  { story: 'UTF-16 from PowerShell', content: Buffer.from(WINDOWS_TEXT, 'utf16le') },
   { story: 'UTF-16 without a byte-order mark', content: Buffer.from(TEXT, 'utf16le') },
   { story: 'carriage returns for line ends', content: TEXT.replaceAll('\n', '\r') },
   { story: 'no-break spaces', content: TEXT.replaceAll(' ', '\u00A0') },
