@@ -5,7 +5,7 @@ import { fleetPageOf } from '../../lib/cli/fleet/scan-page.ts';
 import { mapDataOf } from '../../lib/cli/html/map-data.ts';
 import { reportOf } from '../../lib/cli/scan/report.ts';
 import { anUnrulyScan, UNRULY } from '../cli/scans.ts';
-import { anEksScan } from './eks.ts';
+import { anEksScan } from './eks-scan.ts';
 import { complaints, open, page, pageUrl, requests, rows, textOf } from './open-page.ts';
 
 function scanned(context, read) {

@@ -1,8 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import { printable } from '../../lib/base/printable.ts';
-import { anUnrulyScan, aScan, UNRULY } from '../cli/scans.ts';
+import { MINUTE_MS } from '../../lib/base/time.ts';
+import { anUnrulyScan, aScan, aStatus, UNRULY } from '../cli/scans.ts';
+import { aDaemonPod, aDaemonSet, aNode, NOW } from '../coverage/builders.ts';
 import { ROOT, run } from '../support/run.ts';
-import { aLargeScan, nodeName } from './cluster.ts';
+import { aLargeScan, nodeName } from './large-scan.ts';
 import { complaints, htmlOf, open, page, pageUrl, requests, rows, textOf } from './open-page.ts';
 
 describe('with 5,000 nodes', () => {
@@ -99,6 +101,44 @@ test('Copy puts a command on the clipboard', async () => {
   await page.getByText('Copied').waitFor();
 
   expect(await page.evaluate('navigator.clipboard.readText()')).toBe('everynode explain kube-system/agent worker-1');
+});
+
+test('"Copied" goes back to "Copy"', async () => {
+  await open(htmlOf(aScan({})), { permissions: ['clipboard-write'] });
+  await page.clock.install();
+  await page.clock.pauseAt(Date.now() + 60 * MINUTE_MS);
+  const button = page.locator('#details .copy').last();
+  await button.click();
+  await page.getByText('Copied').waitFor();
+  await page.clock.runFor(MINUTE_MS);
+
+  expect(await button.textContent()).toBe('Copy');
+});
+
+test.each([
+  { options: { context: 'prod eu', kubeconfig: 'k' }, flags: "--kubeconfig=k '--context=prod eu'" },
+  {
+    options: { filename: ['a.json', 'b'], config: 's.yaml', now: NOW },
+    flags: '--filename=a.json --filename=b --config=s.yaml --now=2026-03-01T12:00:00Z',
+  },
+])('explain is asked about the same input: $flags', async ({ options, flags }) => {
+  await open(htmlOf(aScan({}), options));
+
+  expect(await page.locator('#details code').last().textContent()).toBe(
+    `everynode explain kube-system/agent worker-1 ${flags}`,
+  );
+});
+
+test('a settling fault of a whole DaemonSet is listed, counted and marked on its column', async () => {
+  const daemonSet = aDaemonSet('agent', { templateGeneration: 2, status: { ...aStatus(1), updated: 0 } });
+  const outdated = aDaemonPod(daemonSet, aNode(), { templateGeneration: 1, createdAt: NOW - 10 * MINUTE_MS });
+  await open(htmlOf(aScan({ daemonSets: [daemonSet], pods: [outdated] })));
+
+  expect(await textOf('h1')).toBe('No findings, 1 settling');
+  expect(await textOf('#settling')).toContain('rollout-stalled');
+  expect(await textOf('#details')).toContain('rollout-stalled');
+  expect(await textOf('#daemonsets')).toContain('1 settling');
+  expect(await textOf('#grid thead .mark')).toBe('◐');
 });
 
 test('a cluster without DaemonSets makes an empty map', async () => {

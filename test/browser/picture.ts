@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pageOf } from '../../lib/cli/html/page.ts';
 import { reportOf } from '../../lib/cli/scan/report.ts';
 import { launchChromium } from './chromium.ts';
-import { anEksScan } from './eks.ts';
+import { anEksScan } from './eks-scan.ts';
 
 const scan = anEksScan();
 const browser = await launchChromium();

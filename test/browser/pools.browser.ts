@@ -1,8 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { MINUTE_MS } from '../../lib/base/time.ts';
-import { aScan, aStatus } from '../cli/scans.ts';
-import { aDaemonPod, aDaemonSet, aNode, NOW } from '../coverage/builders.ts';
-import { anEksScan, eksName, HELD, instanceOf, ipOf } from './eks.ts';
+import { anEksScan, eksName, HELD, instanceOf, ipOf, JUST_JOINED } from './eks-scan.ts';
 import { complaints, htmlOf, open, page, rows, textOf } from './open-page.ts';
 
 const eks = htmlOf(anEksScan());
@@ -128,44 +125,6 @@ describe('finding the way back', () => {
   });
 });
 
-test.each([
-  { options: { context: 'prod eu', kubeconfig: 'k' }, flags: "--kubeconfig=k '--context=prod eu'" },
-  {
-    options: { filename: ['a.json', 'b'], config: 's.yaml', now: NOW },
-    flags: '--filename=a.json --filename=b --config=s.yaml --now=2026-03-01T12:00:00Z',
-  },
-])('explain is asked about the same input: $flags', async ({ options, flags }) => {
-  await open(htmlOf(aScan({}), options));
-
-  expect(await page.locator('#details code').last().textContent()).toBe(
-    `everynode explain kube-system/agent worker-1 ${flags}`,
-  );
-});
-
-test('a settling fault of a whole DaemonSet is listed, counted and marked on its column', async () => {
-  const daemonSet = aDaemonSet('agent', { templateGeneration: 2, status: { ...aStatus(1), updated: 0 } });
-  const outdated = aDaemonPod(daemonSet, aNode(), { templateGeneration: 1, createdAt: NOW - 10 * MINUTE_MS });
-  await open(htmlOf(aScan({ daemonSets: [daemonSet], pods: [outdated] })));
-
-  expect(await textOf('h1')).toBe('No findings, 1 settling');
-  expect(await textOf('#settling')).toContain('rollout-stalled');
-  expect(await textOf('#details')).toContain('rollout-stalled');
-  expect(await textOf('#daemonsets')).toContain('1 settling');
-  expect(await textOf('#grid thead .mark')).toBe('◐');
-});
-
-test('"Copied" goes back to "Copy"', async () => {
-  await open(htmlOf(aScan({})), { permissions: ['clipboard-write'] });
-  await page.clock.install();
-  await page.clock.pauseAt(Date.now() + 60 * MINUTE_MS);
-  const button = page.locator('#details .copy').last();
-  await button.click();
-  await page.getByText('Copied').waitFor();
-  await page.clock.runFor(MINUTE_MS);
-
-  expect(await button.textContent()).toBe('Copy');
-});
-
 describe('other media', () => {
   const overflowing = (selector: string) =>
     page.$$eval(selector, (all) =>
@@ -189,7 +148,7 @@ describe('other media', () => {
     await page.emulateMedia({ media: 'print' });
 
     expect(await overflowing('#scroller, .card')).toEqual([]);
-    expect(await page.innerText('#settling')).toContain(`${eksName(985)} is eligible for`);
+    expect(await page.innerText('#settling')).toContain(`${eksName(JUST_JOINED)} is eligible for`);
   });
 
   test('without JavaScript there is no dead control, and the findings come first', async () => {

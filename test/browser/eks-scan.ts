@@ -1,8 +1,8 @@
-import { aDaemonSetWith, aScan, aStatus } from '../cli/scans.ts';
-import { aDaemonPod, aNode, NOW } from '../coverage/builders.ts';
 import { eligibilityOf } from '../../lib/coverage/eligibility.ts';
 import { parseLabelSelector } from '../../lib/coverage/label-selector.ts';
 import { marks } from '../../lib/coverage/marks.ts';
+import { aDaemonSetWith, aScan, aStatus } from '../cli/scans.ts';
+import { aDaemonPod, aNode, NOW } from '../coverage/builders.ts';
 
 const taint = (key, value) => ({ key, value, effect: 'NoSchedule' });
 const tolerating = (...keys) => ({
@@ -49,10 +49,11 @@ export const instanceOf = (at: number) => `i-0a1b2c3d4e5f6${at.toString(16).padS
 const GAPS = { 'aws-node': [17], 'fluent-bit': [431, 432, 433] };
 export const HELD = 700;
 const IGNORED = 701;
+export const JUST_JOINED = 985;
 
 /**
  * 1,000 nodes in 8 pools. The sensor is required on payments, and skips it and batch. aws-node and fluent-bit lack a few
- * pods. In batch, a drain holds one node and another is ignored.
+ * pods. In batch, a drain holds one node and another is ignored. One node of ingress has only just joined.
  */
 export function anEksScan() {
   const nodes = POOLS.flatMap((pool) => Array(pool.size).fill(pool)).map(({ pool, taints = [], labels }, at) =>
@@ -63,7 +64,7 @@ export function anEksScan() {
       ips: [ipOf(at)],
       held: at === HELD,
       ignored: at === IGNORED,
-      ...(at === 985 && { createdAt: NOW - 5000 }),
+      ...(at === JUST_JOINED && { createdAt: NOW - 5000 }),
     }),
   );
   const daemonSets = Object.entries(DAEMONSETS).map(([id, constraints]) => {
@@ -71,7 +72,7 @@ export function anEksScan() {
     return aDaemonSetWith(constraints, name, { id, namespace, ...FIELDS[name] });
   });
   const pods = daemonSets.flatMap((daemonSet) => {
-    const lacking = [HELD, 985, ...(GAPS[daemonSet.name] ?? [])];
+    const lacking = [HELD, JUST_JOINED, ...(GAPS[daemonSet.name] ?? [])];
     const own = nodes.filter((node, at) => eligibilityOf(daemonSet, node).kind === 'eligible' && !lacking.includes(at));
     daemonSet.status = aStatus(own.length);
     return own.map((node) => aDaemonPod(daemonSet, node));
