@@ -1,12 +1,18 @@
 import { spawnSync } from 'node:child_process';
 import { cpSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { LAB_SLACK } from '../../lab/slack/index.ts';
 import { built } from '../rig/built.ts';
-import { EVERY_FEATURE } from '../rig/stack.ts';
 import { median, type Measure } from '../rig/timing.ts';
 
 const RUNS = 15;
-const STACK = { version: 1, cluster: 'bench', ...EVERY_FEATURE, pagerduty: { secret: 'pagerduty' } };
+const STACK = {
+  version: 1,
+  cluster: 'bench',
+  slack: LAB_SLACK,
+  hooks: [{ name: 'pager', webhook: { url: 'https://pager.example', secret: 'pager' } }],
+  pagerduty: { secret: 'pagerduty' },
+};
 const RECEIVER = { version: 1, secret: 'slack', clusters: [{ address: '123456789012/us-east-1/bench' }] };
 
 export const bundles: Measure = async (workspace) => {

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundle } from '../../../infra/bundle.ts';
 import { forwarderManifests } from '../../../lib/manifests/forwarder.ts';
@@ -10,7 +9,7 @@ import { serveFleet } from '../rig/fleet-server.ts';
 import { GeneratedFleet, LARGEST } from '../rig/fleet.ts';
 import { generatedNode } from '../rig/objects.ts';
 import { QuickAws } from '../rig/quick-aws.ts';
-import { mbOfKib, megabytes, type Measure } from '../rig/timing.ts';
+import { megabytes, peakMbOf, type Measure } from '../rig/timing.ts';
 
 const PATIENCE = { timeoutMs: 600_000 };
 
@@ -52,7 +51,7 @@ export const forwarder: Measure = async (workspace) => {
   modify({ ...generatedNode(0), spec: { unschedulable: true } });
   await eventually('the change is forwarded', () => hints().some(({ detail }) => detail.node), PATIENCE);
 
-  const mb = mbOfKib(Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]));
+  const mb = peakMbOf(child.pid);
   const forNoise = hints().length - atStart - 1;
   return [
     {

@@ -6,7 +6,7 @@ import { GeneratedFleet, LARGEST } from '../rig/fleet.ts';
 import { nodeName } from '../rig/objects.ts';
 import { CLUSTER, longestInvocation } from '../rig/stack.ts';
 import { seconds, timed, type Measure } from '../rig/timing.ts';
-import { startStackWithSlack } from '../rig/with-slack.ts';
+import { startStackWithNotifiers } from '../rig/with-notifiers.ts';
 
 const DAEMON_SET = 'kube-system/agent-0';
 const LIMIT_KB = { item: 400, message: 1024, event: 1024 };
@@ -22,7 +22,11 @@ const distinct = (values: unknown[]) => new Set(values).size;
 export const incident: Measure = async (workspace) => {
   const fleet = new GeneratedFleet(LARGEST);
   const { credentials } = await serveFleet(workspace, fleet, { delayMs: KUBERNETES_CALL_MS });
-  const { aws, slack, pagerDuty, consumers, ...stack } = await startStackWithSlack(workspace, credentials, settings);
+  const { aws, slack, pagerDuty, consumers, ...stack } = await startStackWithNotifiers(
+    workspace,
+    credentials,
+    settings,
+  );
   aws.delayMs = WAIT_PER_CALL_MS;
 
   // No schedule fires, so no later sweep makes up for anything that is lost.

@@ -16,7 +16,7 @@ import { measured, median, megabytes, seconds, timed, type Measure, type Row } f
 const [NODES, DAEMON_SETS, RUNS] = [1000, 10, 7];
 const SLOW_LINK = { megabits: 20, roundTripMs: 50 };
 /** With one container, its status and what the API server adds, these make a pod of about 8 KB. */
-const SETTINGS = 7;
+const ENV_VARIABLES = 7;
 const annotations = Object.fromEntries(
   Array.from({ length: 6 }, (_, index) => [`checksum.example/config-${index}`, `${index}`.repeat(64)]),
 );
@@ -27,7 +27,7 @@ async function fill(cluster: Cluster): Promise<void> {
   const create = (path: string, body: object) => cluster.api.send({ method: 'POST', path, body });
   const report = (path: string, status: object) =>
     cluster.api.send({ method: 'PATCH', path: `${path}/status`, body: { status } });
-  const spec = podSpec('agent', SETTINGS);
+  const spec = podSpec('agent', ENV_VARIABLES);
   spec.containers.length = 1;
   const owners = await Promise.all(
     Array.from({ length: DAEMON_SETS }, (_, index) =>

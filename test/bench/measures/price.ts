@@ -10,7 +10,7 @@ import { serveFleet } from '../rig/fleet-server.ts';
 import { GeneratedFleet } from '../rig/fleet.ts';
 import { CLUSTER } from '../rig/stack.ts';
 import type { Measure } from '../rig/timing.ts';
-import { startStackWithSlack } from '../rig/with-slack.ts';
+import { startStackWithNotifiers } from '../rig/with-notifiers.ts';
 
 const [DAEMON_SETS, OTHERS_PER_NODE, REPLACED_A_DAY] = [10, 10, 0.2];
 const [FORWARDERS, SWEEP_EVERY_MINUTES] = [2, 5];
@@ -31,7 +31,7 @@ async function replacingANode(workspace: Workspace) {
   await cluster.apply(agents);
   await served('node-0');
 
-  const stack = await startStackWithSlack(workspace, cluster.credentials, SLACK_AND_PAGER);
+  const stack = await startStackWithNotifiers(workspace, cluster.credentials, SLACK_AND_PAGER);
   const env = { KUBECONFIG: cluster.kubeconfig, EVERYNODE_CLUSTER: CLUSTER, EVERYNODE_BUS: names.bus(CLUSTER) };
   const forwarders = Array.from({ length: FORWARDERS }, () =>
     prepareForwarder(workspace, {
@@ -71,7 +71,11 @@ export const price: Measure = async (workspace) => {
   const replacement = await replacingANode(own).finally(() => own.close());
 
   const fleet = new GeneratedFleet({ nodes: 0, daemonSets: DAEMON_SETS, othersPerNode: OTHERS_PER_NODE });
-  const stack = await startStackWithSlack(workspace, (await serveFleet(workspace, fleet)).credentials, SLACK_AND_PAGER);
+  const stack = await startStackWithNotifiers(
+    workspace,
+    (await serveFleet(workspace, fleet)).credentials,
+    SLACK_AND_PAGER,
+  );
   const heartbeat = await priceOf(
     stack,
     () => (stack.aws.publish(hint('forwarder', CLUSTER, 'Heartbeat', { forwarder: 'bench' })), stack.drain()),
@@ -86,7 +90,7 @@ export const price: Measure = async (workspace) => {
     const sweep = await priceOf(stack, () => (stack.fireSchedules(), stack.drain(REFRESHES)));
     const sweeps = ((sweep + tombstones) * MINUTES_A_MONTH) / SWEEP_EVERY_MINUTES;
     const churn = replacement.price * replacedADay * DAYS_A_MONTH;
-    const fixed = dollars(standing(stack.template, stack, SECRETS));
+    const fixed = dollars(standing(stack, SECRETS));
     const total = fixed + heartbeats + sweeps + churn;
     rows.push({
       measure: `List price a month, ${nodes.toLocaleString('en')} nodes with ${replacedADay.toLocaleString('en')} replaced a day`,

@@ -2,7 +2,7 @@ import { LAB_SLACK } from '../../lab/slack/index.ts';
 import { serveFleet } from '../rig/fleet-server.ts';
 import { GeneratedFleet } from '../rig/fleet.ts';
 import type { Measure } from '../rig/timing.ts';
-import { startStackWithSlack } from '../rig/with-slack.ts';
+import { startStackWithNotifiers } from '../rig/with-notifiers.ts';
 
 const NODES = [10, 100];
 const settings = {
@@ -18,7 +18,11 @@ export const quietSweep: Measure = async (workspace) => {
   fleet.crash(1);
   fleet.size.daemonSets++;
   const { credentials } = await serveFleet(workspace, fleet);
-  const { aws, slack, pagerDuty, consumers, ...stack } = await startStackWithSlack(workspace, credentials, settings);
+  const { aws, slack, pagerDuty, consumers, ...stack } = await startStackWithNotifiers(
+    workspace,
+    credentials,
+    settings,
+  );
 
   async function sweep() {
     stack.fireSchedules();

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { serveManifests } from '../../../lib/manifests/serve.ts';
 import { identityOf } from '../../lab/cluster/cluster.ts';
 import { eventually, freePort } from '../../lab/index.ts';
@@ -6,7 +5,7 @@ import { LOOPBACK } from '../../lab/ports.ts';
 import { builtCli } from '../rig/built.ts';
 import { serveFleet } from '../rig/fleet-server.ts';
 import { GeneratedFleet, LARGEST } from '../rig/fleet.ts';
-import { mbOfKib, megabytes, type Measure } from '../rig/timing.ts';
+import { megabytes, peakMbOf, type Measure } from '../rig/timing.ts';
 
 const SCANS = 4;
 
@@ -32,7 +31,7 @@ export const serve: Measure = async (workspace) => {
   };
   await eventually(`it has scanned ${SCANS} times`, hasScannedEnough, { timeoutMs: 900_000 });
 
-  const mb = mbOfKib(Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]));
+  const mb = peakMbOf(child.pid);
   return [
     {
       measure: `\`serve\` at 5,000 nodes and 150,000 pods, over ${SCANS} scans: memory`,

@@ -1,7 +1,7 @@
-import { MAPPING, resourcesOf, type Template } from '../../lab/aws/template.ts';
+import { MAPPING, resourcesOf } from '../../lab/aws/template.ts';
 import { atLambdasShare, type Stack } from './stack.ts';
 
-/** Dollars for one of each, from AWS's list for us-east-1, with no free tier. Those that stand are by the month. */
+/** Dollars for one of each, from AWS's list for us-east-1, with no free tier. The last four are by the month. */
 const PRICES = {
   readUnits: 0.125e-6,
   writeUnits: 0.625e-6,
@@ -36,12 +36,12 @@ function metricsPublished({ consumers }: Stack): number {
 }
 
 /** What is billed however little happens. The stack must have swept and heard a heartbeat, to show its metrics. */
-export const standing = (template: Template, stack: Stack, secrets: number): Usage => ({
-  alarms: resourcesOf(template, 'AWS::CloudWatch::Alarm').length,
-  dashboards: resourcesOf(template, 'AWS::CloudWatch::Dashboard').length,
+export const standing = (stack: Stack, secrets: number): Usage => ({
+  alarms: resourcesOf(stack.template, 'AWS::CloudWatch::Alarm').length,
+  dashboards: resourcesOf(stack.template, 'AWS::CloudWatch::Dashboard').length,
   metrics: metricsPublished(stack),
   secrets,
-  queueRequests: resourcesOf(template, MAPPING).length * IDLE_POLLS_A_MINUTE * MINUTES_A_MONTH,
+  queueRequests: resourcesOf(stack.template, MAPPING).length * IDLE_POLLS_A_MINUTE * MINUTES_A_MONTH,
 });
 
 function usedSoFar({ aws, consumers }: Stack): Usage {

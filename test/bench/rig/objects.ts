@@ -21,12 +21,12 @@ export const nodeIndex = (name: string) =>
     .slice(2, 4)
     .reduce((index, part) => index * 256 + Number(part), 0);
 
-export function podSpec(app: string, settings: number): KubeObject {
+export function podSpec(app: string, envVariables: number): KubeObject {
   const container = (name: string) => ({
     name,
     image: `registry.example/${app}/${name}:1.24.3`,
     args: ['--log-level=info', '--metrics-address=:9100', `--config=/etc/${name}/config.yaml`],
-    env: times(settings, (index) => ({
+    env: times(envVariables, (index) => ({
       name: `${name.toUpperCase()}_SETTING_${index}`,
       value: `a-value-of-ordinary-length-${index}`,
     })),

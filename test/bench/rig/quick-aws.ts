@@ -9,6 +9,7 @@ import type { Workspace } from '../../lab/workspace.ts';
 import { Capacity } from './capacity.ts';
 
 const KB = 1024;
+const PAGE_BYTES = 1024 * KB;
 const units = (bytes: number, size: number) => Math.max(1, Math.ceil(bytes / size));
 const sizeOf = (item: Json = {}) =>
   Object.entries(item).reduce((sum, [name, { S, N }]) => sum + name.length + Buffer.byteLength(S ?? N), 0);
@@ -24,7 +25,7 @@ export class QuickAws {
   readonly events: Json[] = [];
   readonly queued: { queue: string; body: string; dueAt: number }[] = [];
   /** Each write that was billed, with the access key of its caller. */
-  readonly writes: { by: string; partition: string }[] = [];
+  readonly writes: { by: string }[] = [];
   readonly capacity = { read: new Capacity('Read', 3000), write: new Capacity('Write', 1000) };
   calls = 0;
   /** How long each answer takes. */
@@ -101,7 +102,7 @@ export class QuickAws {
     const items = this.partition(Item.pk.S);
     // The larger of the old item and the new counts, whether or not the condition holds.
     this.#charge('write', Math.max(sizeOf(Item), sizeOf(items.get(Item.sk.S))));
-    this.writes.push({ by, partition: Item.pk.S });
+    this.writes.push({ by });
     this.largest.item = Math.max(this.largest.item, sizeOf(Item));
     if (![values[':replacing']?.S, values[':own'].S].includes(items.get(Item.sk.S)?.etag.S)) {
       const __type = 'com.amazonaws.dynamodb.v20120810#ConditionalCheckFailedException';
@@ -119,8 +120,12 @@ export class QuickAws {
     ].sort();
     const Items = [];
     let bytes = 0;
-    while (Items.length < keys.length && bytes < KB * KB)
-      bytes += sizeOf(Items[Items.push(items.get(keys[Items.length])) - 1]);
+    for (const key of keys) {
+      if (bytes >= PAGE_BYTES) break;
+      const item = items.get(key);
+      Items.push(item);
+      bytes += sizeOf(item);
+    }
     this.#charge('read', bytes);
     const { pk, sk } = Items.at(-1) ?? {};
     return { Items, LastEvaluatedKey: Items.length < keys.length ? { pk, sk } : undefined };

@@ -7,7 +7,6 @@ import { queueArn } from '../../lab/aws/queues.ts';
 import { resourcesOf, wiringOf, type Template } from '../../lab/aws/template.ts';
 import type { Credentials } from '../../lab/cluster/control-plane.ts';
 import type { Environment } from '../../lab/process.ts';
-import { LAB_SLACK } from '../../lab/slack/index.ts';
 import { PROJECT_ROOT, type Workspace } from '../../lab/workspace.ts';
 import { QuickAws } from './quick-aws.ts';
 import { timed } from './timing.ts';
@@ -18,11 +17,6 @@ export const CLUSTER = 'bench';
 const MB_PER_CORE = 1769;
 
 export const atLambdasShare = (cpuMs: number, { spec }: Lambda) => cpuMs * Math.max(1, MB_PER_CORE / spec.memoryMb);
-
-export const EVERY_FEATURE = {
-  slack: LAB_SLACK,
-  hooks: [{ name: 'pager', webhook: { url: 'https://pager.example', secret: 'pager' } }],
-};
 
 async function synthesize(workspace: Workspace, settings = {}) {
   const file = workspace.write(

@@ -18,7 +18,11 @@ export const median = (values: number[]) => percentile(values, 0.5);
 export const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
 export const megabytes = (mb: number) => `${Math.round(mb).toLocaleString('en')} MB`;
 /** Resident memory is reported in KiB, and the targets are in decimal megabytes. */
-export const mbOfKib = (kib: number) => (kib * 1024) / 1e6;
+const mbOfKib = (kib: number) => (kib * 1024) / 1e6;
+
+/** The most resident memory that a running process has had so far. */
+export const peakMbOf = (pid: number) =>
+  mbOfKib(Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]));
 
 export async function timed<Result>(work: () => Promise<Result>): Promise<{ ms: number; result: Result }> {
   const start = performance.now();

@@ -5,8 +5,8 @@ import { SlackStandIn } from '../../lab/slack/index.ts';
 import type { Workspace } from '../../lab/workspace.ts';
 import { CLUSTER, startStack } from './stack.ts';
 
-/** For settings that name Slack. */
-export async function startStackWithSlack(workspace: Workspace, credentials: Credentials, settings: object) {
+/** With stand-ins for Slack, which the settings must name, and for PagerDuty. */
+export async function startStackWithNotifiers(workspace: Workspace, credentials: Credentials, settings: object) {
   const slack = await SlackStandIn.start();
   workspace.onClose(() => slack.close());
   const pagerDuty = await PagerDutyStandIn.start();
