@@ -58,10 +58,12 @@ async function checkDeployed(moto: Moto, stack: string, template: Template): Pro
 /** Starts moto, and puts the stack on it with the real CDK. */
 export async function deploy(workspace: Workspace, moto: Moto, stack: string, settingsFile: string): Promise<Wiring> {
   const assembly = workspace.path('cdk.out');
+  // The CDK's own checks of a template take longer than the rest of a synthesis. test/infra/app.test.ts runs them.
+  const synth = ['synth', '--quiet', '--no-validation', '-c', `settings=${settingsFile}`, '--output', assembly];
   await moto.start();
   await Promise.all([
     cdk(workspace, moto, ['bootstrap', `aws://${ACCOUNT}/${REGION}`]),
-    cdk(workspace, moto, ['synth', '--quiet', '-c', `settings=${settingsFile}`, '--output', assembly], PROJECT_ROOT),
+    cdk(workspace, moto, synth, PROJECT_ROOT),
   ]);
   const file = join(assembly, `${stack}.template.json`);
   const template = detachUnsupported(file);

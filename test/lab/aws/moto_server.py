@@ -9,6 +9,7 @@ import threading
 import flask
 import jsonpath_ng.ext
 from moto import backends
+from moto.core import responses
 from moto.dynamodb.responses import DynamoHandler
 from moto.server import main
 from moto.sqs.models import Queue
@@ -23,9 +24,10 @@ Queue.wait_for_messages = lambda queue, timeout: wait_for_messages(queue, min(ti
 # moto would invoke a queue's function through Docker. It keeps the mappings, and the lab's own pollers do the work.
 Queue.lambda_event_source_mappings = property(lambda _queue: {}, lambda _queue, _mappings: None)
 
-# For every request moto lists its own two hundred folders, and writes a line to the log.
+# For every request moto lists its own two hundred folders and its handler's methods, and writes a line to the log.
 modules = tuple(backends.list_of_moto_modules())
 backends.list_of_moto_modules = lambda: modules
+responses.method_names_from_class = functools.cache(responses.method_names_from_class)
 logging.getLogger("werkzeug").setLevel(logging.WARNING)
 
 # moto checks a condition and then writes, with no lock between its threads, so two conditional writes could both win.
