@@ -58,16 +58,19 @@ test('a pod whose deletion the controller missed is replaced only after a restar
   await cluster.readyPods(agent, 'a');
 });
 
-test.each(['crash-loop', 'image-pull', 'config-error', 'not-ready'])(
-  'a pod shows %s until it is let go',
-  async (how) => {
-    const recover = cluster.nodes.misbehave(({ spec }) => spec.nodeName === 'b', how);
-    await eventually('the pod is unready', async () => !(await cluster.podsOf(agent, 'b')).some(isReady));
+test.each([
+  ['crash-loop', { waiting: { reason: 'CrashLoopBackOff' } }],
+  ['image-pull', { waiting: { reason: 'ImagePullBackOff' } }],
+  ['config-error', { waiting: { reason: 'CreateContainerConfigError' } }],
+  ['not-ready', { running: {} }],
+])('a pod shows %s until it is let go', async (how, state) => {
+  const recover = cluster.nodes.misbehave(({ spec }) => spec.nodeName === 'b', how);
+  await eventually('the pod is unready', async () => !(await cluster.podsOf(agent, 'b')).some(isReady));
+  expect(await cluster.podsOf(agent, 'b')).toMatchObject([{ status: { containerStatuses: [{ state }] } }]);
 
-    recover();
-    expect(await cluster.readyPods(agent, 'b')).toHaveLength(1);
-  },
-);
+  recover();
+  expect(await cluster.readyPods(agent, 'b')).toHaveLength(1);
+});
 
 test('a pod is created, runs, becomes Ready, and is reported as ended before it goes', async () => {
   const pod = aPod('staged', { nodeName: 'a' });
