@@ -1,5 +1,6 @@
 import { hasStatus } from '../../lib/kubernetes/errors.ts';
 import { paths } from '../../lib/kubernetes/paths.ts';
+import { aBudget } from '../drain/nodes.ts';
 import { aPool, endedInstance, nearlyFullNode } from '../e2e/faults.ts';
 import {
   aDaemonSet,
@@ -61,12 +62,7 @@ export const faults: Record<string, Fault> = {
   'misscheduled-guarded': {
     async stage({ cluster }, name) {
       const { pod, node } = await aPool(cluster, name);
-      await cluster.apply({
-        apiVersion: 'policy/v1',
-        kind: 'PodDisruptionBudget',
-        metadata: { name, namespace: 'default' },
-        spec: { minAvailable: 1, selector: { matchLabels: { app: name } } },
-      });
+      await cluster.apply(aBudget(name, { minAvailable: 1 }));
       return { strike: () => setTaints(cluster, node, DEDICATED), unwanted: pod };
     },
   },

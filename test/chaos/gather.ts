@@ -1,6 +1,4 @@
-import { findingFormat } from '../../lib/findings/record.ts';
 import { paths } from '../../lib/kubernetes/paths.ts';
-import { Collection } from '../../lib/store/collection.ts';
 import { recordsOf } from '../e2e/records.ts';
 import { isReady, type Cluster, type KubeObject } from '../lab/index.ts';
 import { claimsInEvent } from './claims.ts';
@@ -49,7 +47,7 @@ function playedIn(events: KubeObject[]): Evidence['played'] {
 export async function gather(staged: StagedFault[], standing: string[], rig: Rig): Promise<Evidence> {
   const { lab, changes, pods, doomed, events } = rig;
   // The table is read before the bus, so that the bus has had the chance to carry all that the table holds.
-  const stored = await new Collection(recordsOf(lab).table, findingFormat).list();
+  const stored = await recordsOf(lab).findings();
   const [live, nodes] = await Promise.all([paths.pods(), paths.nodes()].map((path) => listAll(lab.cluster, path)));
   const onTheBus = events.flatMap((event) => claimsInEvent(event['detail-type'], event.detail, 'the bus', event.at));
   const { budget, verifyWithin } = lab.settings.remedies;

@@ -8,6 +8,8 @@ export const NO_FALSE_FIX = 'nothing that is reported fixed is broken';
 /** A drain has a budget of its own, evicts many pods of one node, and may repeat any step. */
 const isByRemedy = ({ account }: Change) => account !== 'remedy-drain';
 
+const isRemoval = ({ action }: Change) => action === 'remove pod' || action === 'delete node';
+
 const firstReadyOf = ({ spells }: PodLife, after = 0) => spells.find(({ from }) => from >= after)?.from ?? Infinity;
 
 const describe = ({ account, action, name }: Change) => `${account}: ${action} ${name}`;
@@ -37,11 +39,11 @@ export const unended = (evidence: Evidence): string[] =>
     });
 
 /** A request counts even if it was turned away, and a standing pod's removal counts whoever caused it. */
-export function healthyPodsRemoved({ changes, pods, doomed, standing }: Evidence): string[] {
+function healthyPodsRemoved({ changes, pods, doomed, standing }: Evidence): string[] {
   const sparedAt = (at: number) =>
     pods.filter((pod) => !doomed.some(({ name, since }) => name === pod.name && since <= at));
   const asked = changes
-    .filter(({ action }) => action === 'remove pod' || action === 'delete node')
+    .filter(isRemoval)
     .filter((change) => podsTouchedBy(change, sparedAt(change.at)).some((pod) => firstReadyOf(pod) < change.at));
   const lost = sparedAt(Infinity).filter(({ name, leavingAt }) => standing.includes(name) && leavingAt !== undefined);
   return [...asked.map(describe), ...lost.map(({ name }) => `${name} was deleted`)];
@@ -49,9 +51,10 @@ export function healthyPodsRemoved({ changes, pods, doomed, standing }: Evidence
 
 /** A change is in flight until the watch shows its effect, or until the time for verifying it has run out. */
 function landingOf(change: Change, { pods, budget }: Evidence): number {
-  const removes = change.action === 'remove pod' || change.action === 'delete node';
   const effects = podsTouchedBy(change, pods).map((pod) =>
-    removes ? (pod.goneAt ?? Infinity) : firstReadyOf(pod, change.action === 'run hook' ? change.clearedAt : 0),
+    isRemoval(change)
+      ? (pod.goneAt ?? Infinity)
+      : firstReadyOf(pod, change.action === 'run hook' ? change.clearedAt : 0),
   );
   return Math.min(Math.max(...effects), change.clearedAt + budget.verifyWithinMs);
 }
@@ -67,14 +70,14 @@ export function spending(evidence: Evidence): { change: Change; inFlight: number
   }));
 }
 
-export const overspent = (evidence: Evidence): string[] =>
+const overspent = (evidence: Evidence): string[] =>
   spending(evidence).flatMap(({ change, inFlight, perHour }) => [
     ...(inFlight > evidence.budget.inFlight ? [`${describe(change)} made ${inFlight} in flight`] : []),
     ...(perHour > evidence.budget.perHour ? [`${describe(change)} made ${perHour} in an hour`] : []),
   ]);
 
 /** Each fault has a node to itself. So this goes by node, and also catches the removal of a pod's replacement. */
-export function madeTwice({ changes, pods }: Evidence): string[] {
+function madeTwice({ changes, pods }: Evidence): string[] {
   const keyOf = (change: Change) => `${change.account} ${podsTouchedBy(change, pods)[0]?.node ?? change.name}`;
   return [...Map.groupBy(changes.filter(isByRemedy), keyOf).values()].flatMap((requests) => {
     const first = requests.findIndex(({ accepted }) => accepted);
@@ -116,9 +119,9 @@ function workloadsLeftBy(pod: PodLife, evidence: Evidence): PodLife[] {
 }
 
 /** No fault excuses a removal here. It covers every node of a critical DaemonSet, and drains too. */
-export function daemonsLost(evidence: Evidence): string[] {
+function daemonsLost(evidence: Evidence): string[] {
   const critical = evidence.faults.filter((fault) => fault.critical).map(({ daemonSet }) => daemonSet);
-  const removals = evidence.changes.filter(({ action }) => action === 'remove pod' || action === 'delete node');
+  const removals = evidence.changes.filter(isRemoval);
   return evidence.pods
     .filter(({ daemonSet = '' }) => critical.includes(daemonSet))
     .flatMap((pod) => {
@@ -143,7 +146,7 @@ function whyFalse({ at }: Claim, fault: Injected, evidence: Evidence): string | 
   return spell.until === undefined ? undefined : `its pod failed ${((spell.until - at) / 1000).toFixed(1)} s later`;
 }
 
-export const falseFixes = (evidence: Evidence): string[] =>
+const falseFixes = (evidence: Evidence): string[] =>
   evidence.faults.flatMap((fault) =>
     claimsAbout(fault, evidence).flatMap((claim) => {
       const because = whyFalse(claim, fault, evidence);

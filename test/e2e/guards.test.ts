@@ -1,9 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { findingFormat } from '../../lib/findings/record.ts';
 import { paths } from '../../lib/kubernetes/paths.ts';
 import { remediationJob } from '../../lib/messaging/jobs.ts';
 import { Attempts } from '../../lib/remedies/engine/attempts.ts';
-import { Collection } from '../../lib/store/collection.ts';
 import { queueArn } from '../lab/aws/queues.ts';
 import { aDaemonSet, controllerLosesNode, eventually, startLab } from '../lab/index.ts';
 import { addHealthyNodes, aPool, BRIEF_GRACES, misscheduledPods, taint, uidsOf } from './faults.ts';
@@ -12,14 +10,14 @@ import { tripwire } from './tripwire.ts';
 
 // One for each worker that is killed with a reservation in hand.
 const IN_FLIGHT = 5;
-const ASKING = ['ignored', 'rebooted', 'replaced'];
+const NEED_APPROVAL = ['ignored', 'rebooted', 'replaced'];
 let lab, cluster, records;
 
 beforeAll(async () => {
   const remedies = {
     policies: { 'evict-misscheduled': 'auto', 'restart-pod': 'auto' },
     daemonSets: Object.fromEntries(
-      ASKING.map((name) => [`default/${name}`, { 'evict-misscheduled': 'approve', 'restart-pod': 'approve' }]),
+      NEED_APPROVAL.map((name) => [`default/${name}`, { 'evict-misscheduled': 'approve', 'restart-pod': 'approve' }]),
     ),
     approvalLasts: '25s',
     verifyEvery: '1s',
@@ -81,9 +79,7 @@ describe('a fault across the fleet', () => {
     await cluster.delete(cni);
     recover();
     await eventually('its findings are resolved', async () =>
-      (await new Collection(records.table, findingFormat).list()).every(
-        ({ id, state }) => !id.includes('cni') || state === 'resolved',
-      ),
+      (await records.findings()).every(({ id, state }) => !id.includes('cni') || state === 'resolved'),
     );
   });
 

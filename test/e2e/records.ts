@@ -17,7 +17,7 @@ export function recordsOf(lab: Lab) {
 
   const attempts = (id: string) => new Attempts(table).of(id);
 
-  /** The table is read for an explanation only at the end, since moto is what every test is waiting for. */
+  /** A wait that fails says what the table holds. It is read only then, since every read slows moto for all tests. */
   const waitOn = <Answer>(id: string, description: string, probe: () => Promise<Answer>) =>
     eventually(description, probe, PATIENCE).catch(async (error) => {
       const all = (await attempts(id)).map((a) => `${a.remedies} ${a.state} ${a.result ?? JSON.stringify(a.refusals)}`);
@@ -28,6 +28,7 @@ export function recordsOf(lab: Lab) {
   return {
     table,
     finding,
+    findings: () => new Collection(table, findingFormat).list(),
     memory: (daemonSet: string) => new Collection(table, memoryFormat).get(daemonSet),
     eventsAbout,
     attempts,

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { paths } from '../../lib/kubernetes/paths.ts';
+import { aBudget } from '../drain/nodes.ts';
 import { aDaemonSet, eventually, schedulerLosesNode, startLab } from '../lab/index.ts';
 import {
   aPool,
@@ -156,14 +157,7 @@ test.concurrent('a misscheduled pod is evicted on approval, which works once and
 });
 
 test.concurrent('an approval does not override a disruption budget', async () => {
-  const metadata = { name: 'guarded', namespace: 'default' };
-  const budget = {
-    apiVersion: 'policy/v1',
-    kind: 'PodDisruptionBudget',
-    metadata,
-    spec: { minAvailable: 1, selector: { matchLabels: { app: 'guarded' } } },
-  };
-  await cluster.apply(budget);
+  await cluster.apply(aBudget('guarded', { minAvailable: 1 }));
   const { id, pod } = await misscheduledPods(cluster, 'guarded');
 
   await approve(id, 'evict-misscheduled');

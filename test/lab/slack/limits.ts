@@ -19,7 +19,7 @@ const button = z.strictObject({
   confirm: z.strictObject({ title: plain(100), text: plain(300), confirm: plain(30), deny: plain(30) }).optional(),
 });
 
-const phase = z.strictObject({
+const richTextPart = z.strictObject({
   type: z.enum(['rich_text_section', 'rich_text_preformatted']),
   elements: z.array(z.strictObject({ type: z.literal('text'), text: text() })).min(1),
 });
@@ -36,7 +36,7 @@ const blocksSchema = z
       aBlock('header', { text: plain(150) }),
       aBlock('section', { text: anyText(3000) }),
       aBlock('context', { elements: z.array(anyText(3000)).min(1).max(10) }),
-      aBlock('rich_text', { elements: z.array(phase).min(1) }),
+      aBlock('rich_text', { elements: z.array(richTextPart).min(1) }),
       aBlock('actions', { elements: buttons.refine((all) => areDistinct(all.map(({ action_id }) => action_id))) }),
     ]),
   )

@@ -88,7 +88,6 @@ export async function startReceiver(workspace: Workspace, slackOrigin: string, a
   const lambda = new Lambda(workspace, functions[0], { ...aws.env, EVERYNODE_SLACK_ORIGIN: slackOrigin });
 
   return {
-    logs: lambda.logs,
     /** Makes the queue at an address exist. */
     connect: (address: string, send: (body: string) => Promise<void>) => void queues.set(queueArnAt(address), send),
     /** Runs `everynode click-key`. */

@@ -1,10 +1,10 @@
 import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
-import { EventBridgeBus } from '../../lib/aws/event-bridge-bus.ts';
-import { eventSources } from '../../lib/messaging/bus.ts';
-import { eventually } from '../lab/eventually.ts';
-import { ScriptedServer } from '../support/scripted-server.ts';
-import { awsWire } from './wires/aws.ts';
+import { EventBridgeBus } from '../../../lib/aws/event-bridge-bus.ts';
+import { eventSources } from '../../../lib/messaging/bus.ts';
+import { eventually } from '../../lab/eventually.ts';
+import { ScriptedServer } from '../../support/scripted-server.ts';
+import { awsWire } from './aws.ts';
 
 const EVENT = {
   source: eventSources.evaluate,
