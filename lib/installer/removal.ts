@@ -78,13 +78,15 @@ export const removalStages = (
   },
 });
 
-async function apply(removal: Removal, progress: Progress): Promise<void> {
+async function tryToApply(removal: Removal, progress: Progress): Promise<boolean> {
   try {
     const remark = await removal.apply();
     if (remark) progress(remark);
+    return true;
   } catch (error) {
     // It has gone or has been replaced, and the next list will show which.
-    if (!hasStatus(error, 404, 409)) throw error;
+    if (hasStatus(error, 404, 409)) return false;
+    throw error;
   }
 }
 
@@ -101,8 +103,9 @@ export async function runStages(
     const made = new Set<string>();
     const isDone = async () => {
       // More can turn up meanwhile, such as the bundle of a revision that the controller has just dropped.
-      for (const removal of left.filter(({ change }) => !made.has(change))) await apply(removal, progress);
-      for (const { change } of left) made.add(change);
+      for (const removal of left.filter(({ change }) => !made.has(change))) {
+        if (await tryToApply(removal, progress)) made.add(removal.change);
+      }
       left = await stage.find(api);
       return left.length === 0;
     };
