@@ -1,6 +1,6 @@
 import type { SQSRecord } from 'aws-lambda';
 import { DynamoTable } from '../../lib/aws/dynamo-table.ts';
-import { readSecret } from '../../lib/aws/secrets.ts';
+import { secretReader } from '../../lib/aws/secrets.ts';
 import { SqsQueue } from '../../lib/aws/sqs-queue.ts';
 import { names } from '../../lib/base/names.ts';
 import { parseMessage } from '../../lib/messaging/messages.ts';
@@ -15,6 +15,8 @@ import { log, queueHandler, settings } from '../runtime.ts';
 const { cluster, slack } = settings;
 const approvals = slack?.approvals;
 if (!slack || !approvals) throw new Error('the settings have no slack.approvals section');
+
+const readSecret = secretReader();
 
 const ports: ClickPorts = {
   cluster,

@@ -1,4 +1,4 @@
-import { readSecret } from '../../lib/aws/secrets.ts';
+import { secretReader } from '../../lib/aws/secrets.ts';
 import { SsmAutomation } from '../../lib/aws/ssm-automation.ts';
 import type { Permit } from '../../lib/base/permit.ts';
 import { MINUTE_MS } from '../../lib/base/time.ts';
@@ -7,15 +7,12 @@ import type { HookCaller } from '../../lib/remedies/hook-call.ts';
 import type { WebhookSettings } from '../../lib/settings/hooks.ts';
 import { log, settings } from '../runtime.ts';
 
-const secretReaderFor =
-  ({ secret }: WebhookSettings) =>
-  () =>
-    readSecret(secret, webhookSecretSchema, MINUTE_MS);
+const readSecret = secretReader(MINUTE_MS);
+const webhookFor = (webhook: WebhookSettings) =>
+  new Webhook(webhook, () => readSecret(webhook.secret, webhookSecretSchema));
 
 const automation = new SsmAutomation();
-const webhooks = new Map(
-  settings.hooks.map(({ name, webhook }) => [name, webhook && new Webhook(webhook, secretReaderFor(webhook))]),
-);
+const webhooks = new Map(settings.hooks.map(({ name, webhook }) => [name, webhook && webhookFor(webhook)]));
 
 export const hookCaller =
   (permit: Permit): HookCaller =>

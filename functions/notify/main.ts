@@ -1,5 +1,5 @@
 import { DynamoTable } from '../../lib/aws/dynamo-table.ts';
-import { readSecret } from '../../lib/aws/secrets.ts';
+import { secretReader } from '../../lib/aws/secrets.ts';
 import { SqsQueue } from '../../lib/aws/sqs-queue.ts';
 import { names } from '../../lib/base/names.ts';
 import { handleTogether, parseMessage } from '../../lib/messaging/messages.ts';
@@ -13,7 +13,7 @@ import { log, queueHandler, settings } from '../runtime.ts';
 const { cluster, slack } = settings;
 if (!slack) throw new Error('the settings have no slack section');
 
-const access = { readSecret, origins: originsIn(process.env) };
+const access = { readSecret: secretReader(), origins: originsIn(process.env) };
 const pace = pacer();
 
 const ports: NotifyPorts = {

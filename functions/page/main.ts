@@ -1,6 +1,6 @@
 import { DynamoTable } from '../../lib/aws/dynamo-table.ts';
 import { EventBridgeBus } from '../../lib/aws/event-bridge-bus.ts';
-import { readSecret } from '../../lib/aws/secrets.ts';
+import { secretReader } from '../../lib/aws/secrets.ts';
 import { SqsQueue } from '../../lib/aws/sqs-queue.ts';
 import { names } from '../../lib/base/names.ts';
 import { handleTogether, parseMessage } from '../../lib/messaging/messages.ts';
@@ -13,7 +13,13 @@ const { cluster } = settings;
 const pager = pagersIn(settings).find(({ name }) => name === process.env.EVERYNODE_PAGER);
 if (!pager) throw new Error('EVERYNODE_PAGER names no pager in the settings');
 
-const access = { readSecret, bus: new EventBridgeBus(names.bus(cluster)), env: process.env, log, now: Date.now };
+const access = {
+  readSecret: secretReader(),
+  bus: new EventBridgeBus(names.bus(cluster)),
+  env: process.env,
+  log,
+  now: Date.now,
+};
 
 const ports: PagerPorts = {
   cluster,

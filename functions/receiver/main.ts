@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Logger } from '@aws-lambda-powertools/logger';
-import { readSecret } from '../../lib/aws/secrets.ts';
+import { secretReader } from '../../lib/aws/secrets.ts';
 import { SqsQueue } from '../../lib/aws/sqs-queue.ts';
 import { names } from '../../lib/base/names.ts';
 import { parseReceiverSettings, partsOf } from '../../lib/settings/slack-receiver.ts';
@@ -20,6 +20,8 @@ function queueAt(address: string): SqsQueue<PassedClick> {
   queues.set(address, queue);
   return queue;
 }
+
+const readSecret = secretReader();
 
 const ports: ReceiverPorts = {
   addresses: settings.clusters.map(({ address }) => address),

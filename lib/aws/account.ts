@@ -11,7 +11,7 @@ import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { clientOptions } from './client-options.ts';
 import { isAwsServiceError } from './deployment.ts';
-import { readSecret } from './secrets.ts';
+import { secretReader } from './secrets.ts';
 import { describeSubnets } from './subnets.ts';
 
 export interface Caller {
@@ -51,7 +51,7 @@ const ifPresent = <Result>(call: Promise<Result>) =>
 /** Reads the stack's AWS account with the operator's credentials. A resource that does not exist is undefined. */
 export class Account {
   readonly caller: Caller;
-  readonly secret = readSecret;
+  readonly secret = secretReader();
   readonly subnets = describeSubnets;
   readonly #eks = new EKSClient(clientOptions);
 

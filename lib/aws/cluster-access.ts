@@ -8,7 +8,7 @@ import { tokenConnection, type TokenCredentials } from '../kubernetes/connection
 import { eksNameOf } from '../settings/deploy.ts';
 import type { Settings } from '../settings/settings.ts';
 import { eksCredentials } from './eks.ts';
-import { readSecret } from './secrets.ts';
+import { secretReader, type SecretReader } from './secrets.ts';
 
 const credentialsSchema = z.object({
   server: z.url({ protocol: /^https$/ }),
@@ -22,9 +22,8 @@ const credentialsSchema = z.object({
  */
 const CLIENT_MAX_AGE_MS = 5 * MINUTE_MS;
 
-async function storedCredentials(secret: string): Promise<TokenCredentials> {
-  // Not cached, because the client that holds it is.
-  const { token, ...server } = await readSecret(secret, credentialsSchema, 0);
+async function storedCredentials(readSecret: SecretReader, secret: string): Promise<TokenCredentials> {
+  const { token, ...server } = await readSecret(secret, credentialsSchema);
   return { ...server, token: () => Promise.resolve(token) };
 }
 
@@ -34,10 +33,12 @@ export function clusterAccess(
   identity: ClusterIdentity,
   clock = new ServerClock(),
 ): () => Promise<KubernetesApi> {
+  // Not cached, because the client that holds it is.
+  const readSecret = secretReader(0);
   async function connect(): Promise<KubernetesApi> {
     const credentials = settings.eks
       ? await eksCredentials(eksNameOf(settings))
-      : await storedCredentials(names.credentialsSecret(settings.cluster, identity));
+      : await storedCredentials(readSecret, names.credentialsSecret(settings.cluster, identity));
     return new KubernetesApi(tokenConnection(credentials), undefined, clock);
   }
 

@@ -1,25 +1,16 @@
 import { GetParameterError } from '@aws-lambda-powertools/parameters/errors';
 import { SecretsProvider } from '@aws-lambda-powertools/parameters/secrets';
 import type * as z from 'zod';
+import { getOrMake } from '../base/memo.ts';
 import { parseSecretArn } from '../base/secret-arn.ts';
 import { MINUTE_MS, SECOND_MS } from '../base/time.ts';
-import { clientOptions, currentSession } from './client-options.ts';
+import { clientOptions } from './client-options.ts';
 
 /** How long a secret is cached, and so how soon a rotation takes effect. */
 const DEFAULT_MAX_AGE_MS = 5 * MINUTE_MS;
 
-const providers = new Map<string | undefined, SecretsProvider>();
-
-/** Secrets Manager finds a secret only in its own region, even by its ARN. */
-function providerFor(id: string): SecretsProvider {
-  const region = parseSecretArn(id)?.region;
-  const newProvider = () => new SecretsProvider({ clientConfig: { ...clientOptions, ...(region && { region }) } });
-  // A provider keeps its login, and two accounts of a fleet can have secrets of one name.
-  if (currentSession.getStore()) return newProvider();
-  const provider = providers.get(region) ?? newProvider();
-  providers.set(region, provider);
-  return provider;
-}
+/** Reads a secret that holds a JSON object. No error contains its value, and no failure is cached. */
+export type SecretReader = <Value>(id: string, schema: z.ZodType<Value>) => Promise<Value>;
 
 /** The secret could be read, but does not hold what it should. */
 export class UnusableSecret extends Error {
@@ -35,13 +26,7 @@ function parseJson(text: unknown): unknown {
   }
 }
 
-/** Reads a secret that holds a JSON object. No error contains its value, and no failure is cached. */
-export async function readSecret<Value>(
-  id: string,
-  schema: z.ZodType<Value>,
-  maxAgeMs = DEFAULT_MAX_AGE_MS,
-): Promise<Value> {
-  const provider = providerFor(id);
+async function readFrom<Value>(provider: SecretsProvider, id: string, schema: z.ZodType<Value>, maxAgeMs: number) {
   const text = await provider.get(id, { maxAge: maxAgeMs / SECOND_MS }).catch((error: unknown) => {
     // Callers tell a missing secret from a denied one by the SDK's error.
     throw error instanceof GetParameterError ? error.cause : error;
@@ -55,4 +40,15 @@ export async function readSecret<Value>(
   throw new UnusableSecret(
     fields ? `the secret ${id} lacks a valid ${fields}` : `the secret ${id} is not a JSON object`,
   );
+}
+
+/** A reader keeps its login and its cache, so each account of a fleet needs its own. */
+export function secretReader(maxAgeMs = DEFAULT_MAX_AGE_MS): SecretReader {
+  const providers = new Map<string | undefined, SecretsProvider>();
+  return (id, schema) => {
+    // Secrets Manager finds a secret only in its own region, even by its ARN.
+    const region = parseSecretArn(id)?.region;
+    const newProvider = () => new SecretsProvider({ clientConfig: { ...clientOptions, ...(region && { region }) } });
+    return readFrom(getOrMake(providers, region, newProvider), id, schema, maxAgeMs);
+  };
 }

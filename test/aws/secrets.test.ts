@@ -1,14 +1,16 @@
 import { inspect } from 'node:util';
 import { afterAll, afterEach, beforeAll, expect, jest, test } from '@jest/globals';
 import * as z from 'zod';
+import { Account } from '../../lib/aws/account.ts';
 import { currentSession } from '../../lib/aws/client-options.ts';
 import { clusterAccess } from '../../lib/aws/cluster-access.ts';
-import { readSecret } from '../../lib/aws/secrets.ts';
+import { secretReader } from '../../lib/aws/secrets.ts';
 import { MINUTE_MS } from '../../lib/base/time.ts';
 import { settingsWith } from '../coverage/builders.ts';
 import { ScriptedServer } from '../support/scripted-server.ts';
 
 const schema = z.object({ token: z.string().startsWith('valid') });
+const readSecret = secretReader();
 let secretsManager;
 
 beforeAll(async () => {
@@ -59,7 +61,7 @@ test.each([
 test('each cluster of a fleet reads a secret of one name anew, with its own login', async () => {
   for (const accessKeyId of ['first', 'second']) {
     const session = { region: 'eu-west-1', credentials: { accessKeyId, secretAccessKey: 'dummy' } };
-    const reading = currentSession.run(session, () => readSecret('namesake', schema));
+    const reading = currentSession.run(session, () => new Account({}).secret('namesake', schema));
     const call = await secretsManager.next('POST /');
     call.answer(holding({ token: `valid-${accessKeyId}` }));
 

@@ -11,7 +11,8 @@ async function printClickKey(address: string, file: string): Promise<number> {
   if (!listed.includes(address)) throw new InputError(`${file} does not list ${address}, only ${listed.join(', ')}.`);
 
   // Loaded late, so that the commands which need no AWS do not wait for its SDK.
-  const { readSecret } = await import('../../aws/secrets.ts');
+  const { secretReader } = await import('../../aws/secrets.ts');
+  const readSecret = secretReader();
   const { signingSecret } = await readSecret(secret, signingSecretSchema).catch((error: unknown) => {
     const advice = "This needs credentials for the receiver's account and region.";
     throw new InputError(`cannot read ${secret}: ${messageOf(error)}\n${advice}`, { cause: error });

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { readSecret } from '../../../lib/aws/secrets.ts';
+import { secretReader } from '../../../lib/aws/secrets.ts';
 import { secretChecks } from '../../../lib/cli/doctor/secrets.ts';
 import { ScriptedServer } from '../../support/scripted-server.ts';
 import { aContext, linesOf } from './doctoring.ts';
@@ -45,7 +45,7 @@ test.each([
     says: /^fail .*lacks a valid key.*hooks\.md/,
   },
 ])('it says $says', async ({ settings, answer, says }) => {
-  const lines = linesOf(secretChecks(aContext(settings, { secret: readSecret })));
+  const lines = linesOf(secretChecks(aContext(settings, { secret: secretReader() })));
   (await secretsManager.next('POST /')).answer(...answer);
 
   expect(await lines).toEqual([expect.stringMatching(says)]);
