@@ -1,25 +1,43 @@
+import { getOrMake } from '../base/memo.ts';
 import type { Item, Table } from './table.ts';
 
-const addressOf = (partition: string, key: string) => `${partition}\n${key}`;
+/** The index of the first item that `isBefore` is false for. It must be true for all earlier items, and no later one. */
+function boundaryIn(items: readonly Item[], isBefore: (key: string) => boolean): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    const item = items[middle];
+    if (item && isBefore(item.key)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
 
+/** Each partition is kept in the order of its keys, since every finding lists its own records by a prefix. */
 export class MemoryTable implements Table {
-  readonly #items = new Map<string, Item>();
+  readonly #partitions = new Map<string, Item[]>();
 
   get(partition: string, key: string): Promise<Item | undefined> {
-    return Promise.resolve(this.#items.get(addressOf(partition, key)));
+    return Promise.resolve(this.#locate(partition, key).found);
   }
 
   list(partition: string, keyPrefix: string): Promise<Item[]> {
-    const items = [...this.#items.values()].filter(
-      (item) => item.partition === partition && item.key.startsWith(keyPrefix),
-    );
-    return Promise.resolve(items.sort((a, b) => (a.key < b.key ? -1 : 1)));
+    const { items, index } = this.#locate(partition, keyPrefix);
+    const end = boundaryIn(items, (key) => key < keyPrefix || key.startsWith(keyPrefix));
+    return Promise.resolve(items.slice(index, end));
   }
 
   put(item: Item, replacing: string | undefined): Promise<boolean> {
-    const address = addressOf(item.partition, item.key);
-    const unchanged = this.#items.get(address)?.etag === replacing;
-    if (unchanged) this.#items.set(address, item);
+    const { items, index, found } = this.#locate(item.partition, item.key);
+    const unchanged = found?.etag === replacing;
+    if (unchanged) items.splice(index, found ? 1 : 0, item);
     return Promise.resolve(unchanged);
+  }
+
+  /** Where the key is, or would go. */
+  #locate(partition: string, key: string) {
+    const items = getOrMake(this.#partitions, partition, () => []);
+    const index = boundaryIn(items, (other) => other < key);
+    return { items, index, found: items[index]?.key === key ? items[index] : undefined };
   }
 }

@@ -1,0 +1,5 @@
+/** Options for fast-check. SEED tries other cases, and FUZZ_SHARE more or fewer of them. */
+export const fuzzing = (cases: number) => ({
+  seed: Number(process.env.SEED ?? 1),
+  numRuns: Math.ceil(cases * Number(process.env.FUZZ_SHARE ?? 1)),
+});
