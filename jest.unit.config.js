@@ -1,7 +1,12 @@
 import config from './jest.config.js';
 
 export default {
-  ...config,
-  // The last two need no lab, but synthesizing stacks and bundling functions would take a third of the run.
-  testPathIgnorePatterns: ['\\.lab\\.test\\.ts$', '/test/e2e/', '/test/infra/', '/stack\\.test\\.ts$'],
+  roots: config.roots,
+  testMatch: config.testMatch,
+  testPathIgnorePatterns: ['\\.lab\\.test\\.ts$', '/test/e2e/'],
+  // Jest's own runner loads the product again for each file, which takes twice as long. `npm test` uses that one.
+  runner: ['jest-light-runner', { runtime: 'child_process' }],
+  setupFiles: ['<rootDir>/test/support/unit/setup.ts'],
+  // One more than two cores can run, since some tests wait for the product's own retries and deadlines.
+  maxWorkers: 3,
 };

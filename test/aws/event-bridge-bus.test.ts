@@ -2,16 +2,19 @@ import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { EventBridgeBus } from '../../lib/aws/event-bridge-bus.ts';
 import { hint } from '../../lib/messaging/hints.ts';
+import { useFolders } from '../dumps/samples.ts';
+import { SEALED } from '../support/run.ts';
 import { ScriptedServer, type Exchange } from '../support/scripted-server.ts';
+import { ASSUMED_ROLE, webIdentityIn } from './web-identity.ts';
 
-jest.setTimeout(60_000);
+const { folderWith } = useFolders();
 
 let server: ScriptedServer;
 
 beforeEach(async () => {
   server = await ScriptedServer.start();
 });
-afterEach(() => server.close());
+afterEach(() => (jest.restoreAllMocks(), server.close()));
 
 const anEvent = (reason = 'a reason') => hint('forwarder', 'lab', 'Resync Needed', { reason });
 
@@ -95,4 +98,27 @@ test.each([
   expect(await aBus({ deadlineMs: 50, ...options }).publish([anEvent()])).toMatchObject([
     { retryable: true, reason: 'PutEvents on the-bus: no answer in time' },
   ]);
+});
+
+test('asks STS again, and delivers, after an answer that never ended', async () => {
+  const account = { AWS_REGION: 'us-east-1', AWS_ENDPOINT_URL: server.url };
+  jest.replaceProperty(process, 'env', {
+    ...SEALED,
+    ...account,
+    ...webIdentityIn(folderWith({}), `${server.url}/sts`),
+  });
+  const deadline = new AbortController();
+  jest.spyOn(AbortSignal, 'timeout').mockReturnValueOnce(deadline.signal);
+  const bus = new EventBridgeBus('the-bus');
+
+  const first = bus.publish([anEvent()]);
+  // The SDK's own time limit ends with the headers.
+  (await server.next('POST /sts/')).open();
+  deadline.abort();
+  expect(await first).toMatchObject([{ retryable: true }]);
+
+  const second = bus.publish([anEvent()]);
+  (await server.next('POST /sts/')).answer(ASSUMED_ROLE);
+  await accept(1);
+  expect(await second).toEqual([]);
 });

@@ -5,16 +5,18 @@ import { afterAll, describe, expect, test } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
 import { manifestsFor } from '../../lib/manifests/index.ts';
 import { parseSettings } from '../../lib/pipeline/settings.ts';
+import { everynodeInProcess } from '../support/in-process.ts';
 import { everynode } from '../support/run.ts';
 
 const SETTINGS = { version: 1, cluster: 'prod', mode: 'enforce' };
 
 const cwd = mkdtempSync(join(tmpdir(), 'everynode-install-'));
-writeFileSync(join(cwd, 'everynode.yaml'), JSON.stringify(SETTINGS));
+const config = join(cwd, 'everynode.yaml');
+writeFileSync(config, JSON.stringify(SETTINGS));
 afterAll(() => rmSync(cwd, { recursive: true }));
 
 test('manifests --without-stack needs no AWS, and its YAML holds every object', async () => {
-  const { status, stdout } = await everynode(['manifests', '--without-stack'], { cwd });
+  const { status, stdout } = await everynodeInProcess(['manifests', '--without-stack', '--config', config]);
 
   const documents = parseAllDocuments(stdout, { version: '1.1' });
   expect(documents.map((each) => each.toJS())).toMatchObject(manifestsFor(parseSettings(SETTINGS)));
@@ -23,8 +25,9 @@ test('manifests --without-stack needs no AWS, and its YAML holds every object', 
 
 describe('manifests --from-settings', () => {
   function render(changes) {
-    writeFileSync(join(cwd, 'gitops.json'), JSON.stringify({ ...SETTINGS, eks: {}, ...changes }));
-    return everynode(['manifests', '--from-settings', '--config=gitops.json', '--output=json'], { cwd });
+    const file = join(cwd, 'gitops.json');
+    writeFileSync(file, JSON.stringify({ ...SETTINGS, eks: {}, ...changes }));
+    return everynodeInProcess(['manifests', '--from-settings', '--config', file, '--output=json']);
   }
 
   test('renders everything without AWS, in waves that keep each policy before any right', async () => {
@@ -59,7 +62,7 @@ describe('manifests --from-settings', () => {
 });
 
 test('manifests prints nothing that could be applied when AWS is out of reach', async () => {
-  expect(await everynode(['manifests'], { cwd })).toEqual({
+  expect(await everynodeInProcess(['manifests', '--config', config])).toEqual({
     status: 2,
     stdout: '',
     stderr: expect.stringMatching(/cannot ask AWS.*--without-stack/),

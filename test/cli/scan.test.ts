@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { everynodeInProcess } from '../support/in-process.ts';
 import { everynode, ROOT } from '../support/run.ts';
 
 const CLUSTERS = join(ROOT, 'test', 'fixtures', 'clusters');
@@ -16,7 +17,7 @@ const keysOf = (findings) =>
   findings.map(({ rule, cause, daemonSet, node }) => `${rule}/${cause} ${daemonSet} ${node}`).sort();
 
 test.each(recordings)('$name: $story', async ({ dump, now, findings, withholds = [] }) => {
-  const { status, stdout } = await everynode(['scan', '-f', dump, '--now', now, '-o', 'json']);
+  const { status, stdout } = await everynodeInProcess(['scan', '-f', dump, '--now', now, '-o', 'json']);
 
   expect(keysOf(JSON.parse(stdout).findings.filter(({ severity }) => severity !== 'info'))).toEqual(keysOf(findings));
   expect(status).toBe(findings.length > 0 ? 1 : 0);
@@ -47,11 +48,18 @@ test.each([
   { story: 'a file that is not there', args: ['-f', 'absent.json'], says: 'absent.json' },
   { story: 'a dump without Nodes', args: ['-f', '-'], input: '{"kind":"List","items":[]}', says: 'no Nodes' },
   { story: 'a time without a zone', args: ['-f', lostNode.dump, '--now', '2026-01-02 10:00'], says: 'with its zone' },
-  { story: 'no kubeconfig', args: [], says: 'found no kubeconfig' },
 ])('$story is refused with status 2', async ({ args, input, says }) => {
-  expect(await everynode(['scan', ...args], { input })).toEqual({
+  expect(await everynodeInProcess(['scan', ...args], { input })).toEqual({
     status: 2,
     stdout: '',
     stderr: expect.stringContaining(says),
+  });
+});
+
+test('no kubeconfig is refused with status 2', async () => {
+  expect(await everynode(['scan'])).toEqual({
+    status: 2,
+    stdout: '',
+    stderr: expect.stringContaining('found no kubeconfig'),
   });
 });

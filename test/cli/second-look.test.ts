@@ -1,4 +1,4 @@
-import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { DAY_MS } from '../../lib/base/time.ts';
 import { explainFailure } from '../../lib/cli/failures.ts';
 import { runScan } from '../../lib/cli/run-scan.ts';
@@ -6,20 +6,20 @@ import { isSettling } from '../../lib/coverage/fault.ts';
 import { json, ofKind, useFolders } from '../dumps/samples.ts';
 import { ScriptedServer } from '../support/scripted-server.ts';
 
-jest.setTimeout(60_000);
-
 const { fileWith } = useFolders();
 const [pod] = ofKind('Pod');
 const now = Date.parse(pod.metadata.creationTimestamp) + DAY_MS;
 
 let server: ScriptedServer;
 let kubeconfig: string;
+let config: string;
 beforeEach(async () => {
   server = await ScriptedServer.start();
   const clusters = [{ name: 'test', cluster: { server: server.url, 'insecure-skip-tls-verify': true } }];
   kubeconfig = fileWith(
     json({ clusters, contexts: [{ name: 'test', context: { cluster: 'test' } }], 'current-context': 'test' }),
   );
+  config = fileWith(json({ version: 1, cluster: 'test', periods: { 'second-look': '0s' } }));
 });
 afterEach(() => server.close());
 
@@ -39,7 +39,7 @@ test.each([
     settling: true,
   },
 ])('$story, after reading only that node again', async ({ pods, settling }) => {
-  const result = runScan({ kubeconfig, now });
+  const result = runScan({ kubeconfig, config, now });
   await answerFirstLook();
   (await server.next('GET /api/v1/nodes/worker-4')).answer(ofKind('Node')[3]);
   (await server.next('GET /apis/apps/v1/namespaces/kube-system/daemonsets')).list(ofKind('DaemonSet'));
@@ -60,7 +60,7 @@ test.each([
 });
 
 test('a second look that fails reports nothing, and says that the cluster is out of reach', async () => {
-  const failure = runScan({ kubeconfig, now }).catch(explainFailure);
+  const failure = runScan({ kubeconfig, config, now }).catch(explainFailure);
   await answerFirstLook();
   (await server.next('GET /apis/apps/v1/namespaces/kube-system/daemonsets')).list(ofKind('DaemonSet'));
   for (let attempt = 0; attempt < 3; attempt++) (await server.next('GET /api/v1/nodes/worker-4')).reset();

@@ -9,6 +9,7 @@ import { pageOf } from '../../lib/cli/html/page.ts';
 import { reportOf } from '../../lib/cli/scan/report.ts';
 import { tableOf } from '../../lib/cli/scan/table.ts';
 import { daemonSet, node, refusal, unreadyPod, viewOf, waiting } from '../coverage/objects.ts';
+import { everynodeInProcess } from '../support/in-process.ts';
 import { everynode, ROOT, run } from '../support/run.ts';
 import { anUnrulyScan, aScan, UNRULY } from './scans.ts';
 
@@ -107,7 +108,7 @@ test.each([
   { node: 'worker-4', status: 1, says: '"outcome": "finding"' },
   { node: 'wroker-4', status: 2, says: 'Nearest: worker-4' },
 ])('explain ends with status $status for $node', async ({ node, status, says }) => {
-  const result = await everynode([
+  const result = await everynodeInProcess([
     'explain',
     'kube-system/cni',
     node,

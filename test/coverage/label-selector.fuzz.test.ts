@@ -1,8 +1,7 @@
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { matchesSelector, parseLabelSelector } from '../../lib/coverage/label-selector.ts';
-
-const FUZZING = { seed: Number(process.env.SEED ?? 1), numRuns: 1000 };
+import { fuzzing } from '../support/fuzzing.ts';
 
 const name = fc.oneof(fc.stringMatching(/^[a-zA-Z0-9]([-\w.]{0,6}[a-zA-Z0-9])?$/), fc.constantFrom('in', 'notin'));
 const key = fc.oneof(
@@ -31,7 +30,7 @@ test('reads back any selector, however it is spelled', async () => {
   const property = fc.asyncProperty(fc.array(requirement, { maxLength: 4 }), spelling, async (requirements, how) => {
     expect(parseLabelSelector(spellAll(requirements, how))).toEqual(requirements);
   });
-  await fc.assert(property, FUZZING);
+  await fc.assert(property, fuzzing(1000));
 });
 
 test('refuses any text, or reads all of it: no word is skipped, and none is made up', async () => {
@@ -44,5 +43,5 @@ test('refuses any text, or reads all of it: no word is skipped, and none is made
     expect(wordsIn(selector.flatMap(({ key, values }) => [key, ...values]).join())).toEqual(wordsIn(text));
     expect(typeof matchesSelector({ a: '1' }, selector)).toBe('boolean');
   });
-  await fc.assert(property, FUZZING);
+  await fc.assert(property, fuzzing(1000));
 });

@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { matchesSelector } from '../../lib/coverage/label-selector.ts';
 import { SelectorIndex } from '../../lib/coverage/selector-index.ts';
+import { fuzzing } from '../support/fuzzing.ts';
 
 const [key, value] = [fc.constantFrom('app', 'tier', 'constructor'), fc.constantFrom('', '1', '2')];
 const namespace = fc.constantFrom('shop', 'bank');
@@ -19,5 +20,5 @@ test('finds what trying every selector finds, once each and in order', () => {
 
     expect(new SelectorIndex(terms, (each) => each).selecting(own, labels)).toEqual(tried);
   });
-  fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: 1000 });
+  fc.assert(property, fuzzing(1000));
 });

@@ -1,5 +1,4 @@
 import { expect, test } from '@jest/globals';
-import { holdSetupOf } from '../../lib/cli/drain/hold-setup.ts';
 import { stepDrain } from '../../lib/drain/drain.ts';
 import { cordoning, restoring } from '../../lib/drain/node-edits.ts';
 import { evictionOrderOf } from '../../lib/drain/order.ts';
@@ -7,7 +6,6 @@ import { failingAlready } from '../../lib/drain/undrain.ts';
 import { warningsFor } from '../../lib/drain/warnings.ts';
 import { ClusterError } from '../../lib/kubernetes/errors.ts';
 import { aDaemonPod, aDaemonSet, aNode, NOW, settingsWith } from '../coverage/builders.ts';
-import { everynode } from '../support/run.ts';
 
 const node = aNode('a', { cordoned: true });
 const HELD = { metadata: { labels: { 'everynode/held': 'v1' } }, spec: { taints: [{ key: 'everynode/held' }] } };
@@ -107,12 +105,6 @@ test.each([
   expect(warningsFor(snapshot, options).filter((warning) => warning.includes('not return'))).toEqual(warnings);
 });
 
-test('a cluster that does not serve admission policies is known beforehand', async () => {
-  const api = { find: async () => ({ resources: [{ name: 'validatingwebhookconfigurations' }] }) };
-
-  expect(await holdSetupOf(api, 'a')).toEqual({ kind: 'doubtful', because: 'it needs Kubernetes 1.30 or later' });
-});
-
 test('an undrain will not wait for an agent that was failing already, but always for a critical daemon', () => {
   const daemonSets = [aDaemonSet('logs'), aDaemonSet('cni', { priorityClass: 'system-node-critical' })];
 
@@ -128,14 +120,4 @@ test('an opt-out that someone has changed during the drain is theirs, and stays'
     'cluster-autoscaler.kubernetes.io/scale-down-disabled': null,
     'everynode/drain-state': null,
   });
-});
-
-test.concurrent.each([
-  [['drain'], 'name the nodes'],
-  [['drain', 'a', '-l', 'pool=b'], 'but not both'],
-  [['drain', '-l', ''], 'Expected a label selector'],
-  [['drain', 'a', '--exec', ' '], 'Expected a shell command'],
-  [['undrain', 'a', '--parallel', '0'], '1 or more'],
-])('%j is refused before any cluster is looked for', async (args, message) => {
-  expect(await everynode(args)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
 });

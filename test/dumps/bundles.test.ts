@@ -1,13 +1,12 @@
 import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
-import { describe, expect, jest, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { pack } from 'tar-stream';
 import { ZipFile } from 'yazl';
+import { limits, MIB } from '../../lib/dumps/limits.ts';
 import { readDump } from '../../lib/dumps/read-dump.ts';
-import { everynode } from '../support/run.ts';
+import { everynodeInProcess } from '../support/in-process.ts';
 import { aList, json, ofKind, recorded, typedList, useFolders, yaml } from './samples.ts';
-
-jest.setTimeout(60_000);
 
 type Files = Record<string, string | Buffer>;
 
@@ -134,7 +133,10 @@ describe('a bundle of some namespaces vouches for no others:', () => {
 
 describe('refuses', () => {
   const files = { ...TROUBLESHOOT, 'z.log': 'x'.repeat(2048), 'z.json': `{"a":"${'x'.repeat(2048)}"}` };
-  const filler = `${'x'.repeat(8 * 2 ** 20)}\n`;
+  // A sixteenth of the real limit, which read-dump.test.ts tries, makes bombs that are quick to build.
+  beforeAll(() => void jest.replaceProperty(limits, 'objectBytes', MIB));
+  afterAll(() => void jest.restoreAllMocks());
+  const filler = `${'x'.repeat(MIB / 2)}\n`;
   const bombs = (content) => Object.fromEntries(Array.from({ length: 8 }, (_, n) => [`${n}.json`, content]));
   const altered = (bytes: Buffer) => Buffer.from(bytes.toString('latin1').replace('worker-4', 'worker-5'), 'latin1');
 
@@ -173,7 +175,7 @@ describe('refuses', () => {
 
 test('reads a tar.gz from standard input, and asks for a zip as a file', async () => {
   const inputs = [gzipSync(await tarOf(TROUBLESHOOT)), await zipOf(TROUBLESHOOT)];
-  const [tar, zip] = await Promise.all(inputs.map((input) => everynode(['scan', '-f', '-'], { input })));
+  const [tar, zip] = await Promise.all(inputs.map((input) => everynodeInProcess(['scan', '-f', '-'], { input })));
 
   expect(tar).toMatchObject({ status: 1, stdout: expect.stringContaining('worker-4') });
   expect(zip).toMatchObject({ status: 2, stderr: expect.stringContaining('Save it, and name the file') });

@@ -1,13 +1,11 @@
-import { expect, jest, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { settingsFrom } from '../../lib/cli/run-scan.ts';
 import { judge } from '../../lib/coverage/judge.ts';
 import { readDump } from '../../lib/dumps/read-dump.ts';
+import { fuzzing } from '../support/fuzzing.ts';
 import { aList, json, ofKind, recorded, useFolders, yaml } from './samples.ts';
 
-jest.setTimeout(120_000);
-
-const fuzzing = (numRuns) => ({ seed: Number(process.env.SEED ?? 1), numRuns });
 const { fileWith } = useFolders();
 const settings = settingsFrom(undefined);
 

@@ -1,10 +1,8 @@
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { describe, expect, jest, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { readDump } from '../../lib/dumps/read-dump.ts';
 import { aList, json, ofKind, recorded, typedList, useFolders, without, yaml } from './samples.ts';
-
-jest.setTimeout(60_000);
 
 const { fileWith, folderWith } = useFolders();
 const viewOf = async (content: string | Buffer) => (await readDump([fileWith(content)])).view;

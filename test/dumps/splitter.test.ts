@@ -1,15 +1,12 @@
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
-import { expect, jest, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { asUtf8, uncompressed } from '../../lib/dumps/bytes.ts';
 import { Collector } from '../../lib/dumps/collector.ts';
 import { Splitter } from '../../lib/dumps/splitter.ts';
+import { fuzzing } from '../support/fuzzing.ts';
 import { aList, json, ofKind, yaml } from './samples.ts';
-
-jest.setTimeout(120_000);
-
-const options = { seed: Number(process.env.SEED ?? 1), numRuns: 200 };
 
 const awkward = fc.string({ unit: fc.constantFrom(...'"\\{}[],: \né😀', '"items":[') });
 const anObject = fc.dictionary(
@@ -58,7 +55,7 @@ test('gives what JSON.parse gives, wherever the chunks end', async () => {
       expect(await valuesIn(chunksOf(Buffer.from(text), sizes))).toEqual([...whole.items, { ...whole, items: [] }]);
     },
   );
-  await fc.assert(property, options);
+  await fc.assert(property, fuzzing(200));
 });
 
 test('decodes JSON and YAML alike, wherever the chunks end', async () => {
@@ -75,7 +72,7 @@ test('decodes JSON and YAML alike, wherever the chunks end', async () => {
       expect(await valuesIn(asUtf8(content))).toEqual([object]);
     },
   );
-  await fc.assert(property, options);
+  await fc.assert(property, fuzzing(200));
 });
 
 const list = aList([ofKind('Node')[0], ofKind('Pod')[0]]);
@@ -89,7 +86,7 @@ test.each([
   const property = fc.asyncProperty(length, chunkSizes, async (end, sizes) => {
     await expect(split(chunksOf(Buffer.from(text.slice(0, end)), sizes), new Collector())).rejects.toThrow('cut off');
   });
-  await fc.assert(property, options);
+  await fc.assert(property, fuzzing(200));
 });
 
 test('a damaged byte is refused whenever JSON.parse refuses it, and never crashes', async () => {
@@ -107,5 +104,5 @@ test('a damaged byte is refused whenever JSON.parse refuses it, and never crashe
 
     expect(isJson ? ['read', 'BadDump'] : ['BadDump']).toContain(outcome);
   });
-  await fc.assert(property, { ...options, numRuns: 1000 });
+  await fc.assert(property, fuzzing(1000));
 });

@@ -3,6 +3,7 @@ import * as fc from 'fast-check';
 import { parse, stringify } from 'yaml';
 import { Collector } from '../../lib/dumps/collector.ts';
 import { Splitter } from '../../lib/dumps/splitter.ts';
+import { fuzzing } from '../support/fuzzing.ts';
 import { aList } from './samples.ts';
 
 function valuesIn(text: string, chunkSize = Infinity, collector = new Collector()) {
@@ -35,7 +36,7 @@ test('gives what another parser makes of the whole text, in any layout and where
 
     expect(valuesIn(documents.join('').replaceAll('\n', end), size).map(whatCounts)).toEqual(whole.map(whatCounts));
   });
-  fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: 500 });
+  fc.assert(property, fuzzing(500));
 });
 
 test.each([

@@ -1,9 +1,7 @@
-import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { paths } from '../../lib/kubernetes/paths.ts';
 import { aDaemonSet, aPod, eventually, startCluster, type Cluster } from '../lab/index.ts';
 import { startForwarder } from './harness.ts';
-
-jest.setTimeout(180_000);
 
 const RBAC = 'rbac.authorization.k8s.io';
 const verbs = ['list', 'watch'];

@@ -1,10 +1,8 @@
-import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { eventually } from '../lab/eventually.ts';
 import { aStatus, ScriptedServer } from '../support/scripted-server.ts';
 import { PATHS, serveCluster, serveList, startForwarder } from './harness.ts';
 import { edited, liveDaemonSet, liveNode, livePod } from './objects.ts';
-
-jest.setTimeout(90_000);
 
 const UNAVAILABLE = { reason: 'unavailable', retryable: true };
 

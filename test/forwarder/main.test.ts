@@ -4,15 +4,14 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { forwarderBundle } from '../../lib/manifests/forwarder-bundle.ts';
 import { SCRIPT_COMMAND, SCRIPT_FOLDER } from '../../lib/manifests/script.ts';
+import { ASSUMED_ROLE, webIdentityIn } from '../aws/web-identity.ts';
 import { eventually } from '../lab/eventually.ts';
 import { ScriptedServer } from '../support/scripted-server.ts';
 import { serveCluster } from './harness.ts';
 import { liveNode } from './objects.ts';
-
-jest.setTimeout(120_000);
 
 let server: ScriptedServer;
 let folder: string;
@@ -86,25 +85,13 @@ test('is alive at once, ready when it watches and delivers, and stops on SIGINT'
   expect(await status).toBe(0);
 });
 
-test('asks STS again, and delivers, after an answer that never ended', async () => {
-  writeFileSync(join(folder, 'token'), 'of the ServiceAccount');
-  const { probe } = launch({
-    AWS_ACCESS_KEY_ID: undefined,
-    AWS_SECRET_ACCESS_KEY: undefined,
-    AWS_ROLE_ARN: 'arn:aws:iam::123456789012:role/forwarder',
-    AWS_WEB_IDENTITY_TOKEN_FILE: join(folder, 'token'),
-    AWS_ENDPOINT_URL_STS: `${server.url}/sts`,
-  });
+test('trades the token of its ServiceAccount for a role, and is not ready until STS has answered', async () => {
+  const { probe } = launch(webIdentityIn(folder, `${server.url}/sts`));
   await serveCluster(server);
-  // The SDK's own time limit ends with the headers.
-  (await server.next('POST /sts/')).open();
+  const trade = await server.next('POST /sts/');
   expect(await probe('/readyz')).toMatch(/^503 [^]*not delivering/);
 
-  (await server.next('POST /sts/')).answer(
-    `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
-      <AccessKeyId>id</AccessKeyId><SecretAccessKey>key</SecretAccessKey><Expiration>2100-01-01T00:00:00Z</Expiration>
-    </Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`,
-  );
+  trade.answer(ASSUMED_ROLE);
 
   expect(await acceptEvents()).toContain('Resync Needed');
 });

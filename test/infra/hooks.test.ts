@@ -1,15 +1,7 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { App, Stack } from 'aws-cdk-lib';
-import { Template } from 'aws-cdk-lib/assertions';
-import { Everynode } from '../../infra/everynode.ts';
+import { expect, test } from '@jest/globals';
 import { ROLE } from '../hooks/automation.ts';
 import { example } from '../hooks/examples.ts';
-
-const outdir = mkdtempSync(join(tmpdir(), 'everynode-hooks-'));
-afterAll(() => rmSync(outdir, { recursive: true }));
+import { synthesize } from './synthesize.ts';
 
 const { hook: remedy } = example('restart-kubelet');
 const when = { events: ['Finding Escalated'], causes: ['no-room'], severities: ['critical'] };
@@ -19,16 +11,10 @@ const hooks = [
   remedy,
 ];
 
-function resourcesFor(fields) {
-  const stack = new Stack(new App({ outdir, context: { 'aws:cdk:bundling-stacks': [] } }), 'Test');
-  new Everynode(stack, 'Everynode', { settings: { version: 1, cluster: 'c'.repeat(40), mode: 'enforce', ...fields } });
-  return Object.entries(Template.fromStack(stack).toJSON().Resources);
-}
+const resourcesFor = (fields) =>
+  Object.entries(synthesize({ cluster: 'c'.repeat(40), mode: 'enforce', ...fields }).template.Resources);
 
-let resources;
-beforeAll(() => {
-  resources = resourcesFor({ hooks });
-}, 120_000);
+const resources = resourcesFor({ hooks });
 
 const find = (type, id, among = resources) =>
   among.filter(([name, { Type }]) => Type === type && id.test(name)).map(([, { Properties }]) => Properties);

@@ -9,10 +9,15 @@ import { resourcesOf, type Template } from '../lab/aws/template.ts';
 import { ROOT } from '../support/run.ts';
 import type { Kind } from './kinds.ts';
 
-// The CDK's own checks of a template take seconds to load. app.test.ts runs them.
+// The CDK's own checks of a template take seconds to load. `test:release` runs them.
 process.env.CDK_VALIDATION = 'false';
 
 const cdkJson = JSON.parse(readFileSync(join(ROOT, 'cdk.json'), 'utf8'));
+
+const NO_BUNDLING = { 'aws:cdk:bundling-stacks': [], 'aws:cdk:disable-asset-staging': true };
+
+/** The context of our own app, without the functions' code. */
+export const UNBUNDLED = { ...cdkJson.context, ...NO_BUNDLING };
 
 export const synthesize = (...clusters: Kind[]) => synthesizeWith(cdkJson.context, ...clusters);
 
@@ -29,7 +34,7 @@ export const synthesizeReceiver = (settings: SlackReceiverSettings) =>
 /** Synthesizes in this process, without the functions' code, which is what takes the time. */
 function synthesizeStack(flags: object, fill: (stack: Stack) => unknown): { stack: Stack; template: Template } {
   const outdir = mkdtempSync(join(tmpdir(), 'everynode-synth-'));
-  const context = { ...flags, 'aws:cdk:bundling-stacks': [], 'aws:cdk:disable-asset-staging': true };
+  const context = { ...flags, ...NO_BUNDLING };
   try {
     const app = new App({ outdir, context, stackTraces: false, treeMetadata: false });
     const stack = new Stack(app, 'Test');

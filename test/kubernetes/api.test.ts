@@ -6,8 +6,6 @@ import { PROTOBUF } from '../../lib/kubernetes/protobuf/list.ts';
 import { nodeList } from '../../lib/kubernetes/protobuf/node.ts';
 import { aStatus, ScriptedServer } from '../support/scripted-server.ts';
 
-jest.setTimeout(60_000);
-
 let server: ScriptedServer;
 let api: KubernetesApi;
 
@@ -128,8 +126,8 @@ test('does not take a login page for an answer', async () => {
 
 test('says that time ran out when the deadline falls inside the body', async () => {
   const deadline = new AbortController();
-  const open = api.open.bind(api);
-  api.open = (request) => open(request).finally(() => setImmediate(() => deadline.abort()));
+  // The clock is told of each answer as soon as its headers have come.
+  jest.spyOn(api.clock, 'note').mockImplementation(() => void setImmediate(() => deadline.abort()));
   const failure = failureOf(api.send({ method: 'GET', path: '/thing', signal: deadline.signal }));
   (await server.next('GET /thing')).write('{"half":');
 

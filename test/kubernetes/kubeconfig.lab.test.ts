@@ -2,7 +2,7 @@
 
 import { chmodSync, mkdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, jest, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { clusterFlagsOf } from '../../lib/cli/cluster-flags.ts';
 import { explainFailure } from '../../lib/cli/failures.ts';
 import { KubernetesApi } from '../../lib/kubernetes/api.ts';
@@ -10,11 +10,9 @@ import { kubeconfigConnection } from '../../lib/kubernetes/kubeconfig.ts';
 import { startCluster } from '../lab/cluster/cluster.ts';
 import { eventually } from '../lab/eventually.ts';
 import { freePort, LOOPBACK } from '../lab/ports.ts';
-import { COMPILE_CACHE, Workspace } from '../lab/workspace.ts';
-import { ROOT } from '../support/run.ts';
+import { Workspace } from '../lab/workspace.ts';
+import { COMPILE_CACHE, ROOT } from '../support/run.ts';
 import { httpProxyTo, listen, socksProxyTo } from './login/proxies.ts';
-
-jest.setTimeout(60_000);
 
 const REVIEW = {
   method: 'POST',

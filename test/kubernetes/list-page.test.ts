@@ -3,9 +3,8 @@ import * as fc from 'fast-check';
 import { BadPage, readPage } from '../../lib/kubernetes/list-page.ts';
 import { nodeList } from '../../lib/kubernetes/protobuf/node.ts';
 import { podList } from '../../lib/kubernetes/protobuf/pod.ts';
+import { fuzzing } from '../support/fuzzing.ts';
 import { encodeItem, encodeList } from '../support/protobuf.ts';
-
-const FUZZING = { seed: Number(process.env.SEED ?? 1), numRuns: 200 };
 
 const metadata = { resourceVersion: '7', continue: 'more' };
 const text = fc.string({ unit: fc.constantFrom('"', '\\', '\0', 'é', '😀', 'k8s', '\x12'), minLength: 1 });
@@ -36,7 +35,7 @@ test('reads every item once and in order, wherever the chunks end, and skips the
   const property = fc.asyncProperty(pods, chunkLength, async (kept, length) => {
     expect(await read(pageOf(kept), length)).toEqual({ metadata, kept });
   });
-  await fc.assert(property, FUZZING);
+  await fc.assert(property, fuzzing(200));
 });
 
 test('refuses a page that is cut off at any byte', async () => {
@@ -53,7 +52,7 @@ test('ends with a page or a refusal, whichever byte is damaged', async () => {
 
     expect(outcome instanceof BadPage || Array.isArray(outcome.kept)).toBe(true);
   });
-  await fc.assert(property, { ...FUZZING, numRuns: 1000 });
+  await fc.assert(property, fuzzing(1000));
 });
 
 test.each([

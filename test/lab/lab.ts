@@ -3,6 +3,7 @@ import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { names, NAMESPACE, type ClusterIdentity, type QueueName } from '../../lib/base/names.ts';
 import { manifestsFor } from '../../lib/manifests/index.ts';
 import { parseSettings } from '../../lib/pipeline/settings.ts';
+import { COMPILE_CACHE, ROOT } from '../support/run.ts';
 import { checkCalls, FORWARDER_KEY } from './aws/calls.ts';
 import { deploy } from './aws/deploy.ts';
 import { prepareMoto, type Moto } from './aws/moto.ts';
@@ -15,7 +16,7 @@ import { prepareLocalStack } from './localstack/localstack.ts';
 import { PagerDutyStandIn } from './pagerduty.ts';
 import type { Environment } from './process.ts';
 import { SlackStandIn, urlEventOf, type Click } from './slack/index.ts';
-import { COMPILE_CACHE, PROJECT_ROOT, Workspace } from './workspace.ts';
+import { Workspace } from './workspace.ts';
 
 export interface LabOptions extends ClusterOptions {
   /** As in a settings file. `version` and `cluster` may be left out. */
@@ -34,12 +35,7 @@ export interface LabOptions extends ClusterOptions {
 
 export type Lab = Awaited<ReturnType<typeof startLabIn>>;
 
-export const CLI = [
-  'env',
-  `NODE_COMPILE_CACHE=${COMPILE_CACHE}`,
-  process.execPath,
-  join(PROJECT_ROOT, 'bin/everynode.ts'),
-];
+export const CLI = ['env', `NODE_COMPILE_CACHE=${COMPILE_CACHE}`, process.execPath, join(ROOT, 'bin/everynode.ts')];
 
 /** So that no test waits half a minute for each pod to prove itself. */
 export const BRIEF_PERIODS = { proof: '1s' };

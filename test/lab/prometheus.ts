@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
+import { ROOT } from '../support/run.ts';
 import { freePort, LOOPBACK } from './ports.ts';
-import { PROJECT_ROOT, type Workspace } from './workspace.ts';
+import type { Workspace } from './workspace.ts';
 
-export const shipped = (name: string): string => join(PROJECT_ROOT, 'examples/prometheus', name);
+export const shipped = (name: string): string => join(ROOT, 'examples/prometheus', name);
 
 /** A real Prometheus that scrapes one target each second. It has the shipped rules, with each `for` cut to a second. */
 export async function startPrometheus(workspace: Workspace, target: string) {

@@ -4,12 +4,7 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
 import { type Environment, type Launch, Service, spawnTethered } from './process.ts';
-
-export const PROJECT_ROOT = fileURLToPath(new URL('../..', import.meta.url));
-/** For NODE_COMPILE_CACHE. It shortens the start of the CLI and the CDK. */
-export const COMPILE_CACHE = join(PROJECT_ROOT, 'node_modules/.cache/node');
 
 export interface Outcome {
   status: number | null;

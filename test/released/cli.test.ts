@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { Command } from 'commander';
-import { run } from '../../lib/cli/program.ts';
+import { everynodeInProcess } from '../support/in-process.ts';
 import { lossesIn, PROSE } from './losses.ts';
 import { recorded, V1 } from './recordings.ts';
 import { startAws, startCluster } from './stand-ins.ts';
@@ -26,21 +26,16 @@ afterEach(() => {
   rmSync(home, { recursive: true });
 });
 
-/** In this process, since starting one for each run is slow. Paths are relative to the recordings. */
+/** Paths are relative to the recordings. */
 async function everynode(args, { items, now } = {}) {
   const aws = await startAws(items);
   servers.push(aws);
-  const absent = join(home, 'absent');
-  const sealed = { HOME: home, KUBECONFIG: absent, AWS_CONFIG_FILE: absent, AWS_SHARED_CREDENTIALS_FILE: absent };
-  jest.replaceProperty(process, 'env', { ...sealed, ...aws.env, XDG_STATE_HOME: join(home, 'state') });
   if (now) jest.spyOn(Date, 'now').mockReturnValue(now);
-  let stdout = '';
-  jest.spyOn(console, 'log').mockImplementation((text) => (stdout += `${text}\n`));
-  jest.spyOn(process.stdout, 'write').mockImplementation((text) => Boolean((stdout += text)));
-  jest.spyOn(console, 'error').mockImplementation(() => undefined);
-  jest.spyOn(process.stderr, 'write').mockReturnValue(true);
 
-  const status = await run(args.map((arg) => (/^(cli|settings)\//.test(arg) ? join(V1, arg) : arg)));
+  const { status, stdout } = await everynodeInProcess(
+    args.map((arg) => (/^(cli|settings)\//.test(arg) ? join(V1, arg) : arg)),
+    { env: { ...aws.env, XDG_STATE_HOME: join(home, 'state') } },
+  );
   return { status, stdout: stdout.replaceAll(`${V1}/`, '') };
 }
 

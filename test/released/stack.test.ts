@@ -2,6 +2,10 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { App, Stack } from 'aws-cdk-lib';
+import { parse } from 'yaml';
+import * as exported from '../../infra/index.ts';
+import { UNBUNDLED } from '../infra/synthesize.ts';
 import { ROOT, run } from '../support/run.ts';
 import { lossesIn } from './losses.ts';
 import { recorded, V1 } from './recordings.ts';
@@ -15,42 +19,32 @@ const REPLACED_BY = {
   'AWS::Events::EventBus': ['Name', 'EventSourceName'],
 };
 
-/** Someone's own CDK app, written against the release. */
-const USER_APP = `
-  import { readFileSync } from 'node:fs';
-  import { App, Stack } from 'aws-cdk-lib';
-  import { parse } from 'yaml';
-  import * as exported from './infra/index.ts';
-
-  const app = new App();
-  const settings = parse(readFileSync(app.node.getContext('settings'), 'utf8'));
-  const construct = new exported.Everynode(new Stack(app, 'everynode-prod'), 'Everynode', { settings });
-  console.log(JSON.stringify({ values: Object.keys(exported), members: construct.bus.eventBusArn && ['bus'] }));
-`;
-
 const folder = mkdtempSync(join(tmpdir(), 'everynode-released-'));
 const read = (...path) => readFileSync(join(...path), 'utf8');
 afterAll(() => rmSync(folder, { recursive: true }));
 
-async function synthesize(kind, args) {
-  const context = {
-    ...JSON.parse(read(ROOT, 'cdk.json')).context,
-    settings: join(V1, 'settings', `${kind}.yaml`),
-    'aws:cdk:bundling-stacks': [],
-    'aws:cdk:disable-asset-staging': true,
-  };
-  const env = { CDK_OUTDIR: join(folder, kind), CDK_CONTEXT_JSON: JSON.stringify(context), CDK_VALIDATION: 'false' };
-  const { status, stdout, stderr } = await run([process.execPath, ...args], { env });
+const settingsFileOf = (kind) => join(V1, 'settings', `${kind}.yaml`);
+
+/** Someone's own CDK app, written against the release. */
+function synthesizeUserApp(kind) {
+  const app = new App({ outdir: join(folder, kind), context: UNBUNDLED });
+  const settings = parse(read(settingsFileOf(kind)));
+  const construct = new exported.Everynode(new Stack(app, 'everynode-prod'), 'Everynode', { settings });
+  app.synth();
+  return { values: Object.keys(exported), members: construct.bus.eventBusArn && ['bus'] };
+}
+
+async function synthesizeOurApp(kind) {
+  const context = JSON.stringify({ ...UNBUNDLED, settings: settingsFileOf(kind) });
+  const env = { CDK_OUTDIR: join(folder, kind), CDK_CONTEXT_JSON: context, CDK_VALIDATION: 'false' };
+  const { status, stderr } = await run([process.execPath, 'infra/app.ts'], { env });
   if (status !== 0) throw new Error(stderr);
-  return stdout;
 }
 
 let seenByUserApp;
 beforeAll(async () => {
-  [seenByUserApp] = await Promise.all([
-    synthesize('without-eks', ['--input-type=module', '--eval', USER_APP]).then(JSON.parse),
-    synthesize('with-eks', ['infra/app.ts']),
-  ]);
+  seenByUserApp = synthesizeUserApp('with-eks');
+  await synthesizeOurApp('without-eks');
 });
 
 test('the package keeps its entry points and exports, and the construct its props and members', () => {

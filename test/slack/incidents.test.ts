@@ -5,6 +5,7 @@ import { findingKey } from '../../lib/findings/record.ts';
 import { Controls } from '../../lib/safety/controls.ts';
 import { aDaemonPod, aDaemonSet, aNode } from '../coverage/builders.ts';
 import { APPROVER, buttonsOf, markupOf, textOf } from '../lab/slack/index.ts';
+import { fuzzing } from '../support/fuzzing.ts';
 import { aFinding, onNodes, open, resolve } from './findings.ts';
 import { SlackWorld } from './world.ts';
 
@@ -300,7 +301,7 @@ test('events in any order and number give one message, which is never open again
     expect(headlines(world)).toEqual([expect.stringMatching(/^⚪/)]);
     expect(world.slack.messages[0].earlier.filter((text) => text.startsWith('⚪'))).toEqual([]);
   });
-  await fc.assert(property, { numRuns: 25 });
+  await fc.assert(property, fuzzing(25));
 });
 
 test('two invocations that get the same timer post once', async () => {

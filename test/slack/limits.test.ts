@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { HOUR_MS, MINUTE_MS } from '../../lib/base/time.ts';
 import { buttonsOf, markupOf, textOf } from '../lab/slack/index.ts';
+import { fuzzing } from '../support/fuzzing.ts';
 import { aFinding, attempt, onNodes, open, propose, resolve } from './findings.ts';
 import { SlackWorld } from './world.ts';
 
@@ -124,5 +125,5 @@ test('no text is too long or too strange for Slack, and some request is always s
     expect([slack.refusals, failures]).toEqual([[], []]);
     expect(textOf(slack.messages[0])).toContain('Approval needed');
   });
-  await fc.assert(property, { numRuns: 30, examples: [['a'.repeat(1190), 'a'.repeat(1230)]] });
+  await fc.assert(property, { ...fuzzing(30), examples: [['a'.repeat(1190), 'a'.repeat(1230)]] });
 });

@@ -7,7 +7,8 @@ import { queueArn } from '../../lab/aws/queues.ts';
 import { resourcesOf, wiringOf, type Template } from '../../lab/aws/template.ts';
 import type { Credentials } from '../../lab/cluster/control-plane.ts';
 import type { Environment } from '../../lab/process.ts';
-import { PROJECT_ROOT, type Workspace } from '../../lab/workspace.ts';
+import type { Workspace } from '../../lab/workspace.ts';
+import { ROOT } from '../../support/run.ts';
 import { QuickAws } from './quick-aws.ts';
 import { timed } from './timing.ts';
 
@@ -25,7 +26,7 @@ async function synthesize(workspace: Workspace, settings = {}) {
   );
   const assembly = workspace.path('cdk.out');
   const env = { CDK_OUTDIR: assembly, CDK_CONTEXT_JSON: JSON.stringify({ settings: file }) };
-  await workspace.output({ command: [process.execPath, join(PROJECT_ROOT, 'infra/app.ts')], env });
+  await workspace.output({ command: [process.execPath, join(ROOT, 'infra/app.ts')], env });
   const template: Template = JSON.parse(readFileSync(join(assembly, `${names.stack(CLUSTER)}.template.json`), 'utf8'));
   return { template, ...wiringOf(template, assembly, (ref) => template.Resources[ref]?.Properties.QueueName ?? ref) };
 }

@@ -60,7 +60,7 @@ test('once a node has failed, one that is being drained beside it does not get t
   expect(await run).toBe(false);
   expect(ranOn()).toEqual(['a']);
   expect(said).toContain('b stays drained and held, and has not had the command, because another node failed.');
-}, 60_000);
+});
 
 test.each(['operator', 'pipeline'])('it does not start on a pool in which the %s has drained a node', async (owner) => {
   const { plan, drainBy } = await aPool();
@@ -69,22 +69,18 @@ test.each(['operator', 'pipeline'])('it does not start on a pool in which the %s
   await expect(plan()).rejects.toThrow('another drain has b');
 });
 
-test.each(['operator', 'pipeline'])(
-  'it stops at a node that the %s has drained since the start',
-  async (owner) => {
-    const { world, start, commands, letGo, ranOn, drainBy } = await aPool();
-    const run = start();
-    await commands(1);
+test.each(['operator', 'pipeline'])('it stops at a node that the %s has drained since the start', async (owner) => {
+  const { world, start, commands, letGo, ranOn, drainBy } = await aPool();
+  const run = start();
+  await commands(1);
 
-    drainBy(owner, 'b');
-    letGo(0);
+  drainBy(owner, 'b');
+  letGo(0);
 
-    expect(await run).toBe(false);
-    expect(ranOn()).toEqual(['a']);
-    expect(world.node('b').cordoned).toBe(true);
-  },
-  60_000,
-);
+  expect(await run).toBe(false);
+  expect(ranOn()).toEqual(['a']);
+  expect(world.node('b').cordoned).toBe(true);
+});
 
 test('of two runs at once, the earlier stops, and undrains nothing under the later', async () => {
   const { start, commands, letGo, ranOn } = await aPool();
@@ -98,7 +94,7 @@ test('of two runs at once, the earlier stops, and undrains nothing under the lat
   expect([await earlier, await later]).toEqual([false, true]);
   expect(ranOn()).toEqual(['a', 'a', 'b']);
   expect(said.filter((line) => line === 'a is back in service.')).toHaveLength(1);
-}, 60_000);
+});
 
 test('a run that was planned before another finished a node does not repeat that node', async () => {
   const { world, plan, start, letGo, ranOn } = await aPool();
@@ -109,7 +105,7 @@ test('a run that was planned before another finished a node does not repeat that
 
   expect(await start(1, stale)).toBe(false);
   expect(ranOn()).toEqual([]);
-}, 60_000);
+});
 
 test('the way back from a drain that has failed is for the same cluster and user', async () => {
   const { world, drain } = await aPool();

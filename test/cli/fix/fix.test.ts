@@ -1,12 +1,10 @@
-import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { CrowdedFleet } from '../../bench/rig/crowded-fleet.ts';
 import { serveFleet } from '../../bench/rig/fleet-server.ts';
 import { GeneratedFleet } from '../../bench/rig/fleet.ts';
 import { identityOf } from '../../lab/cluster/cluster.ts';
 import { Workspace } from '../../lab/workspace.ts';
-import { everynode } from '../../support/run.ts';
-
-jest.setTimeout(60_000);
+import { everynodeInProcess } from '../../support/in-process.ts';
 
 let workspace;
 beforeEach(() => void (workspace = new Workspace()));
@@ -16,7 +14,10 @@ async function planFor(fleet, ...args) {
   const { credentials, requests } = await serveFleet(workspace, fleet);
   const { kubeconfig } = identityOf(workspace, 'operator', credentials);
   const env = { HOME: workspace.folder };
-  return { ...(await everynode(['fix', '--dry-run', '--kubeconfig', kubeconfig, ...args], { env })), requests };
+  return {
+    ...(await everynodeInProcess(['fix', '--dry-run', '--kubeconfig', kubeconfig, ...args], { env })),
+    requests,
+  };
 }
 
 test('the plan for many findings reads nothing twice', async () => {

@@ -5,7 +5,7 @@ import { fleetDoctor } from '../../../lib/cli/fleet/doctor.ts';
 import { readFleetFile } from '../../../lib/cli/fleet/file.ts';
 import { createProgram } from '../../../lib/cli/program.ts';
 import { useFolders } from '../../dumps/samples.ts';
-import { everynode } from '../../support/run.ts';
+import { everynodeInProcess } from '../../support/in-process.ts';
 
 const { fileWith } = useFolders();
 const fleetOf = (...entries: string[]) =>
@@ -53,7 +53,7 @@ test('doctor does not check two clusters through one context', async () => {
 });
 
 test('a second --fleet does not take the place of the first', async () => {
-  expect(await everynode(['pause', '--fleet', 'eu.yaml', '--fleet', 'us.yaml'])).toMatchObject({
+  expect(await everynodeInProcess(['pause', '--fleet', 'eu.yaml', '--fleet', 'us.yaml'])).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('Give one fleet file'),
   });
@@ -70,7 +70,7 @@ test('a cluster is not passed over because an earlier kubeconfig has taken its n
     kubeconfigOf('east', 'kubernetes', 1),
   ];
   const env = { KUBECONFIG: files.join(delimiter) };
-  const { stdout } = await everynode(['scan', '--all-contexts', '-o', 'json'], { env });
+  const { stdout } = await everynodeInProcess(['scan', '--all-contexts', '-o', 'json'], { env });
 
   expect(JSON.parse(stdout).clusters).toMatchObject([
     { context: 'east', error: expect.stringContaining('cannot get credentials') },

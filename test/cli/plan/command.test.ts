@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import { runPlan } from '../../../lib/cli/plan/run-plan.ts';
-import { everynode, ROOT } from '../../support/run.ts';
+import { everynodeInProcess } from '../../support/in-process.ts';
+import { ROOT } from '../../support/run.ts';
 import { manifest, yamlOf } from './planning.ts';
 
 const DUMP = join(ROOT, 'test/fixtures/clusters/healthy-mixed-fleet/cluster.json');
@@ -25,7 +26,9 @@ test.each([
     /nothing to plan in standard input: found no DaemonSet or NodePool, only Service/,
   ],
 ])('a DaemonSet on standard input that %s', async (_, input, expected, output) => {
-  const { status, stdout, stderr } = await everynode(['plan', '-f', '-', '--dump', DUMP, '-o', 'json'], { input });
+  const { status, stdout, stderr } = await everynodeInProcess(['plan', '-f', '-', '--dump', DUMP, '-o', 'json'], {
+    input,
+  });
 
   expect(stdout + stderr).toMatch(output);
   expect(status).toBe(expected);

@@ -1,13 +1,13 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { startAws } from '../../released/stand-ins.ts';
-import { everynode } from '../../support/run.ts';
+import { everynodeInProcess } from '../../support/in-process.ts';
 import { minute, playHistory } from './history.ts';
 
 let aws;
 beforeAll(async () => (aws = await startAws(await playHistory())));
 afterAll(() => aws.close());
 
-const cli = (...args) => everynode([...args, '--cluster', 'test'], { env: aws.env });
+const cli = (...args) => everynodeInProcess([...args, '--cluster', 'test'], { env: aws.env });
 const report = (...args) => cli('report', '--since=2h', `--until=${minute(120)}`, ...args);
 const json = async (run) => JSON.parse((await run).stdout);
 const minutes = (wanted, served, inGaps, blind) => ({

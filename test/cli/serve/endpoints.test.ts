@@ -5,6 +5,7 @@ import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { MINUTE_MS } from '../../../lib/base/time.ts';
 import { serveEndpoints } from '../../../lib/cli/serve/endpoints.ts';
 import { LatestScan } from '../../../lib/cli/serve/latest-scan.ts';
+import { everynodeInProcess } from '../../support/in-process.ts';
 import { everynode } from '../../support/run.ts';
 
 const SCAN = { judgedAt: '1970-01-01T00:01:40Z', metrics: 'everynode_nodes_covered 3\n', page: Buffer.from('the map') };
@@ -75,7 +76,16 @@ test.each([
   [['--address='], 'Expected an address'],
   [['--port=65536'], 'Expected a port'],
   [['--config=absent.yaml'], 'cannot read the settings file'],
-  [[], 'found no kubeconfig'],
-])('serve %j ends at once', async (args, message) => {
-  expect(await everynode(['serve', ...args])).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+])('serve %j is refused', async (args, message) => {
+  expect(await everynodeInProcess(['serve', ...args])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(message),
+  });
+});
+
+test('serve ends at once without a kubeconfig', async () => {
+  expect(await everynode(['serve'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('found no kubeconfig'),
+  });
 });

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { HOUR_MS } from '../../../lib/base/time.ts';
 import { startAws } from '../../released/stand-ins.ts';
-import { everynode } from '../../support/run.ts';
+import { everynodeInProcess } from '../../support/in-process.ts';
 
 const sweptAgo = (ms, details = {}) => ({
   ...{ pk: { S: 'pulses' }, sk: { S: 'sweep' }, etag: { S: 'e' } },
@@ -10,7 +10,7 @@ const sweptAgo = (ms, details = {}) => ({
 
 async function listed(items, ...args) {
   const aws = await startAws(items);
-  return everynode([...args, '--cluster', 'test'], { env: aws.env }).finally(aws.close);
+  return everynodeInProcess([...args, '--cluster', 'test'], { env: aws.env }).finally(aws.close);
 }
 
 test.each([

@@ -1,8 +1,7 @@
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { formatQuantity, parseQuantity } from '../../../lib/coverage/fit/quantity.ts';
-
-const FUZZING = { seed: Number(process.env.SEED ?? 1), numRuns: 2000 };
+import { fuzzing } from '../../support/fuzzing.ts';
 
 test.each([
   ['0.1', 3, 100n],
@@ -49,7 +48,7 @@ test('any amount survives being written and read', async () => {
     expect(parseQuantity(formatQuantity('memory', exact))).toBe(exact);
     expect(parseQuantity(formatQuantity('cpu', exact), 3)).toBe(exact);
   });
-  await fc.assert(property, FUZZING);
+  await fc.assert(property, fuzzing(2000));
 });
 
 test('a fraction is rounded up, by less than one unit', async () => {
@@ -57,7 +56,7 @@ test('a fraction is rounded up, by less than one unit', async () => {
     const spellings = [`${nanos}n`, `${nanos}e-9`, `${nanos}`.padStart(10, '0').replace(/\d{9}$/, '.$&')];
     for (const text of spellings) expect(parseQuantity(text, 3)).toBe((nanos + 999_999n) / 1_000_000n);
   });
-  await fc.assert(property, FUZZING);
+  await fc.assert(property, fuzzing(2000));
 });
 
 test('of any text, only what has the shape of a quantity is read, and nothing throws', async () => {
@@ -66,5 +65,5 @@ test('of any text, only what has the shape of a quantity is read, and nothing th
     const number = text.replace(/([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,3})$/, '');
     expect(parseQuantity(text) !== undefined).toBe(/^[+-]?[\d.]+$/.test(number) && !Number.isNaN(Number(number)));
   });
-  await fc.assert(property, FUZZING);
+  await fc.assert(property, fuzzing(2000));
 });

@@ -1,8 +1,7 @@
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { overlooksTarget, parseSchedulerMessage } from '../../../lib/coverage/fit/scheduler-message.ts';
-
-const FUZZING = { seed: Number(process.env.SEED ?? 1), numRuns: 2000 };
+import { fuzzing } from '../../support/fuzzing.ts';
 
 const NARROWED = "node(s) didn't satisfy plugin(s) [NodeAffinity]";
 const FILTERED = 'node is filtered out by the prefilter result';
@@ -71,14 +70,14 @@ test('any tally is read back whole, without what follows on preemption', async (
   const property = fc.property(reasons, ending, (tally, end) => {
     expect(parseSchedulerMessage(written(tally, end))).toEqual({ nodes: 5, reasons: tally });
   });
-  await fc.assert(property, FUZZING);
+  await fc.assert(property, fuzzing(2000));
 });
 
 test('one reason in unknown words clears the scheduler, whatever else it says', async () => {
   const property = fc.property(reasons, fc.string({ unit: 'binary' }), ending, (tally, noise, end) => {
     expect(overlooksTarget(written([...tally, { count: 1, text: `custom ${noise}` }], end))).toBe(false);
   });
-  await fc.assert(property, FUZZING);
+  await fc.assert(property, fuzzing(2000));
 });
 
 test('a damaged message is read or passed over, and never throws', async () => {
@@ -89,5 +88,5 @@ test('a damaged message is read or passed over, and never throws', async () => {
       expect(Number.isSafeInteger(count) && damaged.includes(text)).toBe(true);
     }
   });
-  await fc.assert(property, FUZZING);
+  await fc.assert(property, fuzzing(2000));
 });

@@ -6,6 +6,7 @@ import { chooseVictims, indexBudgets, MOST_VICTIMS } from '../../../lib/coverage
 import { Fleet } from '../../../lib/coverage/fleet.ts';
 import { matchesSelector } from '../../../lib/coverage/label-selector.ts';
 import { isServing, podId } from '../../../lib/coverage/predicates.ts';
+import { fuzzing } from '../../support/fuzzing.ts';
 import { aView } from '../builders.ts';
 import { aSizedNode, aTenant, averseTo, CLAIM } from './builders.ts';
 
@@ -114,7 +115,8 @@ test('chooses what an exhaustive search chooses', () => {
     expect(chosen?.map(podId).sort()).toEqual(byExhaustion(movable, shortages, budgets, fleet)?.map(podId));
     sizes.add(chosen?.length);
   });
-  fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: 500 });
+  // Never fewer, since a set of four is rare.
+  fc.assert(property, { ...fuzzing(500), numRuns: 500 });
 
   expect(sizes).toEqual(new Set([undefined, 1, 2, 3, 4]));
 });

@@ -7,8 +7,6 @@ import { kubeconfigConnection } from '../../../lib/kubernetes/kubeconfig.ts';
 import { Workspace } from '../../lab/workspace.ts';
 import { ScriptedServer } from '../../support/scripted-server.ts';
 
-jest.setTimeout(60_000);
-
 const files = new Workspace();
 const originalEnv = { ...process.env };
 afterAll(() => files.close());

@@ -1,10 +1,8 @@
-import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { nodeList } from '../../../lib/kubernetes/protobuf/node.ts';
 import { ListWatcher } from '../../../lib/kubernetes/watch/list-watcher.ts';
 import { eventually } from '../../lab/eventually.ts';
 import { aStatus, ScriptedServer, type Exchange } from '../../support/scripted-server.ts';
-
-jest.setTimeout(60_000);
 
 let server: ScriptedServer;
 let stop: AbortController;

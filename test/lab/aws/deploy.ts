@@ -2,7 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CloudFormationClient, DescribeStackResourcesCommand } from '@aws-sdk/client-cloudformation';
 import { EventBridgeClient, ListTargetsByRuleCommand } from '@aws-sdk/client-eventbridge';
-import { COMPILE_CACHE, PROJECT_ROOT, type Workspace } from '../workspace.ts';
+import { COMPILE_CACHE, ROOT } from '../../support/run.ts';
+import type { Workspace } from '../workspace.ts';
 import { PSEUDO_PARAMETERS } from './intrinsics.ts';
 import { ACCOUNT, type Moto, REGION } from './moto.ts';
 import { MAPPING, resourcesOf, type Template, type Wiring, wiringOf } from './template.ts';
@@ -58,12 +59,12 @@ async function checkDeployed(moto: Moto, stack: string, template: Template): Pro
 /** Starts moto, and puts the stack on it with the real CDK. */
 export async function deploy(workspace: Workspace, moto: Moto, stack: string, settingsFile: string): Promise<Wiring> {
   const assembly = workspace.path('cdk.out');
-  // The CDK's own checks of a template take longer than the rest of a synthesis. test/infra/app.test.ts runs them.
+  // The CDK's own checks of a template take longer than the rest of a synthesis. `test:release` runs them.
   const synth = ['synth', '--quiet', '--no-validation', '-c', `settings=${settingsFile}`, '--output', assembly];
   await moto.start();
   await Promise.all([
     cdk(workspace, moto, ['bootstrap', `aws://${ACCOUNT}/${REGION}`]),
-    cdk(workspace, moto, synth, PROJECT_ROOT),
+    cdk(workspace, moto, synth, ROOT),
   ]);
   const file = join(assembly, `${stack}.template.json`);
   const template = detachUnsupported(file);

@@ -3,9 +3,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { KubernetesApi } from '../../../lib/kubernetes/api.ts';
 import { tokenConnection } from '../../../lib/kubernetes/connection.ts';
+import { ROOT } from '../../support/run.ts';
 import { freePort, LOOPBACK } from '../ports.ts';
 import type { Service } from '../process.ts';
-import { PROJECT_ROOT, type Workspace } from '../workspace.ts';
+import type { Workspace } from '../workspace.ts';
 import { LossyProxy } from './lossy-proxy.ts';
 
 export interface ControlPlaneOptions {
@@ -43,7 +44,7 @@ export const apiWith = ({ token, ...endpoint }: Credentials): KubernetesApi =>
   new KubernetesApi(tokenConnection({ ...endpoint, token: async () => token }));
 
 function commandOf(program: string, flags: Flags, version?: string): string[] {
-  const path = version ? join(PROJECT_ROOT, '.tools', `kubernetes-${version}`, 'bin', program) : program;
+  const path = version ? join(ROOT, '.tools', `kubernetes-${version}`, 'bin', program) : program;
   return [path, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
 }
 

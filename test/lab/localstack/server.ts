@@ -2,14 +2,15 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv, promisify } from 'node:util';
+import { ROOT } from '../../support/run.ts';
 import { LOOPBACK } from '../ports.ts';
 import type { Launch, Service } from '../process.ts';
-import { PROJECT_ROOT, type Workspace } from '../workspace.ts';
+import type { Workspace } from '../workspace.ts';
 
-const HERE = join(PROJECT_ROOT, 'test/lab/localstack');
+const HERE = join(ROOT, 'test/lab/localstack');
 
 const fromPypi = (workspace: Workspace, port: number): Launch => ({
-  command: [join(PROJECT_ROOT, '.tools/localstack/bin/python'), '-m', 'localstack.runtime.main'],
+  command: [join(ROOT, '.tools/localstack/bin/python'), '-m', 'localstack.runtime.main'],
   env: {
     ...parseEnv(readFileSync(join(HERE, 'settings.env'), 'utf8')),
     GATEWAY_LISTEN: `${LOOPBACK}:${port}`,

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { ROOT } from '../../support/run.ts';
 import { eventually } from '../eventually.ts';
 import type { Launch, Service } from '../process.ts';
-import { PROJECT_ROOT, type Workspace } from '../workspace.ts';
+import type { Workspace } from '../workspace.ts';
 import { connect, type Addresses } from './network.ts';
 import { PROGRAMS } from './tools.ts';
 
@@ -16,7 +17,7 @@ export interface Daemon {
 
 const CGROUPS = '/sys/fs/cgroup';
 const NAMESPACES = ['--net', '--mount', '--uts', '--ipc', '--cgroup'];
-const BOOT = join(PROJECT_ROOT, 'test/lab/nodes/boot');
+const BOOT = join(ROOT, 'test/lab/nodes/boot');
 const JOIN_CGROUP = `for each in ${CGROUPS}/*/"$0"; do echo $$ >"$each/cgroup.procs" || exit; done; exec "$@"`;
 // Services hold their launch, while the process whose namespaces they enter changes at each boot.
 const ENTER = `pid=$(cat "$0"); exec nsenter --target "$pid" ${NAMESPACES.join(' ')} --pid="/proc/$pid/ns/pid_for_children" "$@"`;

@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { names } from '../../../lib/base/names.ts';
 import { partsOf } from '../../../lib/settings/slack-receiver.ts';
+import { ROOT } from '../../support/run.ts';
 import { arn, PSEUDO_PARAMETERS } from '../aws/intrinsics.ts';
 import { Lambda } from '../aws/lambda.ts';
 import { ACCOUNT, addressOf } from '../aws/moto.ts';
@@ -15,7 +16,7 @@ import { resourcesOf, wiringOf } from '../aws/template.ts';
 import type { KubeObject as Json } from '../builders.ts';
 import { CLI } from '../lab.ts';
 import { LOOPBACK } from '../ports.ts';
-import { PROJECT_ROOT, type Workspace } from '../workspace.ts';
+import type { Workspace } from '../workspace.ts';
 import { SIGNING_SECRET, urlEventOf, type Click } from './clicks.ts';
 
 const SECRET = 'slack-receiver';
@@ -25,7 +26,7 @@ const HEAD_START_MS = 3000;
 async function synthesize(workspace: Workspace, file: string) {
   const assembly = workspace.path('receiver.out');
   const env = { CDK_OUTDIR: assembly, CDK_CONTEXT_JSON: JSON.stringify({ receiver: file }), CDK_VALIDATION: 'false' };
-  await workspace.output({ command: [process.execPath, 'infra/app.ts'], env, cwd: PROJECT_ROOT });
+  await workspace.output({ command: [process.execPath, 'infra/app.ts'], env, cwd: ROOT });
   const template = JSON.parse(readFileSync(join(assembly, 'EverynodeSlackReceiver.template.json'), 'utf8'));
   return wiringOf(template, assembly, (ref) => PSEUDO_PARAMETERS[ref]);
 }

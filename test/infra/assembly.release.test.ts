@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { BUNDLE_FILE } from '../../lib/installer/custom-resource.ts';
 import { forwarderConfigMaps } from '../../lib/manifests/forwarder.ts';
-import { resourcesOf, wiringOf } from '../lab/aws/template.ts';
+import { wiringOf } from '../lab/aws/template.ts';
 import { ROOT, run } from '../support/run.ts';
 import { features, image } from './kinds.ts';
 
@@ -19,39 +19,18 @@ function synthesize(settings, outdir = assembly) {
   return run([process.execPath, 'infra/app.ts'], { env });
 }
 
-let template, functions;
-const all = (type) => resourcesOf(template, type).map(([, properties]) => properties);
+let functions;
 
 beforeAll(async () => {
   const settings = {
     ...features,
     pagerduty: { secret: 'pager' },
     forwarder: { image },
-    pipeline: { sweepEvery: '7m' },
   };
   const { status, stderr } = await synthesize(settings);
   if (status !== 0) throw new Error(stderr);
-  template = JSON.parse(readFileSync(join(assembly, 'everynode-prod.template.json'), 'utf8'));
+  const template = JSON.parse(readFileSync(join(assembly, 'everynode-prod.template.json'), 'utf8'));
   ({ functions } = wiringOf(template, assembly, (ref) => ref));
-}, 120_000);
-
-test('every queue that is consumed has a dead-letter queue, and fails record by record', () => {
-  const mappings = all('AWS::Lambda::EventSourceMapping');
-
-  expect(new Set(mappings.map((each) => `${each.FunctionResponseTypes}`))).toEqual(
-    new Set(['ReportBatchItemFailures']),
-  );
-  expect(all('AWS::SQS::Queue').filter(({ RedrivePolicy }) => RedrivePolicy)).toHaveLength(mappings.length);
-});
-
-test('Lambda is told not to cut our chains of delayed messages, which no emulator would show', () => {
-  expect(new Set(all('AWS::Lambda::Function').map(({ RecursiveLoop }) => RecursiveLoop))).toEqual(new Set(['Allow']));
-});
-
-test('the sweep follows the settings, and only the forwarder’s events become hints', () => {
-  expect(all('AWS::Events::Rule').filter(({ Targets }) => /EvaluateQueue/.test(JSON.stringify(Targets)))).toMatchObject(
-    [{ EventPattern: { source: ['everynode.forwarder'] } }, { ScheduleExpression: 'rate(7 minutes)' }],
-  );
 });
 
 test('every function’s bundle loads, far from any node_modules, and has its handler', async () => {
@@ -94,11 +73,11 @@ test('the README’s path for EKS has no image to build and under 30 MB, with th
   expect(`${read('everynode-prod.template.json')}`.match(/forwarder-[0-9a-f]{10}/g)).toEqual(
     configMaps.map(({ metadata }) => metadata.name),
   );
-}, 120_000);
+});
 
 test('bad settings stop the synth with the field’s path and what is allowed', async () => {
   const { status, stderr } = await synthesize({ mode: 'repair' });
 
   expect(status).toBe(2);
   expect(stderr).toMatch(/mode: .*"observe"\|"enforce"/);
-}, 120_000);
+});

@@ -1,0 +1,26 @@
+import { expect, test } from '@jest/globals';
+import { resourcesOf } from '../lab/aws/template.ts';
+import { features } from './kinds.ts';
+import { synthesize } from './synthesize.ts';
+
+const { template } = synthesize({ ...features, pagerduty: { secret: 'pager' }, pipeline: { sweepEvery: '7m' } });
+const all = (type) => resourcesOf(template, type).map(([, properties]) => properties);
+
+test('every queue that is consumed has a dead-letter queue, and fails record by record', () => {
+  const mappings = all('AWS::Lambda::EventSourceMapping');
+
+  expect(new Set(mappings.map((each) => `${each.FunctionResponseTypes}`))).toEqual(
+    new Set(['ReportBatchItemFailures']),
+  );
+  expect(all('AWS::SQS::Queue').filter(({ RedrivePolicy }) => RedrivePolicy)).toHaveLength(mappings.length);
+});
+
+test('Lambda is told not to cut our chains of delayed messages, which no emulator would show', () => {
+  expect(new Set(all('AWS::Lambda::Function').map(({ RecursiveLoop }) => RecursiveLoop))).toEqual(new Set(['Allow']));
+});
+
+test('the sweep follows the settings, and only the forwarder’s events become hints', () => {
+  expect(all('AWS::Events::Rule').filter(({ Targets }) => /EvaluateQueue/.test(JSON.stringify(Targets)))).toMatchObject(
+    [{ EventPattern: { source: ['everynode.forwarder'] } }, { ScheduleExpression: 'rate(7 minutes)' }],
+  );
+});
