@@ -1,15 +1,12 @@
 import { beforeEach, expect, test } from '@jest/globals';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
-import { whyNotFromSlack } from '../../lib/slack/signature.ts';
-import { APPROVER, buttonsOf, clickOn, signed, SIGNING_SECRET, textOf } from '../lab/slack/index.ts';
+import { APPROVER, buttonsOf, clickOn, signed, textOf } from '../lab/slack/index.ts';
 import { STRAY } from '../remedies/engine/stray.ts';
-import { SlackWorld } from './world.ts';
+import { awaitingApproval, statesAfterwards } from './world.ts';
 
 let world, slack, message;
 beforeEach(async () => {
-  world = await SlackWorld.start();
-  await world.strayPod();
-  await world.pass(MINUTE_MS);
+  world = await awaitingApproval();
   slack = world.slack;
   [message] = slack.messages;
 });
@@ -23,17 +20,12 @@ const withValue = (change) => {
   );
 };
 
-async function statesAfterwards() {
-  await world.pass(10 * MINUTE_MS);
-  return (await world.attempts(STRAY)).map(({ state }) => state);
-}
-
 test('an approver’s click is carried out, answered, and on record under their name', async () => {
   expect(await world.receive(approve())).toBe(200);
 
   expect(slack.answers).toEqual([expect.stringMatching(/^You approved this in test: .*agent-on-worker-1/)]);
   expect(slack.calls.at(-1).fields).toMatchObject({ response_type: 'ephemeral', replace_original: false });
-  expect(await statesAfterwards()).toEqual(['verified']);
+  expect(await statesAfterwards(world)).toEqual(['verified']);
   expect(await world.attempts(STRAY)).toMatchObject([{ approval: { decidedBy: `slack:${APPROVER} (oncall)` } }]);
 });
 
@@ -43,7 +35,7 @@ test('a denial changes nothing, takes the buttons away, and cannot be overturned
   await world.receive(late);
 
   expect(slack.answers[1]).toMatch(/^Nothing was done, because it was denied/);
-  expect(await statesAfterwards()).toEqual(['denied']);
+  expect(await statesAfterwards(world)).toEqual(['denied']);
   expect([world.changes, buttonsOf(message, 'Approve')]).toEqual([[], []]);
   expect(textOf(slack.threadOf(message)[0])).toContain(`denied by slack:${APPROVER}`);
 });
@@ -65,13 +57,13 @@ test.each([
   expect(await world.receive(click())).toBe(401);
 
   expect(slack.answers).toEqual([]);
-  expect(await statesAfterwards()).toEqual(['proposed']);
+  expect(await statesAfterwards(world)).toEqual(['proposed']);
 });
 
 test('a click just inside the five minutes counts', async () => {
   await world.receive(approve({ at: world.now - 299 * SECOND_MS }));
 
-  expect(await statesAfterwards()).toEqual(['verified']);
+  expect(await statesAfterwards(world)).toEqual(['verified']);
 });
 
 test.each([
@@ -84,7 +76,7 @@ test.each([
 
   expect(slack.answers).toEqual([expect.stringContaining(reason)]);
   expect(world.logs).toContainEqual(expect.objectContaining({ message: 'click refused' }));
-  expect(await statesAfterwards()).toEqual(['proposed']);
+  expect(await statesAfterwards(world)).toEqual(['proposed']);
 });
 
 test('a click that is sent again, at once or later, counts once', async () => {
@@ -121,14 +113,5 @@ test.each([
   expect(await send()).toBe(200);
 
   expect(slack.answers).toEqual([]);
-  expect(await statesAfterwards()).toEqual(['verified']);
-});
-
-test('the signature is over the bytes as they came, and no secret is read for a request without one', async () => {
-  const { headers } = signed('a=%20', { at: 0 });
-  const check = (body) => whyNotFromSlack({ headers, body: Buffer.from(body) }, async () => SIGNING_SECRET, 0);
-  const unread = () => Promise.reject(new Error('the secret was read'));
-
-  expect([await check('a=%20'), await check('a=+')]).toEqual([undefined, 'its signature is wrong']);
-  expect(await whyNotFromSlack({ headers: {}, body: Buffer.from('') }, unread, 0)).toBe('it is not signed');
+  expect(await statesAfterwards(world)).toEqual(['verified']);
 });

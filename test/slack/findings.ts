@@ -1,4 +1,4 @@
-import { timestamp } from '../../lib/base/time.ts';
+import { MINUTE_MS, timestamp } from '../../lib/base/time.ts';
 import { afterObserving, afterRecovery } from '../../lib/findings/lifecycle.ts';
 import { findingFormat, findingKey } from '../../lib/findings/record.ts';
 import { Attempts, following } from '../../lib/remedies/engine/attempts.ts';
@@ -42,6 +42,12 @@ const SERVED = { kind: 'ended', ending: 'served', because: 'it serves', isCure: 
 
 export const resolve = (world, findings, recovery = SERVED) =>
   observe(world, findings, (stored) => stored && afterRecovery(stored, recovery, world.now));
+
+/** Makes a change, `open` or `resolve`, and lets enough time pass for Slack to be told. */
+export async function told(world, change, findings) {
+  await change(world, findings);
+  await world.pass(MINUTE_MS);
+}
 
 export async function attempt({ table, now }, finding, fields) {
   const attempts = new Attempts(table);

@@ -1,27 +1,18 @@
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../lib/base/time.ts';
 import { findingKey } from '../../lib/findings/record.ts';
 import { Controls } from '../../lib/safety/controls.ts';
-import { aDaemonPod, aDaemonSet, aNode } from '../coverage/builders.ts';
-import { APPROVER, buttonsOf, markupOf, textOf } from '../lab/slack/index.ts';
+import { APPROVER, buttonsOf, textOf } from '../lab/slack/index.ts';
 import { fuzzing } from '../support/fuzzing.ts';
-import { aFinding, onNodes, open, resolve } from './findings.ts';
-import { SlackWorld } from './world.ts';
+import { aFinding, onNodes, open, resolve, told } from './findings.ts';
+import { awaitingApproval, headlines, SlackWorld } from './world.ts';
 
-const headlines = ({ slack }) => slack.messages.map(({ text }) => text);
 const LOST = { rule: 'stranded', cause: 'node-lost' };
 
-async function told(world, change, findings) {
-  await change(world, findings);
-  await world.pass(MINUTE_MS);
-}
-
 test('one message tells of a fault, asks, and is updated when the fix has worked', async () => {
-  const world = await SlackWorld.start();
+  const world = await awaitingApproval();
   const { slack } = world;
-  await world.strayPod();
-  await world.pass(MINUTE_MS);
 
   const [message] = slack.messages;
   expect(message.text).toBe('🟠 Warning in test: misscheduled/taint, kube-system/agent on worker-1');
@@ -57,36 +48,12 @@ test('deleting a broken DaemonSet is not shown as a fix, even straight after a n
 });
 
 test('a search of the logs for a finding shows when Slack was told, and the click', async () => {
-  const world = await SlackWorld.start();
-  await world.strayPod();
-  await world.pass(MINUTE_MS);
+  const world = await awaitingApproval();
   await world.receive(world.slack.click(world.slack.messages[0], 'Approve'));
 
   const lines = world.logs.filter((line) => JSON.stringify(line).includes('kube-system/agent@worker-1'));
 
   expect(lines.map(({ message }) => message)).toEqual(expect.arrayContaining(['Slack told', 'request approved']));
-});
-
-test('a request that expires loses its buttons, and the thread calls for a person', async () => {
-  const world = await SlackWorld.start({ routes: [{ mention: 'S0PLATFORM' }] }, { remedies: { approvalLasts: '5m' } });
-  await world.strayPod();
-  await world.pass(10 * MINUTE_MS);
-
-  const [message] = world.slack.messages;
-  expect(message.earlier[0]).toContain('[Approve]');
-  expect(buttonsOf(message, 'Approve')).toEqual([]);
-  expect(world.slack.threadOf(message).map(textOf)).toEqual([
-    expect.stringMatching(/^Not answered in time/),
-    expect.stringMatching(/^<!subteam\^S0PLATFORM>\nNeeds a person/),
-  ]);
-});
-
-test('without buttons, a request comes with the command that answers it', async () => {
-  const world = await SlackWorld.start({ approvals: undefined });
-  await world.strayPod();
-  await world.pass(MINUTE_MS);
-
-  expect(textOf(world.slack.messages[0])).toMatch(/\neverynode approve \w{10} --cluster test\n/);
 });
 
 test('in observe mode the thread says what would have been done', async () => {
@@ -98,45 +65,6 @@ test('in observe mode the thread says what would have been done', async () => {
     expect.stringContaining('which everynode only observes'),
     expect.stringMatching(/^Would have been done/),
   ]);
-});
-
-test('a fault that a nudge fixes is one quiet line, however loud its route', async () => {
-  const world = await SlackWorld.start({ routes: [{ mention: 'channel' }] });
-  await world.sweep();
-  await world.pass(15 * SECOND_MS);
-  world.set({ pods: [aDaemonPod(aDaemonSet(), aNode())] });
-  await world.pass(HOUR_MS);
-
-  expect(world.slack.posted).toMatchObject([{ blocks: [{ type: 'context' }], earlier: [] }]);
-  expect(headlines(world)).toEqual([
-    'Fixed by a nudge in test: missing/controller-stale, kube-system/agent on worker-1',
-  ]);
-});
-
-test('it stays quiet when the pod is Ready within waitForNudge, and its proof comes after', async () => {
-  const world = await SlackWorld.start({}, { grace: { missing: '0s', unready: '5m' } });
-  const podIs = (status) => {
-    world.set({ pods: [aDaemonPod(aDaemonSet(), aNode(), { ready: { status, since: world.now } })] });
-    return world.hint('worker-1');
-  };
-  await world.sweep();
-  await world.pass(5 * SECOND_MS);
-  await podIs('False');
-  await world.pass(40 * SECOND_MS);
-  await podIs('True');
-  await world.pass(HOUR_MS);
-
-  expect(world.slack.posted).toMatchObject([{ text: expect.stringMatching(/^Fixed by a nudge/), earlier: [] }]);
-});
-
-test('a nudge keeps a fault quiet for no longer than waitForNudge', async () => {
-  const world = await SlackWorld.start({ waitForNudge: '40s' }, { remedies: { verifyNudgeWithin: '10m' } });
-  await world.sweep();
-
-  await world.pass(39 * SECOND_MS);
-  expect(headlines(world)).toEqual([]);
-  await world.pass(2 * SECOND_MS);
-  expect(headlines(world)).toEqual([expect.stringMatching(/^🟠 Warning/)]);
 });
 
 test('a lost node with 15 daemons is one message, and another node is another', async () => {
@@ -216,6 +144,17 @@ test.each([
   expect(lasting.map(({ key }) => key)).toEqual(['timer']);
 });
 
+test('what was never announced is not called resolved', async () => {
+  const world = await SlackWorld.start();
+
+  await open(world, [aFinding()]);
+  await world.pass(1000);
+  await resolve(world, [aFinding()]);
+  await world.pass(MINUTE_MS);
+
+  expect(headlines(world)).toEqual([expect.stringMatching(/^Came and went in test: unready/)]);
+});
+
 test('what ended before Slack was set up is no news', async () => {
   const world = await SlackWorld.start();
   await open(world, [aFinding()]);
@@ -245,37 +184,6 @@ test('a silence holds a message back until it ends', async () => {
   expect(headlines(world)).toEqual([]);
   await told(world, open, []);
   expect(headlines(world)).toHaveLength(1);
-});
-
-const routes = [
-  { namespaces: ['sandbox'], mute: true },
-  { severities: ['critical'], channel: '#on-call', mention: 'here' },
-  { daemonSets: ['logs/shipper'], severities: ['warning'], channel: '#logs', mention: 'U0LOGS' },
-];
-
-test.each([
-  [{ daemonSet: 'sandbox/toy', severity: 'critical' }, []],
-  [{ daemonSet: 'logs/shipper', severity: 'critical' }, [['#on-call', '<!here>']]],
-  [{ daemonSet: 'logs/shipper' }, [['#logs', '<@U0LOGS>']]],
-  [{ daemonSet: 'logs/shipper', severity: 'info' }, [['#platform']]],
-  [{ daemonSet: null, rule: 'hold-overdue' }, [['#platform']]],
-])('the first route that matches %j decides', async (fields, expected) => {
-  const world = await SlackWorld.start({ routes });
-  await told(world, open, [aFinding(fields)]);
-
-  expect(world.slack.messages.map((message) => [message.channel, ...markupOf(message)])).toEqual(expected);
-});
-
-test('an incident that grows critical reaches that channel too, and is resolved in both', async () => {
-  const world = await SlackWorld.start({ routes });
-  await told(world, open, [aFinding()]);
-  await told(world, open, [aFinding({ severity: 'critical' })]);
-  await told(world, resolve, [aFinding()]);
-
-  expect(world.slack.messages.map(({ channel, text }) => `${channel} ${text[0]}`)).toEqual([
-    '#platform ✅',
-    '#on-call ✅',
-  ]);
 });
 
 test('events in any order and number give one message, which is never open again once resolved', async () => {

@@ -4,7 +4,7 @@ import { HOUR_MS, MINUTE_MS } from '../../lib/base/time.ts';
 import { buttonsOf, markupOf, textOf } from '../lab/slack/index.ts';
 import { fuzzing } from '../support/fuzzing.ts';
 import { aFinding, attempt, onNodes, open, propose, resolve } from './findings.ts';
-import { SlackWorld } from './world.ts';
+import { headlines, SlackWorld } from './world.ts';
 
 /** Opens one cause on so many nodes, each with a request and an event of its own, and counts what `notify` reads. */
 async function fleetWideFault(size) {
@@ -45,7 +45,7 @@ test('one cause on 5,000 nodes is one message within every limit, for work that 
 
   await resolve(world, findings);
   await world.pass(MINUTE_MS);
-  expect(slack.messages.map(({ text }) => text)).toEqual([expect.stringMatching(/^✅.* on 5000 nodes/)]);
+  expect(headlines(world)).toEqual([expect.stringMatching(/^✅.* on 5000 nodes/)]);
   expect([slack.refusals, world.failures]).toEqual([[], []]);
 });
 

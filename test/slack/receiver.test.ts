@@ -7,7 +7,7 @@ import { receiveClick } from '../../lib/slack/receiver.ts';
 import { MemoryTable } from '../../lib/store/memory-table.ts';
 import { APPROVER, buttonsOf, clickOn, SIGNING_SECRET } from '../lab/slack/index.ts';
 import { STRAY } from '../remedies/engine/stray.ts';
-import { SlackWorld } from './world.ts';
+import { awaitingApproval, statesAfterwards } from './world.ts';
 
 const OURS = '111111111111/eu-west-1/test';
 const NAMESAKE = '222222222222/us-east-1/test';
@@ -15,9 +15,7 @@ const OTHER = '222222222222/us-east-1/prod';
 
 let world, slack, button, queued;
 beforeEach(async () => {
-  world = await SlackWorld.start();
-  await world.strayPod();
-  await world.pass(MINUTE_MS);
+  world = await awaitingApproval();
   slack = world.slack;
   [button] = buttonsOf(slack.messages[0], 'Approve');
   queued = new Map();
@@ -39,11 +37,6 @@ const deliver = (address, message = queued.get(address), queuedAt = world.now) =
     signingSecret: async () => clickKeyOf(address, SIGNING_SECRET),
   });
 
-async function statesAfterwards() {
-  await world.pass(10 * MINUTE_MS);
-  return (await world.attempts(STRAY)).map(({ state }) => state);
-}
-
 test('a click goes to its address alone, and counts once however often it is delivered', async () => {
   expect(await press(OURS)).toBe(200);
   expect([[...queued.keys()], slack.answers]).toEqual([[OURS], []]);
@@ -51,7 +44,7 @@ test('a click goes to its address alone, and counts once however often it is del
   await deliver(OURS);
 
   expect(slack.answers).toEqual([expect.stringMatching(/^You approved/), expect.stringMatching(/^Nothing was done/)]);
-  expect(await statesAfterwards()).toEqual(['verified']);
+  expect(await statesAfterwards(world)).toEqual(['verified']);
   expect(await world.attempts(STRAY)).toMatchObject([{ approval: { decidedBy: `slack:${APPROVER} (oncall)` } }]);
 });
 
@@ -61,7 +54,7 @@ test('a button from before the receiver reaches each cluster of its name, and on
 
   expect([...queued.keys()]).toEqual([OURS, NAMESAKE]);
   expect(slack.answers).toEqual([expect.stringMatching(/^You approved/)]);
-  expect(await statesAfterwards()).toEqual(['verified']);
+  expect(await statesAfterwards(world)).toEqual(['verified']);
 });
 
 test('nothing is passed on for another app, or to a cluster that is not listed', async () => {
@@ -81,7 +74,7 @@ test.each([
   await send();
 
   expect(slack.answers).toEqual([expect.stringContaining('test cannot verify the click')]);
-  expect(await statesAfterwards()).toEqual(['proposed']);
+  expect(await statesAfterwards(world)).toEqual(['proposed']);
 });
 
 test('a click that waited long in its queue still counts', async () => {
@@ -90,7 +83,7 @@ test('a click that waited long in its queue still counts', async () => {
   await world.pass(6 * MINUTE_MS);
   await deliver(OURS, queued.get(OURS), queuedAt);
 
-  expect(await statesAfterwards()).toEqual(['verified']);
+  expect(await statesAfterwards(world)).toEqual(['verified']);
 });
 
 test('after a slow start a click is still tried, and the person hears of a queue that does not answer', async () => {

@@ -1,14 +1,15 @@
 import { afterEach } from '@jest/globals';
+import { MINUTE_MS } from '../../lib/base/time.ts';
 import { Announcer } from '../../lib/messaging/outbox.ts';
+import { noticeSchema, tick } from '../../lib/messaging/refresh/notices.ts';
 import { handleClick } from '../../lib/slack/clicks.ts';
 import { connect } from '../../lib/slack/connect.ts';
-import { noticeSchema, tick } from '../../lib/messaging/refresh/notices.ts';
 import { notify } from '../../lib/slack/notify.ts';
 import { originsIn } from '../../lib/slack/origins.ts';
 import { settingsWith } from '../coverage/builders.ts';
 import { BOT_TOKEN, LAB_SLACK, SIGNING_SECRET, SlackStandIn } from '../lab/slack/index.ts';
 import { World } from '../pipeline/world.ts';
-import { strayPod, taintedNode } from '../remedies/engine/stray.ts';
+import { STRAY, strayPod, taintedNode } from '../remedies/engine/stray.ts';
 
 const GRACES = { missing: '0s', misscheduled: '0s', stranded: '0s', unready: '0s' };
 
@@ -119,3 +120,19 @@ export const withSlack = (Base: typeof World) =>
   };
 
 export const SlackWorld = withSlack(World);
+
+export const headlines = ({ slack }) => slack.messages.map(({ text }) => text);
+
+/** Slack has one message, which asks whether a stray pod may be evicted. */
+export async function awaitingApproval(slack = {}) {
+  const world = await SlackWorld.start(slack);
+  await world.strayPod();
+  await world.pass(MINUTE_MS);
+  return world;
+}
+
+/** The state of each attempt on the stray pod, once an approved one has had time to be verified. */
+export async function statesAfterwards(world) {
+  await world.pass(10 * MINUTE_MS);
+  return (await world.attempts(STRAY)).map(({ state }) => state);
+}
