@@ -1,15 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { createServer as createHttpsServer } from 'node:https';
-import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { inspect } from 'node:util';
+import { afterAll, expect, test } from '@jest/globals';
 import { KubernetesApi } from '../../lib/kubernetes/api.ts';
 import { kubeconfigConnection } from '../../lib/kubernetes/kubeconfig.ts';
 import { LOOPBACK } from '../lab/ports.ts';
 import { Workspace } from '../lab/workspace.ts';
+import { connectionAs } from './login/connection.ts';
 import { listen, socksProxyTo } from './login/proxies.ts';
 
-let workspace;
-beforeEach(() => void (workspace = new Workspace()));
-afterEach(() => workspace.close());
+const workspace = new Workspace();
+afterAll(() => workspace.close());
 
 async function readThroughSocks(certifiedAs, more = {}) {
   const [key, cert] = [workspace.path('key'), workspace.path('cert')];
@@ -28,13 +29,7 @@ async function readThroughSocks(certifiedAs, more = {}) {
     'certificate-authority': cert,
     ...more,
   };
-  const config = {
-    'current-context': 'test',
-    contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
-    clusters: [{ name: 'test', cluster }],
-    users: [{ name: 'test', user: { token: 'test' } }],
-  };
-  const connection = kubeconfigConnection({ kubeconfig: workspace.write('kubeconfig', JSON.stringify(config)) });
+  const connection = connectionAs(workspace, { token: 'test' }, { cluster });
   return new KubernetesApi(connection).send({ method: 'GET', path: '/' });
 }
 
@@ -55,14 +50,32 @@ test.each([
   ['client-key', 'LS0tLS1CRUdJTiBhunter2'],
   ['tokenFile', 'eyJhbGciOiJSUzI1NiJ9.hunter2.signature'],
 ])('a credential that was pasted as the path in %s is refused, and not quoted', (field, value) => {
-  const config = {
-    'current-context': 'test',
-    contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
-    clusters: [{ name: 'test', cluster: { server: `https://${LOOPBACK}` } }],
-    users: [{ name: 'test', user: { [field]: value } }],
-  };
-  const connect = () => kubeconfigConnection({ kubeconfig: workspace.write('kubeconfig', JSON.stringify(config)) });
+  const connect = () => connectionAs(workspace, { [field]: value });
 
   expect(connect).toThrow("expected a file's path");
   expect(connect).not.toThrow('hunter2');
+});
+
+test.each(['token: *hunter2', 'token: "hunter2', 'token: |hunter2', 'token: [hunter2]'])(
+  'a kubeconfig with %s is refused without being quoted',
+  async (line) => {
+    const text = `current-context: a\ncontexts: [{name: a, context: {cluster: a, user: a}}]
+clusters: [{name: a, cluster: {server: "https://127.0.0.1"}}]\nusers:\n- name: a\n  user:\n    ${line}\n`;
+    const failure = await (async () => kubeconfigConnection({ kubeconfig: workspace.write('bad', text) }))().catch(
+      (error) => error,
+    );
+
+    expect(failure.name).toBe('InputError');
+    expect(inspect(failure)).not.toContain('hunter2');
+  },
+);
+
+test('reads a kubeconfig whose lines end in carriage returns', () => {
+  const lines = [
+    'current-context: a',
+    'contexts: [{name: a, context: {cluster: a}}]',
+    'clusters: [{name: a, cluster: {server: "http://127.0.0.1"}}]',
+  ];
+
+  expect(kubeconfigConnection({ kubeconfig: workspace.write('cr', lines.join('\r')) }).context).toBe('a');
 });

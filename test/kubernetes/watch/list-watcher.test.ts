@@ -44,11 +44,11 @@ function startWatcher(timings = {}) {
 }
 
 async function watchEmptyList(timings = {}) {
-  const following = startWatcher(timings);
+  const started = startWatcher(timings);
   (await nextList()).list([], '10');
   const watch = await nextWatch();
-  following.calls.length = 0;
-  return { ...following, watch };
+  started.calls.length = 0;
+  return { ...started, watch };
 }
 
 test('reads every page, and then watches from that snapshot', async () => {
