@@ -20,14 +20,14 @@ test('a call that is repeated starts one execution', async () => {
   expect(ids).toEqual([automation.executions[0].id, automation.executions[0].id]);
 });
 
-test('so does one whose answer was lost', async () => {
+test('a call whose answer was lost starts one execution', async () => {
   automation.answersToLose = 1;
 
   expect(await ssm.start(collect, call)).toBe(automation.executions[0].id);
   expect(automation.executions).toHaveLength(1);
 });
 
-test('and one that is repeated after the settings changed', async () => {
+test('a call that is repeated after the settings changed starts no second execution', async () => {
   await ssm.start(collect, call);
   await ssm.start(collect, { ...call, parameters: { Node: ['other'] } });
 

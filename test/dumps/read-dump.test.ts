@@ -15,14 +15,12 @@ const LOGS = `==== START logs for container c of pod a/b ====\n{"kind":"Node",\n
 const typed = KINDS.map((kind) => typedList(kind));
 const crlf = (text: string) => text.replaceAll('\n', '\r\n');
 const utf16 = (text: string) => Buffer.from(text, 'utf16le');
-const newEvent = ({ involvedObject, message, lastTimestamp, ...rest }) => ({
+const inEventsGroup = ({ involvedObject, message, lastTimestamp, ...rest }) => ({
   ...rest,
-  ...{
-    apiVersion: 'events.k8s.io/v1',
-    regarding: involvedObject,
-    note: message,
-    deprecatedLastTimestamp: lastTimestamp,
-  },
+  apiVersion: 'events.k8s.io/v1',
+  regarding: involvedObject,
+  note: message,
+  deprecatedLastTimestamp: lastTimestamp,
 });
 const paged = (from: number, to: number, metadata: object) =>
   json(typedList('Pod', ofKind('Pod').slice(from, to), { resourceVersion: '9', ...metadata }));
@@ -47,7 +45,7 @@ describe('reads the same cluster from', () => {
       'YAML lists with logs between them': typed.map(yaml).join(LOGS),
       'every page of a list': ALL_BUT_PODS + paged(0, 2, { continue: 'x', remainingItemCount: 1 }) + paged(2, 3, {}),
       'the same List twice': JSON_LIST + JSON_LIST,
-      'Events of the newer group': json(aList([...without('Event'), ...ofKind('Event').map(newEvent)])),
+      'Events of the newer group': json(aList([...without('Event'), ...ofKind('Event').map(inEventsGroup)])),
       'a list with a custom resource called Node': json(
         aList([...recorded(), { apiVersion: 'longhorn.io/v1', kind: 'Node', metadata: { name: 'disk' } }]),
       ),

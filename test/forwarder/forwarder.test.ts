@@ -25,7 +25,7 @@ async function forward(objects = {}, settings = {}) {
   return { ...started, watches };
 }
 
-const holds = (line: string) =>
+const metricReaches = (line: string) =>
   eventually(`the metrics have ${line}`, async () => (await started.forwarder.metrics()).includes(`_${line}\n`));
 
 test('starts with one resync and a heartbeat, however many objects there are', async () => {
@@ -94,11 +94,11 @@ test('takes nothing for deleted because a list broke off before it', async () =>
   expect(bus.changes).toEqual([]);
 });
 
-test('stops its heartbeat while it is blind, and resumes it after', async () => {
+test('stops its heartbeat while a watch is down, and resumes it after', async () => {
   const { bus, watches, forwarder } = await forward({}, { heartbeatMs: 1 });
   watches.pods.reset();
   const retry = await server.next(`WATCH ${PATHS.pods}`);
-  await holds('buffered_events 0');
+  await metricReaches('buffered_events 0');
   const beats = bus.ofType('Heartbeat').length;
   for (const name of ['one', 'two', 'three']) {
     watches.nodes.event('ADDED', liveNode(name));
@@ -126,7 +126,7 @@ test('is not ready while the bus is down, and delivers once it is back', async (
 test('sends what it holds when it is stopped', async () => {
   started = startForwarder(server.api(), { coalesceMs: 3_600_000 });
   (await serveCluster(server)).nodes.event('ADDED', liveNode());
-  await holds('objects{resource="nodes"} 1');
+  await metricReaches('objects{resource="nodes"} 1');
 
   expect(started.bus.accepted).toEqual([]);
   expect(await started.stop()).toBe(0);
@@ -140,7 +140,7 @@ test.each([
   const { bus, watches, stop } = await forward({}, { shutdownMs: 50 });
   bus.refuse = refuse;
   watches.nodes.event('ADDED', liveNode());
-  await holds('buffered_events 1');
+  await metricReaches('buffered_events 1');
 
   expect(await stop()).toBe(1);
 });

@@ -9,7 +9,7 @@ export const COMPILE_CACHE = join(ROOT, 'node_modules', '.cache', 'node');
 
 const NOWHERE = '/nonexistent';
 
-/** To replace `process.env` with. Each file is named, since Node finds the home folder without asking that object. */
+/** To replace `process.env` with. HOME is not enough, since `os.homedir()` reads the real environment. */
 export const SEALED = {
   HOME: NOWHERE,
   KUBECONFIG: NOWHERE,

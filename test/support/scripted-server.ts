@@ -13,7 +13,7 @@ export const aStatus = (code: number, message: string, details?: object) => ({
   details,
 });
 
-/** In lower case but for its end, since a path does not show the capitals. */
+/** `/apis/apps/v1/daemonsets` gives `daemonsetList`, since a path does not show where the capitals go. */
 export const listKindAt = (path: string) =>
   `${path
     .replace(/.*\//, '')
