@@ -23,9 +23,15 @@ test('counts the findings of one cause together, names no node, and leaves out w
   ]);
 });
 
-test('a name from a dump cannot end its label, or move a terminal’s cursor', async () => {
+test('a name from a dump cannot break a sample, or move a terminal’s cursor', async () => {
   const samples = await samplesOf(anUnrulyScan());
 
   for (const sample of samples) expect(sample).toMatch(/^\w+({(\w+="([^"\\]|\\["\\n])*",?)+})? \d+$/);
   expect(samples.join('')).not.toContain('\u001b');
+});
+
+test('a quote in a name does not end its label', async () => {
+  const samples = await samplesOf(aScan({ nodes: workers(1), daemonSets: [aDaemonSet('a",b="c')] }));
+
+  expect(samples).toContain(String.raw`everynode_nodes_eligible{namespace="kube-system",daemonset="a\",b=\"c"} 1`);
 });
