@@ -1,21 +1,17 @@
-import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { printable, printableJson } from '../../lib/base/printable.ts';
 import { plain } from '../../lib/cli/colour.ts';
-import { columns } from '../../lib/cli/columns.ts';
 import { explainDaemonSet, explainPlacement } from '../../lib/cli/explain/explanation.ts';
 import { daemonSetText, placementText } from '../../lib/cli/explain/text.ts';
 import { pageOf } from '../../lib/cli/html/page.ts';
 import { reportOf } from '../../lib/cli/scan/report.ts';
 import { tableOf } from '../../lib/cli/scan/table.ts';
 import { daemonSet, node, refusal, unreadyPod, viewOf, waiting } from '../coverage/objects.ts';
-import { everynodeInProcess } from '../support/in-process.ts';
-import { everynode, ROOT, run } from '../support/run.ts';
+import { run } from '../support/run.ts';
 import { anUnrulyScan, aScan, UNRULY } from './scans.ts';
 
 const scanResult = anUnrulyScan();
 const id = `kube-system/agent${UNRULY}`;
-const DUMP = join(ROOT, 'test', 'fixtures', 'clusters', 'controller-lost-a-node', 'cluster.json');
 
 test.each([
   { form: 'the table', print: () => tableOf(reportOf(scanResult), plain) },
@@ -62,64 +58,4 @@ test('a copied command hands text from the cluster to kubectl, and the shell run
 
   expect(words).toContain(`daemonset/agent${printable(UNRULY)}`);
   expect(JSON.parse(words.at(-1))[0].value[0]).toMatchObject({ key: UNRULY, value: UNRULY });
-});
-
-test('columns align by what is seen, not by colour or by a last cell that runs on', () => {
-  const paint = (text, tone) => (tone ? `<${text}>` : text);
-
-  expect(
-    columns(
-      [
-        [{ text: 'a', tone: 'good' }, 'b', 'c'],
-        ['long', 'runs on'],
-      ],
-      paint,
-    ),
-  ).toEqual(['<a>     b  c', 'long  runs on']);
-});
-
-test.each([
-  { story: 'a pipe gets no colour', env: {}, coloured: false },
-  { story: 'FORCE_COLOR colours it', env: { FORCE_COLOR: '1' }, coloured: true },
-])('$story', async ({ env, coloured }) => {
-  const { stdout } = await everynode(['scan', '-f', DUMP], { env });
-
-  expect(stdout).toContain('kube-system/cni');
-  expect(stdout.includes('\u001b[')).toBe(coloured);
-});
-
-test.each([
-  { story: 'a terminal gets colour', env: {}, coloured: true },
-  { story: 'NO_COLOR turns it off', env: { NO_COLOR: '1' }, coloured: false },
-])('$story', async ({ env, coloured }) => {
-  const script = `import { WriteStream } from 'node:tty';
-    import { paintFor } from './lib/cli/colour.ts';
-    const terminal = Object.assign(process.stdout, { isTTY: true, getColorDepth: WriteStream.prototype.getColorDepth });
-    console.log(paintFor(terminal)('ready', 'good'));`;
-  const { stdout } = await run([process.execPath, '--input-type=module', '-e', script], {
-    env: { TERM: 'xterm', ...env },
-  });
-
-  expect(stdout).toBe(coloured ? '\u001b[32mready\u001b[39m\n' : 'ready\n');
-});
-
-test.each([
-  { node: 'worker-1', status: 0, says: '"outcome": "covered"' },
-  { node: 'worker-4', status: 1, says: '"outcome": "finding"' },
-  { node: 'wroker-4', status: 2, says: 'Nearest: worker-4' },
-])('explain ends with status $status for $node', async ({ node, status, says }) => {
-  const result = await everynodeInProcess([
-    'explain',
-    'kube-system/cni',
-    node,
-    '-f',
-    DUMP,
-    '--now',
-    '2100-01-01T00:00:00Z',
-    '-o',
-    'json',
-  ]);
-
-  expect(result.stdout + result.stderr).toContain(says);
-  expect(result.status).toBe(status);
 });

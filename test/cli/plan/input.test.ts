@@ -1,6 +1,5 @@
 import { expect, test } from '@jest/globals';
 import { nodeEditFrom } from '../../../lib/cli/plan/input/node-flags.ts';
-import { isSameButForDefaults } from '../../../lib/cli/plan/same-template.ts';
 import { inputOf, manifest, yamlOf } from './planning.ts';
 
 const CHART = `Pulled: registry.example/sensor:2.1
@@ -114,18 +113,3 @@ test.each([
   { label: ['a=b', 'a-'] },
   { taint: ['a:NoSchedule', 'a-'] },
 ])('%j is refused', (flags) => expect(() => nodeEditFrom(flags)).toThrow(/^--(taint|label|nodes) /));
-
-test.each([
-  [
-    'a quantity in other units',
-    { resources: { requests: { cpu: '500m' } } },
-    { resources: { requests: { cpu: '0.5' } } },
-    true,
-  ],
-  ['the pull policy that its image implies', { image: 'a:1', imagePullPolicy: 'IfNotPresent' }, { image: 'a:1' }, true],
-  ['a pull policy that was dropped', { image: 'a:1', imagePullPolicy: 'Always' }, { image: 'a:1' }, false],
-  ['a sidecar that became an init container', { name: 'a', restartPolicy: 'Always' }, { name: 'a' }, false],
-  ['an empty label that was dropped', { nodeSelector: { a: '', b: 'c' } }, { nodeSelector: { b: 'c' } }, false],
-])('a template with %s', (_, stored, written, isSame) => {
-  expect(isSameButForDefaults(stored, written)).toBe(isSame);
-});

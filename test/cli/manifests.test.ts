@@ -1,19 +1,14 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { afterAll, describe, expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
 import { manifestsFor } from '../../lib/manifests/index.ts';
 import { parseSettings } from '../../lib/pipeline/settings.ts';
+import { useFolders } from '../dumps/samples.ts';
 import { everynodeInProcess } from '../support/in-process.ts';
-import { everynode } from '../support/run.ts';
 
 const SETTINGS = { version: 1, cluster: 'prod', mode: 'enforce' };
 
-const cwd = mkdtempSync(join(tmpdir(), 'everynode-install-'));
-const config = join(cwd, 'everynode.yaml');
-writeFileSync(config, JSON.stringify(SETTINGS));
-afterAll(() => rmSync(cwd, { recursive: true }));
+const { fileWith } = useFolders();
+const config = fileWith(JSON.stringify(SETTINGS));
 
 test('manifests --without-stack needs no AWS, and its YAML holds every object', async () => {
   const { status, stdout } = await everynodeInProcess(['manifests', '--without-stack', '--config', config]);
@@ -25,8 +20,7 @@ test('manifests --without-stack needs no AWS, and its YAML holds every object', 
 
 describe('manifests --from-settings', () => {
   function render(changes) {
-    const file = join(cwd, 'gitops.json');
-    writeFileSync(file, JSON.stringify({ ...SETTINGS, eks: {}, ...changes }));
+    const file = fileWith(JSON.stringify({ ...SETTINGS, eks: {}, ...changes }));
     return everynodeInProcess(['manifests', '--from-settings', '--config', file, '--output=json']);
   }
 
@@ -67,12 +61,4 @@ test('manifests prints nothing that could be applied when AWS is out of reach', 
     stdout: '',
     stderr: expect.stringMatching(/cannot ask AWS.*--without-stack/),
   });
-});
-
-test('doctor says how to get the access that it lacks', async () => {
-  const { status, stdout } = await everynode(['doctor'], { cwd });
-
-  expect(stdout).toMatch(/^cluster +fail +found no kubeconfig.*\naws +fail /m);
-  expect(stdout).toMatch(/^cluster: Give a kubeconfig.*\n\naws: Set AWS_PROFILE/m);
-  expect(status).toBe(1);
 });

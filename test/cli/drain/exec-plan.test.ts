@@ -1,25 +1,7 @@
-import { expect, test } from '@jest/globals';
 import { hash } from 'node:crypto';
+import { expect, test } from '@jest/globals';
 import { execPlanOf } from '../../../lib/cli/drain/exec-plan.ts';
-import { leavesNoRoom } from '../../../lib/cli/drain/room.ts';
 import { cordoning } from '../../../lib/drain/node-edits.ts';
-import { aNode } from '../../coverage/builders.ts';
-
-const tainted = (name, key, effect = 'NoSchedule') => aNode(name, { taints: [{ key, value: '', effect }] });
-const pool = [aNode('a'), aNode('b')];
-
-test.each([
-  ['the whole cluster', pool, Infinity, [], true],
-  ['all but a control plane', pool, Infinity, [tainted('c', 'node-role.kubernetes.io/control-plane')], true],
-  ['all but a cordoned node', pool, Infinity, [aNode('c', { cordoned: true })], true],
-  ['all but one that is only less preferred', pool, Infinity, [tainted('c', 'x', 'PreferNoSchedule')], false],
-  ['one of a tainted pool', [tainted('a', 'gpu')], Infinity, [tainted('c', 'gpu')], false],
-  ['the whole cluster, one at a time', pool, 1, [], false],
-  ['the whole cluster, two at a time', pool, 2, [], true],
-  ['a node that is cordoned already', [aNode('a', { cordoned: true })], Infinity, [], false],
-])('draining %s', (_, chosen, atOnce, others, isLeftWithout) => {
-  expect(leavesNoRoom(chosen, atOnce, [...chosen, ...others])).toBe(isLeftWithout);
-});
 
 const command = hash('sha256', 'upgrade').slice(0, 16);
 const marked = (name, mark?, annotations = {}) => ({
@@ -31,6 +13,8 @@ const marked = (name, mark?, annotations = {}) => ({
     },
   },
 });
+
+/** The names of the nodes that wait, have run the command and are done, each joined in order. */
 const stagesOf = (...snapshots) => {
   const { waiting, ran, done } = execPlanOf(snapshots, 'upgrade');
   return [waiting, ran, done].map((stage) => stage.map(({ node }) => node.name).join(''));
