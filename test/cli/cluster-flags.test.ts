@@ -12,7 +12,7 @@ test('a suggested command acts on the same cluster, as the same user', () => {
   );
 });
 
-test("so does the page's explain command", () => {
+test("the page's explain command acts on the same cluster, as the same user", () => {
   const scan = aScan({});
 
   const { explainFlags } = mapDataOf(reportOf(scan), scan, { context: 'prod', as: 'sam', asGroup: ['net ops'] });

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { eksChecks } from '../../../lib/cli/doctor/eks.ts';
-import { parseSettings } from '../../../lib/pipeline/settings.ts';
+import { aContext, denied, lineOf } from './doctoring.ts';
 
 const ENDPOINT = 'https://ABC.eks.example.test';
 const STACK = { functionRoles: { evaluate: 'arn:evaluate', remediate: 'arn:remediate' } };
@@ -22,21 +22,15 @@ const HEALTHY = {
 const none = async () => undefined;
 
 async function troublesWith({ settings = {}, facts = {}, account = {}, stack, server = ENDPOINT.toLowerCase() }) {
-  const context = {
-    settings: parseSettings({ version: 1, cluster: 'prod', eks: {}, ...settings }),
-    stack,
-    account: {
-      caller: { region: 'eu-west-1' },
-      eksCluster: async () => ({ ...HEALTHY, ...facts }),
-      audiencesOf: async () => ['sts.amazonaws.com'],
-      addonStatus: async () => 'ACTIVE',
-      groupsOf: async (_, role) => [role.replace('arn', 'everynode')],
-      ...account,
-    },
+  const answers = {
+    eksCluster: async () => ({ ...HEALTHY, ...facts }),
+    audiencesOf: async () => ['sts.amazonaws.com'],
+    addonStatus: async () => 'ACTIVE',
+    groupsOf: async (_, role) => [role.replace('arn', 'everynode')],
+    ...account,
   };
-  return (await eksChecks(context, server))
-    .filter(({ result }) => result !== 'pass')
-    .map(({ name, result, details, mend }) => [result, name, ...details, mend?.advice, mend?.command].join(' '));
+  const context = { ...aContext({ eks: {}, ...settings }, answers), stack };
+  return (await eksChecks(context, server)).filter(({ result }) => result !== 'pass').map(lineOf);
 }
 
 test.each([
@@ -69,7 +63,7 @@ test.each([
   { story: 'another audience', account: { audiencesOf: async () => ['x'] }, says: /^fail .*does not accept/ },
   { story: 'no agent', settings: POD_IDENTITY, account: { addonStatus: none }, says: /^fail .*create-addon/ },
   {
-    story: 'an ailing agent',
+    story: 'a degraded agent',
     settings: POD_IDENTITY,
     account: { addonStatus: async () => 'DEGRADED' },
     says: /^fail .*DEGRADED.*describe-addon/,
@@ -83,7 +77,7 @@ test.each([
   },
   {
     story: 'a right that the operator lacks',
-    account: { audiencesOf: () => Promise.reject(new Error('not authorized')) },
+    account: { audiencesOf: denied },
     says: /^unknown forwarder-identity not authorized/,
   },
 ])('it tells of $story', async ({ says, ...given }) => {

@@ -23,28 +23,56 @@ const pagerduty = (secret, routes = []) => ({ pagerduty: { secret, routes } });
 const arnIn = (account) => `arn:aws:secretsmanager:us-east-2:${account}:secret:key-AbCdEf`;
 
 test.each([
-  { settings: pagerduty('good'), answer: holding({ routingKey }), says: /^pass / },
-  { settings: pagerduty('absent'), answer: refusal('ResourceNotFoundException'), says: /^fail .*no secret absent/ },
-  { settings: pagerduty('denied'), answer: refusal('AccessDeniedException'), says: /^unknown .*denied could not be/ },
-  { settings: pagerduty('short'), answer: holding({ routingKey: 'k' }), says: /^fail .*valid routingKey.*paging\.md/ },
+  { story: 'a valid secret', settings: pagerduty('good'), answer: holding({ routingKey }), says: /^pass / },
   {
+    story: 'a secret that does not exist',
+    settings: pagerduty('absent'),
+    answer: refusal('ResourceNotFoundException'),
+    says: /^fail .*no secret absent/,
+  },
+  {
+    story: 'a secret that may not be read',
+    settings: pagerduty('denied'),
+    answer: refusal('AccessDeniedException'),
+    says: /^unknown .*denied could not be/,
+  },
+  {
+    story: 'a routing key that is too short',
+    settings: pagerduty('short'),
+    answer: holding({ routingKey: 'k' }),
+    says: /^fail .*valid routingKey.*paging\.md/,
+  },
+  {
+    story: 'a team without a routing key',
     settings: pagerduty('teams', [{ team: 'network' }, { team: 'storage' }]),
     answer: holding({ routingKey, teams: { network: routingKey } }),
     says: /^fail .*lacks a valid teams\.storage\. /,
   },
-  { settings: pagerduty(arnIn('111111111111')), answer: holding({ routingKey }), says: /^pass / },
-  { settings: pagerduty(arnIn('222222222222')), answer: holding({ routingKey }), says: /^note .*another account/ },
   {
+    story: 'an ARN in this account',
+    settings: pagerduty(arnIn('111111111111')),
+    answer: holding({ routingKey }),
+    says: /^pass /,
+  },
+  {
+    story: 'an ARN in another account',
+    settings: pagerduty(arnIn('222222222222')),
+    answer: holding({ routingKey }),
+    says: /^note .*another account/,
+  },
+  {
+    story: 'a secret for Alertmanager without its authorization',
     settings: { alertmanager: { urls: ['https://alerts.test'], secret: 'alerts' } },
     answer: holding({ routingKey }),
     says: /^fail .*lacks a valid authorization/,
   },
   {
+    story: "a webhook's secret without its key",
     settings: { hooks: [{ name: 'tickets', webhook: { url: 'https://tickets.test', secret: 'signing' } }] },
     answer: holding({}),
     says: /^fail .*lacks a valid key.*hooks\.md/,
   },
-])('it says $says', async ({ settings, answer, says }) => {
+])('$story', async ({ settings, answer, says }) => {
   const lines = linesOf(secretChecks(aContext(settings, { secret: secretReader() })));
   (await secretsManager.next('POST /')).answer(...answer);
 

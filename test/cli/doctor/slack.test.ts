@@ -24,8 +24,11 @@ async function run({ section = {}, secrets = {}, standIn = {}, post = false, reg
   return [result, ...details, mend?.advice].join(' ');
 }
 
-test.each([{ section: {} }, { section: WEBHOOKS }])('it posts nothing unless it is asked to', async (given) => {
-  expect(await run(given)).toMatch(/^pass /);
+test.each([
+  { via: 'the bot', section: {} },
+  { via: 'webhooks', section: WEBHOOKS },
+])('it posts nothing through $via unless it is asked to', async ({ section }) => {
+  expect(await run({ section })).toMatch(/^pass /);
   expect(slack.posted).toEqual([]);
 });
 
@@ -39,19 +42,6 @@ test.each([
     story: 'a region without function URLs',
     region: 'us-gov-west-1',
     says: /^fail .*us-gov-west-1.*approvals.receiver/,
-  },
-  {
-    story: 'nothing there without buttons',
-    region: 'us-gov-west-1',
-    section: { approvals: undefined },
-    says: /^pass /,
-  },
-  {
-    story: 'nothing there behind a receiver',
-    region: 'us-gov-west-1',
-    section: BEHIND_RECEIVER,
-    secrets: { 'slack-signing': JSON.stringify({ clickKey: 'a'.repeat(64) }) },
-    says: /^pass /,
   },
   { story: 'Slack’s own secret in place of a click key', section: BEHIND_RECEIVER, says: /^fail .*clickKey/s },
   { story: 'a missing signing secret', secrets: { 'slack-signing': '' }, says: /^fail .*no secret slack-signing/ },
@@ -81,4 +71,15 @@ test.each([
   { story: 'an outage', standIn: { trouble: () => ({ status: 503 }) }, says: /^unknown Slack is unavailable/ },
 ])('it tells of $story', async ({ says, ...given }) => {
   expect(await run(given)).toMatch(says);
+});
+
+test.each([
+  { story: 'without buttons', section: { approvals: undefined } },
+  {
+    story: 'behind a receiver',
+    section: BEHIND_RECEIVER,
+    secrets: { 'slack-signing': JSON.stringify({ clickKey: 'a'.repeat(64) }) },
+  },
+])('a region without function URLs passes $story', async (given) => {
+  expect(await run({ ...given, region: 'us-gov-west-1' })).toMatch(/^pass /);
 });

@@ -1,7 +1,6 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeEach, expect, jest, test } from '@jest/globals';
+import { beforeEach, expect, jest, test } from '@jest/globals';
 import { execPlanOf } from '../../../lib/cli/drain/exec-plan.ts';
 import { PoolExec } from '../../../lib/cli/drain/exec.ts';
 import { drainPool } from '../../../lib/cli/drain/pool.ts';
@@ -9,10 +8,10 @@ import { cordoning } from '../../../lib/drain/node-edits.ts';
 import { readSnapshot } from '../../../lib/drain/snapshot.ts';
 import { ClusterError } from '../../../lib/kubernetes/errors.ts';
 import { DrainWorld } from '../../drain/toy-cluster.ts';
+import { useFolders } from '../../dumps/samples.ts';
 import { eventually } from '../../lab/index.ts';
 
-const root = mkdtempSync(join(tmpdir(), 'everynode-exec-'));
-afterAll(() => rmSync(root, { recursive: true }));
+const { folderWith } = useFolders();
 
 let said;
 beforeEach(() => {
@@ -22,7 +21,7 @@ beforeEach(() => {
 
 /** Nodes a and b. The command notes its node, waits until the test lets it go, and exits as the test says. */
 async function aPool() {
-  const [world, folder] = [new DrainWorld(), mkdtempSync(join(root, 'pool-'))];
+  const [world, folder] = [new DrainWorld(), folderWith({})];
   const [log, verdict] = [join(folder, 'log'), join(folder, 'verdict')];
   const command = `echo "$EVERYNODE_NODE" >> ${log}; until [ -s ${verdict} ]; do sleep 0.05; done; exit $(cat ${verdict})`;
   const { find, list } = world.ports.api;
@@ -39,7 +38,7 @@ async function aPool() {
     drain: async (choice) => drainPool((await plan()).waiting, options, 1, { api, timeoutMs: 1 }, choice),
     start: async (parallel = 1, planned?) =>
       new PoolExec(planned ?? (await plan()), options, { api }).carryOut(parallel),
-    commands: (count) => eventually(`${count} commands have begun`, async () => ranOn().length === count),
+    untilBegun: (count) => eventually(`${count} commands have begun`, async () => ranOn().length === count),
     letGo: (status) => writeFileSync(verdict, `${status}`),
     drainBy(owner, name) {
       const { spec, ...metadata } = cordoning(world.nodes.get(name), [], owner, world.now);
@@ -70,9 +69,9 @@ test.each(['operator', 'pipeline'])('it does not start on a pool in which the %s
 });
 
 test.each(['operator', 'pipeline'])('it stops at a node that the %s has drained since the start', async (owner) => {
-  const { world, start, commands, letGo, ranOn, drainBy } = await aPool();
+  const { world, start, untilBegun, letGo, ranOn, drainBy } = await aPool();
   const run = start();
-  await commands(1);
+  await untilBegun(1);
 
   drainBy(owner, 'b');
   letGo(0);
@@ -83,11 +82,11 @@ test.each(['operator', 'pipeline'])('it stops at a node that the %s has drained 
 });
 
 test('of two runs at once, the earlier stops, and undrains nothing under the later', async () => {
-  const { start, commands, letGo, ranOn } = await aPool();
+  const { start, untilBegun, letGo, ranOn } = await aPool();
   const earlier = start();
-  await commands(1);
+  await untilBegun(1);
   const later = start();
-  await commands(2);
+  await untilBegun(2);
 
   letGo(0);
 

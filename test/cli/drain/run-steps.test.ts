@@ -5,7 +5,7 @@ import { DrainWorld } from '../../drain/toy-cluster.ts';
 
 const forbidden = new ClusterError('a write', 403, 'cannot patch resource');
 
-function writing(errors) {
+function stepFailingWith(errors) {
   jest.spyOn(console, 'error').mockImplementation(() => undefined);
   const world = new DrainWorld();
   return runOnce({ node: world.node('a') }, { api: world.ports.api }, async () => {
@@ -14,9 +14,9 @@ function writing(errors) {
 }
 
 test('a step outlasts an API server that restarts, and refuses it until it has read its roles', async () => {
-  expect(await writing([new UnreachableError('connection refused'), forbidden])).toEqual({ kind: 'done' });
+  expect(await stepFailingWith([new UnreachableError('connection refused'), forbidden])).toEqual({ kind: 'done' });
 });
 
-test('any other refusal ends it', async () => {
-  await expect(writing([forbidden])).rejects.toBe(forbidden);
+test('a refusal that follows no outage ends the step', async () => {
+  await expect(stepFailingWith([forbidden])).rejects.toBe(forbidden);
 });

@@ -13,7 +13,7 @@ const READ_TAKES_MS = 5 * SECOND_MS;
 const aPod = (status, since, fields = {}) => aDaemonPod(aDaemonSet(), aNode(), { ready: { status, since }, ...fields });
 
 /** Fixes a missing pod. `after` gives the cluster some time after the nudge. The clock moves with each read. */
-async function fixed(after) {
+async function runFix(after) {
   const world = new World({ remedies: { attemptLimit: 1 } });
   const { ports } = world;
   ports.settings.remedies.verifyEvery = 0;
@@ -43,14 +43,14 @@ async function fixed(after) {
 }
 
 test('a pod that stays Ready is fixed, but not before it has proved itself', async () => {
-  const { verdict, tookMs } = await fixed((_, at) => ({ pods: [aPod('True', at)] }));
+  const { verdict, tookMs } = await runFix((_, at) => ({ pods: [aPod('True', at)] }));
 
   expect(verdict).toBe('fixed');
   expect(tookMs).toBeGreaterThan(30 * SECOND_MS);
 });
 
-test('a pod that crashes 20 seconds after each start is not', async () => {
-  const { verdict } = await fixed((elapsed, at) => {
+test('a pod that crashes 20 seconds after each start is not fixed', async () => {
+  const { verdict } = await runFix((elapsed, at) => {
     const intoRun = elapsed % (30 * SECOND_MS);
     return { pods: [aPod(intoRun < 20 * SECOND_MS ? 'True' : 'False', at + elapsed - intoRun)] };
   });
@@ -60,7 +60,7 @@ test('a pod that crashes 20 seconds after each start is not', async () => {
 
 test('a pod that would have to outlast a long run of the one before it is unproven', async () => {
   const crashed = { restarts: { lastStartedAt: 0, lastRunsMs: [9 * MINUTE_MS] } };
-  const result = await fixed((elapsed, at) => ({
+  const result = await runFix((elapsed, at) => ({
     pods: [elapsed < 10 * SECOND_MS ? aPod('False', at, crashed) : aPod('True', at, { uid: 'next' })],
   }));
 
@@ -68,7 +68,7 @@ test('a pod that would have to outlast a long run of the one before it is unprov
 });
 
 test('a DaemonSet that somebody deletes meanwhile is not fixed', async () => {
-  expect(await fixed(() => ({ daemonSets: [] }))).toMatchObject({
+  expect(await runFix(() => ({ daemonSets: [] }))).toMatchObject({
     verdict: 'not fixed',
     because: 'the DaemonSet kube-system/agent was deleted',
   });
@@ -76,7 +76,7 @@ test('a DaemonSet that somebody deletes meanwhile is not fixed', async () => {
 
 test('it rides out an outage of the API server, and says so once', async () => {
   let failures = 2;
-  const result = await fixed((_, at) => {
+  const result = await runFix((_, at) => {
     if (failures-- > 0) throw new UnreachableError('connection refused');
     return { pods: [aPod('True', at)] };
   });

@@ -1,7 +1,6 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, jest, test } from '@jest/globals';
+import { afterEach, expect, jest, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { identityOf } from '../../../lib/cli/init/identity.ts';
 import { init } from '../../../lib/cli/init/init.ts';
@@ -10,7 +9,11 @@ import { settingsText } from '../../../lib/cli/init/settings-text.ts';
 import { aNode, judged } from '../../coverage/builders.ts';
 import { AGENT, dedicated, GPU, gpuPool, inPool, taintedPool } from '../../coverage/fleets.ts';
 import { condition, daemonSet, node, pod, taint, viewOf } from '../../coverage/objects.ts';
+import { useFolders } from '../../dumps/samples.ts';
 import { aScan } from '../scans.ts';
+
+const { fileWith, folderWith } = useFolders();
+afterEach(() => jest.restoreAllMocks());
 
 function drafted(objects, view = {}) {
   const scan = aScan({ ...viewOf(objects), ...view });
@@ -130,26 +133,20 @@ test.each([
 });
 
 test('it writes a file from a dump, and never overwrites one', async () => {
-  const folder = mkdtempSync(join(tmpdir(), 'everynode-init-'));
-  const [dump, file] = [join(folder, 'cluster.json'), join(folder, 'everynode.yaml')];
   const template = { containers: [{ name: 'main' }] };
   const objects = [
     { ...daemonSet({ template, spec: { selector: {} }, status: {} }), apiVersion: 'apps/v1' },
     node(),
     pod(),
   ];
-  writeFileSync(dump, JSON.stringify({ kind: 'List', items: objects.map((each) => ({ apiVersion: 'v1', ...each })) }));
-  const quiet = jest.spyOn(console, 'error').mockReturnValue(undefined);
-  try {
-    await init(file, { filename: [dump], name: 'first' });
-    await expect(init(file, { filename: [dump], name: 'second' })).rejects.toThrow('overwrites nothing');
+  const dump = fileWith(
+    JSON.stringify({ kind: 'List', items: objects.map((each) => ({ apiVersion: 'v1', ...each })) }),
+  );
+  const file = join(folderWith({}), 'everynode.yaml');
+  jest.spyOn(console, 'error').mockReturnValue(undefined);
 
-    expect(parse(readFileSync(file, 'utf8'))).toMatchObject({
-      cluster: 'first',
-      required: [{ daemonSet: 'ns/agent' }],
-    });
-  } finally {
-    quiet.mockRestore();
-    rmSync(folder, { recursive: true });
-  }
+  await init(file, { filename: [dump], name: 'first' });
+  await expect(init(file, { filename: [dump], name: 'second' })).rejects.toThrow('overwrites nothing');
+
+  expect(parse(readFileSync(file, 'utf8'))).toMatchObject({ cluster: 'first', required: [{ daemonSet: 'ns/agent' }] });
 });

@@ -1,20 +1,14 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, expect, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import { runPlan } from '../../../lib/cli/plan/run-plan.ts';
+import { useFolders } from '../../dumps/samples.ts';
 import { everynodeInProcess } from '../../support/in-process.ts';
 import { ROOT } from '../../support/run.ts';
 import { manifest, yamlOf } from './planning.ts';
 
 const DUMP = join(ROOT, 'test/fixtures/clusters/healthy-mixed-fleet/cluster.json');
-const folder = mkdtempSync(join(tmpdir(), 'everynode-plan-'));
-afterAll(() => rmSync(folder, { recursive: true }));
-
-function saved(name, content) {
-  writeFileSync(join(folder, name), content);
-  return join(folder, name);
-}
+const { folderWith } = useFolders();
+const saved = (name, content) => join(folderWith({ [name]: content }), name);
 
 test.each([
   ['fits', yamlOf(manifest()), 0, /"unfit": \[\]/],
@@ -35,28 +29,27 @@ test.each([
 });
 
 test('a folder is read whole, and -n is for the manifests that name no namespace', async () => {
-  mkdirSync(join(folder, 'chart/templates'), { recursive: true });
-  saved('chart/values.yaml', 'replicas: 2');
-  saved('chart/a.json', JSON.stringify(manifest()));
-  saved(
-    'chart/pasted.yaml',
-    yamlOf(manifest({ name: 'pasted' }))
+  const chart = folderWith({
+    'values.yaml': 'replicas: 2',
+    'a.json': JSON.stringify(manifest()),
+    'pasted.yaml': yamlOf(manifest({ name: 'pasted' }))
       .replaceAll(' ', '\u00a0')
       .replaceAll('\n', '\r'),
-  );
-  saved('chart/templates/b.yml', Buffer.from(`\ufeff${yamlOf({ ...manifest(), metadata: { name: 'b' } })}`, 'utf16le'));
+    'templates/b.yml': Buffer.from(`\ufeff${yamlOf({ ...manifest(), metadata: { name: 'b' } })}`, 'utf16le'),
+  });
 
-  const { daemonSets } = await runPlan({ filename: [join(folder, 'chart')], namespace: 'security', dump: [DUMP] });
+  const { daemonSets } = await runPlan({ filename: [chart], namespace: 'security', dump: [DUMP] });
 
   expect(daemonSets.map(({ name }) => name)).toEqual(['ns/agent', 'ns/pasted', 'security/b']);
 });
 
 test('a folder that kustomize has yet to build is refused', async () => {
-  mkdirSync(join(folder, 'overlay'));
-  saved('overlay/agent.yaml', yamlOf(manifest()));
-  saved('overlay/kustomization.yaml', 'resources: [agent.yaml]\nnamespace: security');
+  const overlay = folderWith({
+    'agent.yaml': yamlOf(manifest()),
+    'kustomization.yaml': 'resources: [agent.yaml]\nnamespace: security',
+  });
 
-  await expect(runPlan({ filename: [join(folder, 'overlay')], dump: [DUMP] })).rejects.toThrow(
+  await expect(runPlan({ filename: [overlay], dump: [DUMP] })).rejects.toThrow(
     /kustomization\.yaml: .*kustomize build/,
   );
 });
@@ -69,14 +62,23 @@ test('the DaemonSets of a dump, applied again, change nothing', async () => {
 });
 
 test.each([
-  [{}, /nothing to plan/],
-  [{ filename: [saved('empty.yaml', '# nothing\n')] }, /empty\.yaml: found no Kubernetes objects/],
+  ['no change', {}, /nothing to plan/],
+  ['an empty file', { filename: [saved('empty.yaml', '# nothing\n')] }, /empty\.yaml: found no Kubernetes objects/],
   [
+    'an error message beside a good file',
     { filename: [saved('good.yaml', yamlOf(manifest())), saved('failed.yaml', 'Error: no chart')] },
     /failed\.yaml: found no/,
   ],
-  [{ filename: [join(folder, 'absent.yaml')] }, /cannot read .*absent\.yaml: no such file/],
-  [{ label: ['a=b'], nodes: [{ key: 'typo', operator: 'Exists', values: [] }] }, /no node that matches --nodes/],
-])('bad input is refused: %#', async (options, message) => {
+  [
+    'a file that is not there',
+    { filename: [join(folderWith({}), 'absent.yaml')] },
+    /cannot read .*absent\.yaml: no such file/,
+  ],
+  [
+    'a selector of no node',
+    { label: ['a=b'], nodes: [{ key: 'typo', operator: 'Exists', values: [] }] },
+    /no node that matches --nodes/,
+  ],
+])('%s is refused', async (_, options, message) => {
   await expect(runPlan({ ...options, dump: [DUMP] })).rejects.toThrow(message);
 });

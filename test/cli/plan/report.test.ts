@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { plain } from '../../../lib/cli/colour.ts';
 import { markdownOf, tableOf } from '../../../lib/cli/plan/output.ts';
+import { inPool } from '../../coverage/fleets.ts';
 import {
   daemonSet,
   deleted,
@@ -14,7 +15,6 @@ import {
 } from '../../coverage/objects.ts';
 import { manifest, planOn } from './planning.ts';
 
-const inPool = (name, pool, options = {}) => node(name, { labels: { 'karpenter.sh/nodepool': pool }, ...options });
 const needing = (cpu, fields = {}) => ({
   spec: { containers: [{ name: 'main', resources: { requests: { cpu } } }], ...fields },
 });
@@ -22,7 +22,7 @@ const gpu = { taints: [taint('nvidia.com/gpu', { value: 'true' })] };
 
 const CLUSTER = [
   daemonSet({ template: { tolerations: EVERYTHING } }),
-  ...[inPool('gpu-1', 'gpu', gpu), inPool('gpu-2', 'gpu', gpu), inPool('a', 'system'), inPool('b', 'system')],
+  ...[inPool('gpu', 'gpu-1', gpu), inPool('gpu', 'gpu-2', gpu), inPool('system', 'a'), inPool('system', 'b')],
   ...['gpu-1', 'gpu-2', 'a', 'b'].map((name) => pod(name, needing('100m'))),
   workload('gpu-1'),
   workload('a', { name: 'db', ...needing('1590m') }),
@@ -168,7 +168,7 @@ test('a lost node stalls the rollout', async () => {
   expect(stall).toEqual({ isCertain: true, limit: 1, blockedBy: ['dead'] });
 });
 
-test('so does a node that a drain holds empty, if the DaemonSet is eligible there', async () => {
+test('a node that a drain holds empty stalls the rollout, if the DaemonSet is eligible there', async () => {
   const stallWith = async (tolerations) =>
     (await planOn([daemonSet(), node(), heldNode('held'), pod('a')], [manifest({ tolerations })])).daemonSets[0].stall;
 

@@ -42,7 +42,7 @@ test('failed scans take the figures and the map away, and keep the time of the l
   expect(await samples()).toEqual(['everynode_scan_success 0', 'everynode_last_scan_timestamp_seconds 100']);
 });
 
-test('so does a scan that hangs', async () => {
+test('a scan that hangs for over three intervals takes the figures away', async () => {
   latest.succeeded(SCAN);
   now = 3 * MINUTE_MS;
   expect(await samples()).toEqual(['everynode_nodes_covered 3']);
