@@ -2,7 +2,7 @@ import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { EventBridgeBus } from '../../lib/aws/event-bridge-bus.ts';
 import { hint } from '../../lib/messaging/hints.ts';
-import { useFolders } from '../dumps/samples.ts';
+import { useFolders } from '../support/folders.ts';
 import { SEALED } from '../support/run.ts';
 import { ScriptedServer, type Exchange } from '../support/scripted-server.ts';
 import { ASSUMED_ROLE, webIdentityIn } from './web-identity.ts';

@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { useFolders } from '../dumps/samples.ts';
+import { useFolders } from '../support/folders.ts';
 import { run } from '../support/run.ts';
 
 const START_URL = 'https://example.test/start';

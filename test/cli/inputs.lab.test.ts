@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { explainFailure } from '../../lib/cli/failures.ts';
 import { runScan } from '../../lib/cli/run-scan.ts';
-import { useFolders } from '../dumps/samples.ts';
 import { aDaemonSet, aNamespace, eventually, startCluster } from '../lab/index.ts';
+import { useFolders } from '../support/folders.ts';
 
 const EVERYTHING = ['get', 'nodes,daemonsets,controllerrevisions,pods,events', '-A'];
 const RBAC = 'rbac.authorization.k8s.io';

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
 import { manifestsFor } from '../../lib/manifests/index.ts';
 import { parseSettings } from '../../lib/pipeline/settings.ts';
-import { useFolders } from '../dumps/samples.ts';
+import { useFolders } from '../support/folders.ts';
 import { everynodeInProcess } from '../support/in-process.ts';
 
 const SETTINGS = { version: 1, cluster: 'prod', mode: 'enforce' };

@@ -4,7 +4,8 @@ import { runScan } from '../../lib/cli/run-scan.ts';
 import { isSettling } from '../../lib/coverage/fault.ts';
 import { parseLabelSelector } from '../../lib/coverage/label-selector.ts';
 import { unboundPod } from '../coverage/objects.ts';
-import { aList, anotherDaemonSet, json, ofKind, recorded, typedList, useFolders, without } from '../dumps/samples.ts';
+import { aList, anotherDaemonSet, json, ofKind, recorded, typedList, without } from '../dumps/samples.ts';
+import { useFolders } from '../support/folders.ts';
 
 const { fileWith } = useFolders();
 const scanOf = (items, options = {}) => runScan({ filename: [fileWith(json(aList(items)))], ...options });

@@ -3,7 +3,8 @@ import { DAY_MS } from '../../lib/base/time.ts';
 import { explainFailure } from '../../lib/cli/failures.ts';
 import { runScan } from '../../lib/cli/run-scan.ts';
 import { isSettling } from '../../lib/coverage/fault.ts';
-import { json, ofKind, useFolders } from '../dumps/samples.ts';
+import { json, ofKind } from '../dumps/samples.ts';
+import { useFolders } from '../support/folders.ts';
 import { ScriptedServer } from '../support/scripted-server.ts';
 
 const { fileWith } = useFolders();

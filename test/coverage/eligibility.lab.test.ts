@@ -5,14 +5,13 @@ import { compactDaemonSet } from '../../lib/kubernetes/compact/daemonset.ts';
 import { compactNode } from '../../lib/kubernetes/compact/node.ts';
 import { paths } from '../../lib/kubernetes/paths.ts';
 import { aDaemonSet, eventually, startCluster } from '../lab/index.ts';
+import { oneIn } from '../support/fuzzing.ts';
 
 const SEED = Number(process.env.SEED ?? 1);
 const NODES = Array.from({ length: 40 }, (_, index) => `node-${index}`);
 const DAEMONSETS = 75;
 
 const { constant, constantFrom, record } = fc;
-const oneIn = (odds, arbitrary) =>
-  fc.oneof({ weight: 1, arbitrary }, { weight: odds - 1, arbitrary: constant(undefined) });
 const some = (arbitrary, minLength, maxLength) => fc.array(arbitrary, { minLength, maxLength });
 
 const labelKey = constantFrom('pool', 'example.test/size', 'constructor');

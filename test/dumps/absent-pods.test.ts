@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { runScan } from '../../lib/cli/run-scan.ts';
-import { aList, anotherDaemonSet, json, ofKind, recorded, useFolders, without } from './samples.ts';
+import { useFolders } from '../support/folders.ts';
+import { aList, anotherDaemonSet, json, ofKind, recorded, without } from './samples.ts';
 
 const { fileWith } = useFolders();
 const scanOf = (...lists) => runScan({ filename: lists.map((items) => fileWith(json(aList(items)))) });

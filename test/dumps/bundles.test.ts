@@ -5,8 +5,9 @@ import { pack } from 'tar-stream';
 import { ZipFile } from 'yazl';
 import { limits, MIB } from '../../lib/dumps/limits.ts';
 import { readDump } from '../../lib/dumps/read-dump.ts';
+import { useFolders } from '../support/folders.ts';
 import { everynodeInProcess } from '../support/in-process.ts';
-import { aList, json, ofKind, recorded, typedList, useFolders, yaml } from './samples.ts';
+import { aList, json, ofKind, recorded, typedList, yaml } from './samples.ts';
 
 type Files = Record<string, string | Buffer>;
 

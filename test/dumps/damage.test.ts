@@ -3,8 +3,9 @@ import * as fc from 'fast-check';
 import { settingsFrom } from '../../lib/cli/run-scan.ts';
 import { judge } from '../../lib/coverage/judge.ts';
 import { readDump } from '../../lib/dumps/read-dump.ts';
+import { useFolders } from '../support/folders.ts';
 import { fuzzing } from '../support/fuzzing.ts';
-import { aList, json, ofKind, recorded, useFolders, yaml } from './samples.ts';
+import { aList, json, ofKind, recorded, yaml } from './samples.ts';
 
 const { fileWith } = useFolders();
 const settings = settingsFrom(undefined);

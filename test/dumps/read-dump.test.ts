@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from '@jest/globals';
 import { readDump } from '../../lib/dumps/read-dump.ts';
-import { aList, json, ofKind, recorded, typedList, useFolders, without, yaml } from './samples.ts';
+import { useFolders } from '../support/folders.ts';
+import { aList, json, ofKind, recorded, typedList, without, yaml } from './samples.ts';
 
 const { fileWith, folderWith } = useFolders();
 const viewOf = async (content: string | Buffer) => (await readDump([fileWith(content)])).view;

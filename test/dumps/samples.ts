@@ -1,7 +1,5 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { afterAll } from '@jest/globals';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { stringify } from 'yaml';
 import type { KubeObject } from '../lab/builders.ts';
 import { ROOT } from '../support/run.ts';
@@ -36,19 +34,4 @@ export function anotherDaemonSet(namespace: string, name: string): KubeObject[] 
   const originals = [...ofKind('DaemonSet'), ...ofKind('Pod')];
   const text = JSON.stringify(originals).replaceAll(originals[0].metadata.uid, `uid-of-${name}`);
   return JSON.parse(text.replaceAll('"kube-system"', `"${namespace}"`).replaceAll('"cni', `"${name}`));
-}
-
-/** Gives a function that writes files into a fresh folder, and returns that folder. */
-export function useFolders() {
-  const root = mkdtempSync(join(tmpdir(), 'everynode-dumps-'));
-  afterAll(() => rmSync(root, { recursive: true }));
-  const folderWith = (files: Record<string, string | Buffer>) => {
-    const folder = mkdtempSync(join(root, 'dump-'));
-    for (const [name, content] of Object.entries(files)) {
-      mkdirSync(dirname(join(folder, name)), { recursive: true });
-      writeFileSync(join(folder, name), content);
-    }
-    return folder;
-  };
-  return { folderWith, fileWith: (content: string | Buffer) => join(folderWith({ dump: content }), 'dump') };
 }

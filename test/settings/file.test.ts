@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { readSettingsFile } from '../../lib/pipeline/settings.ts';
-import { useFolders } from '../dumps/samples.ts';
+import { useFolders } from '../support/folders.ts';
 
 const { fileWith } = useFolders();
 const TEXT = 'version: 1\ncluster: prod\n';

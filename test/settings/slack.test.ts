@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { readReceiverFile } from '../../lib/settings/slack-receiver.ts';
 import { settingsWith } from '../coverage/builders.ts';
-import { useFolders } from '../dumps/samples.ts';
+import { useFolders } from '../support/folders.ts';
 
 const { fileWith } = useFolders();
 const read = (fields) => settingsWith({ slack: { secret: 'everynode/slack', channel: '#platform', ...fields } }).slack;

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { useFolders } from '../../dumps/samples.ts';
+import { useFolders } from '../../support/folders.ts';
 import { everynode } from '../../support/run.ts';
 
 const { folderWith } = useFolders();

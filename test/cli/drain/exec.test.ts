@@ -8,8 +8,8 @@ import { cordoning } from '../../../lib/drain/node-edits.ts';
 import { readSnapshot } from '../../../lib/drain/snapshot.ts';
 import { ClusterError } from '../../../lib/kubernetes/errors.ts';
 import { DrainWorld } from '../../drain/toy-cluster.ts';
-import { useFolders } from '../../dumps/samples.ts';
 import { eventually } from '../../lab/index.ts';
+import { useFolders } from '../../support/folders.ts';
 
 const { folderWith } = useFolders();
 

@@ -4,7 +4,7 @@ import { contextsFrom } from '../../../lib/cli/fleet/contexts.ts';
 import { fleetDoctor } from '../../../lib/cli/fleet/doctor.ts';
 import { readFleetFile } from '../../../lib/cli/fleet/file.ts';
 import { createProgram } from '../../../lib/cli/program.ts';
-import { useFolders } from '../../dumps/samples.ts';
+import { useFolders } from '../../support/folders.ts';
 import { everynodeInProcess } from '../../support/in-process.ts';
 
 const { fileWith } = useFolders();

@@ -9,7 +9,7 @@ import { settingsText } from '../../../lib/cli/init/settings-text.ts';
 import { aNode, judged } from '../../coverage/builders.ts';
 import { AGENT, dedicated, GPU, gpuPool, inPool, taintedPool } from '../../coverage/fleets.ts';
 import { condition, daemonSet, node, pod, taint, viewOf } from '../../coverage/objects.ts';
-import { useFolders } from '../../dumps/samples.ts';
+import { useFolders } from '../../support/folders.ts';
 import { aScan } from '../scans.ts';
 
 const { fileWith, folderWith } = useFolders();

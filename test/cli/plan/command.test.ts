@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { runPlan } from '../../../lib/cli/plan/run-plan.ts';
-import { useFolders } from '../../dumps/samples.ts';
+import { useFolders } from '../../support/folders.ts';
 import { everynodeInProcess } from '../../support/in-process.ts';
 import { ROOT } from '../../support/run.ts';
 import { manifest, yamlOf } from './planning.ts';

@@ -1,13 +1,12 @@
 // Random changes that the API server accepts. Each has a DaemonSet and nodes of its own, so that all can run at once.
 import * as fc from 'fast-check';
 import { aDaemonSet } from '../../lab/builders.ts';
+import { oneIn } from '../../support/fuzzing.ts';
 
 // Admission taints every new node, and no controller runs here to lift that.
 const NOT_READY = { key: 'node.kubernetes.io/not-ready', operator: 'Exists' };
 
 const { constant, constantFrom, record } = fc;
-const oneIn = (odds, arbitrary) =>
-  fc.oneof({ weight: 1, arbitrary }, { weight: odds - 1, arbitrary: constant(undefined) });
 
 const priorityClass = (name, value, preemptionPolicy?) => ({
   ...{ apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name } },

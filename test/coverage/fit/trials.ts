@@ -1,9 +1,8 @@
 // Random pods and nodes that the API server accepts, for the comparison with the real scheduler.
 import * as fc from 'fast-check';
+import { oneIn } from '../../support/fuzzing.ts';
 
 const { constant, constantFrom, record } = fc;
-const oneIn = (odds, arbitrary) =>
-  fc.oneof({ weight: 1, arbitrary }, { weight: odds - 1, arbitrary: constant(undefined) });
 
 export const RESOURCES = ['pods', 'cpu', 'memory', 'ephemeral-storage', 'hugepages-2Mi', 'example.test/gpu'];
 export const OVERHEAD = { cpu: '35m', memory: '20Mi' };
