@@ -4,7 +4,7 @@ import type { DaemonSet } from './model.ts';
 import { placementProofOf } from './pod-proof.ts';
 import { isLive, isLost } from './predicates.ts';
 import { periodOf, type RuleContext } from './rule.ts';
-import { ruleNamed } from './rules/index.ts';
+import { ruleNamed, type CauseName } from './rules/index.ts';
 import { outdatedTest, rolloutStalled } from './rules/rollout-stalled.ts';
 
 export const ENDINGS = ['served', 'removed', 'excused'] as const;
@@ -80,8 +80,9 @@ function recoveryOfRollout(daemonSet: DaemonSet, context: RuleContext): Recovery
 /** A DaemonSet that ran nowhere is back once one of its pods has proved itself. */
 function endOfAbsence(subject: Subject, id: string, context: RuleContext): Recovery {
   const { fleet } = context;
-  if (!fleet.daemonSet(id) && subject.cause !== 'no-nodes')
+  if (!fleet.daemonSet(id) && subject.cause !== ('no-nodes' satisfies CauseName)) {
     return excused(`${id} is still gone, and is no longer expected`);
+  }
   const end = endOfSubject(subject, context);
   if (end) return end;
 

@@ -1,6 +1,6 @@
 import { timestamp } from '../base/time.ts';
 import type { Ended, Recovery } from '../coverage/recovery.ts';
-import { ruleNamed } from '../coverage/rules/index.ts';
+import { ruleNamed, type CauseName } from '../coverage/rules/index.ts';
 import { withEvent } from '../messaging/outbox.ts';
 import type { FindingEventType } from './event-schemas.ts';
 import type { Finding } from './finding.ts';
@@ -96,7 +96,8 @@ const subjectOf = ({ rule, cause, reason, pod, causedBy }: Finding) =>
 function bestKnown(stored: FindingRecord, sighting: Sighting): Pick<FindingRecord, 'finding' | 'restsOnFleet'> {
   const { finding, restsOnFleet, isProvisional } = sighting;
   if (stored.incarnation === sighting.incarnation) {
-    if (isProvisional && stored.finding.rule === finding.rule && stored.finding.cause === 'terminated') return stored;
+    const wasTerminated = stored.finding.cause === ('terminated' satisfies CauseName);
+    if (isProvisional && wasTerminated && stored.finding.rule === finding.rule) return stored;
     if (restsOnFleet === undefined && stored.restsOnFleet && subjectOf(stored.finding) === subjectOf(finding)) {
       return { finding: { ...stored.finding, severity: finding.severity }, restsOnFleet: true };
     }

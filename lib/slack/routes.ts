@@ -1,3 +1,4 @@
+import type { CauseName } from '../coverage/rules/index.ts';
 import type { Finding } from '../findings/finding.ts';
 import { routeOf } from '../settings/routes.ts';
 import type { SlackSettings } from '../settings/slack.ts';
@@ -15,7 +16,7 @@ type Routable = Pick<Finding, 'severity' | 'daemonSet'> & Partial<Pick<Finding, 
 export function destinationOf({ severity, daemonSet, cause }: Routable, slack: SlackSettings): Destination | undefined {
   const route = routeOf({ severity, daemonSet }, slack.routes);
   // A pool that scales to zero every night is no news, except to those who ask for `info` by name.
-  if (cause === 'no-nodes' && !route?.severities) return undefined;
+  if (cause === ('no-nodes' satisfies CauseName) && !route?.severities) return undefined;
   if (!route) return { channel: slack.channel, rank: slack.routes.length };
   if (route.mute) return undefined;
   return { channel: route.channel ?? slack.channel, mention: route.mention, rank: slack.routes.indexOf(route) };

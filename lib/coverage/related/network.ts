@@ -1,9 +1,10 @@
 import { someOf } from '../../base/wording.ts';
 import { isSettling, type Fault } from '../fault.ts';
 import type { RuleContext } from '../rule.ts';
+import type { RuleName } from '../rules/index.ts';
 import { isCritical } from '../service.ts';
 
-const RULES_OF_AN_OUTAGE: readonly string[] = ['unready', 'unscheduled', 'missing', 'excluded'];
+const RULES_OF_AN_OUTAGE: readonly RuleName[] = ['unready', 'unscheduled', 'missing', 'excluded'];
 
 /** No field marks a network plugin. Where none mounts the CNI's directories, a guess is made only if one alone fits. */
 function pluginAmong(faults: readonly Fault[], { settings }: RuleContext): Fault | undefined {

@@ -4,11 +4,12 @@ import type { Node } from '../model.ts';
 import { templateCaveat } from '../next-steps.ts';
 import { poolOf } from '../pools.ts';
 import type { DaemonSetSubject, JudgingSettings, RuleContext } from '../rule.ts';
+import type { RuleName } from '../rules/index.ts';
 import { isCovered } from '../service.ts';
 
 const ARCH_LABEL = 'kubernetes.io/arch';
 const ARCHITECTURE = 'architecture';
-const RULES_OF_A_POD: readonly string[] = ['unready', 'unscheduled', 'missing'];
+const RULES_OF_A_POD: readonly RuleName[] = ['unready', 'unscheduled', 'missing'];
 
 const TRAITS: Readonly<Record<string, (node: Node, settings: JudgingSettings) => string | undefined>> = {
   [ARCHITECTURE]: ({ labels }) => labels[ARCH_LABEL],

@@ -4,6 +4,7 @@ import type { Judgement } from '../../coverage/judge.ts';
 import { canRunDaemons } from '../../coverage/predicates.ts';
 import { entriesFor, requires } from '../../coverage/required.ts';
 import type { JudgingSettings } from '../../coverage/rule.ts';
+import type { CauseName, RuleName } from '../../coverage/rules/index.ts';
 import { isCovered, lacksService } from '../../coverage/service.ts';
 
 /** A DaemonSet that is wanted on a node and does not serve it. `node` is null if the DaemonSet itself is absent. */
@@ -20,9 +21,11 @@ export interface Survey {
 }
 
 // A taint that keeps a node agent off a pool must not raise the share that is served.
-export const isInferred = (subject: { rule: string | null } | undefined): boolean => subject?.rule === 'likely-gap';
+export const isInferred = (subject: { rule: string | null } | undefined): boolean =>
+  subject?.rule === ('likely-gap' satisfies RuleName);
 
-const isGone = ({ rule, cause }: { rule: string; cause: string }) => rule === 'absent' && cause !== 'no-nodes';
+const isGone = ({ rule, cause }: { rule: string; cause: string }) =>
+  rule === ('absent' satisfies RuleName) && cause !== ('no-nodes' satisfies CauseName);
 
 function isWanted(placement: Placement, fault: Fault | undefined, settings: JudgingSettings): boolean {
   const { daemonSet, node } = placement;
