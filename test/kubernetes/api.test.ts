@@ -122,9 +122,10 @@ test('does not take a login page for an answer', async () => {
 
 test('says that time ran out when the deadline falls inside the body', async () => {
   const deadline = new AbortController();
+  jest.spyOn(AbortSignal, 'timeout').mockReturnValueOnce(deadline.signal);
   // The clock is told of each answer as soon as its headers have come.
   jest.spyOn(api.clock, 'note').mockImplementation(() => void setImmediate(() => deadline.abort()));
-  const failure = failureOf(api.send({ method: 'GET', path: '/thing', signal: deadline.signal }));
+  const failure = failureOf(api.send({ method: 'GET', path: '/thing' }));
   (await server.next('GET /thing')).write('{"half":');
 
   expect(await failure).toMatchObject({ message: expect.stringContaining('no answer in time') });

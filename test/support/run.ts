@@ -12,7 +12,9 @@ const NOWHERE = '/nonexistent';
 /** To replace `process.env` with. HOME is not enough, since `os.homedir()` reads the real environment. */
 export const SEALED = {
   HOME: NOWHERE,
+  XDG_STATE_HOME: NOWHERE,
   KUBECONFIG: NOWHERE,
+  KUBERC: 'off',
   AWS_CONFIG_FILE: NOWHERE,
   AWS_SHARED_CREDENTIALS_FILE: NOWHERE,
   AWS_EC2_METADATA_DISABLED: 'true',

@@ -13,7 +13,7 @@ afterEach(() => workspace.close());
 async function planFor(fleet, ...args) {
   const { credentials, requests } = await serveFleet(workspace, fleet);
   const { kubeconfig } = identityOf(workspace, 'operator', credentials);
-  const env = { HOME: workspace.folder };
+  const env = { XDG_STATE_HOME: workspace.folder };
   return {
     ...(await everynodeInProcess(['fix', '--dry-run', '--kubeconfig', kubeconfig, ...args], { env })),
     requests,

@@ -1,8 +1,7 @@
-// What `@jest/globals` is to each test file in `npm run test:unit`, whose runner has no sandbox and no time limit.
-import { clearTimeout, setTimeout } from 'node:timers';
+// What `@jest/globals` is to each test file in `npm run test:unit`. That runner has no sandbox, and this makes up for it.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ModernFakeTimers } from '@jest/fake-timers';
 import { ModuleMocker } from 'jest-mock';
-import config from '../../../jest.config.js';
 
 export const { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } = globalThis;
 
@@ -17,16 +16,30 @@ export const jest = {
 };
 
 const environment = { ...process.env };
-const watchdog = setTimeout(() => {
-  throw new Error(`time ran out in or after the test "${expect.getState().currentTestName}"`);
-}, config.testTimeout);
+const { exit } = process;
 
-beforeEach(() => void watchdog.refresh());
+beforeAll(() => {
+  process.exit = (status) => {
+    throw new Error(`process.exit(${status}) would end the tests that follow`);
+  };
+});
 
-afterAll(() => {
+beforeEach(() => {
+  globalThis.watchdog.refresh();
+  // Starts the count for `expect.assertions` anew.
+  expect.extractExpectedAssertionsErrors();
+});
+
+afterEach(() => {
+  for (const { error } of expect.extractExpectedAssertionsErrors()) throw error;
+});
+
+afterAll(async () => {
   jest.useRealTimers();
   jest.restoreAllMocks();
   for (const name of Object.keys(process.env)) if (!(name in environment)) delete process.env[name];
   Object.assign(process.env, environment);
-  clearTimeout(watchdog);
+  process.exit = exit;
+  // Node reports a rejection that nothing handled only when the event loop turns.
+  await sleep(0);
 });

@@ -1,4 +1,5 @@
 import { enableCompileCache, registerHooks } from 'node:module';
+import config from '../../../jest.config.js';
 import { COMPILE_CACHE } from '../run.ts';
 
 const TESTS = new URL('../..', import.meta.url).href;
@@ -20,3 +21,8 @@ registerHooks({
 
 // The first fifth of each fuzzer's cases. `npm test` tries them all.
 process.env.FUZZ_SHARE ??= '0.2';
+
+// The runner has no time limit of its own. Each test starts this one anew.
+globalThis.watchdog = setTimeout(() => {
+  throw new Error(`time ran out in or after the test "${globalThis.expect.getState().currentTestName}"`);
+}, config.testTimeout).unref();
