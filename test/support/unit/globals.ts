@@ -1,4 +1,4 @@
-// What `@jest/globals` is to each test file in `npm run test:unit`. That runner has no sandbox, and this makes up for it.
+// What `@jest/globals` is to each file of unit tests. Their runner has no sandbox, and this makes up for it.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ModernFakeTimers } from '@jest/fake-timers';
 import { ModuleMocker } from 'jest-mock';

@@ -1,5 +1,5 @@
 import { enableCompileCache, registerHooks } from 'node:module';
-import config from '../../../jest.config.js';
+import config from '../../../jest.lab.config.js';
 import { COMPILE_CACHE } from '../run.ts';
 
 const TESTS = new URL('../..', import.meta.url).href;
@@ -18,9 +18,6 @@ registerHooks({
     return { ...resolved, url: url.href };
   },
 });
-
-// The first fifth of each fuzzer's cases. `npm test` tries them all.
-process.env.FUZZ_SHARE ??= '0.2';
 
 // The runner has no time limit of its own. Each test starts this one anew.
 globalThis.watchdog = setTimeout(() => {

@@ -1,0 +1,12 @@
+// Jest's own runner, which has a sandbox for each file and can run a file's tests at once.
+export default {
+  roots: ['<rootDir>/test'],
+  testMatch: ['**/*.lab.test.ts', '**/test/e2e/*.test.ts'],
+  setupFiles: ['<rootDir>/test/support/seal.ts'],
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2024', experimental: { keepImportAttributes: true } } }] },
+  // A lab is five servers; more than two labs at once starve each other on a small machine.
+  maxWorkers: 2,
+  // Longer than any one wait in the lab, whose own failure says what it was waiting for.
+  testTimeout: 240_000,
+};
