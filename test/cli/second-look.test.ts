@@ -5,7 +5,10 @@ import { runScan } from '../../lib/cli/run-scan.ts';
 import { isSettling } from '../../lib/coverage/fault.ts';
 import { json, ofKind } from '../dumps/samples.ts';
 import { useFolders } from '../support/folders.ts';
+import { useShortPauses } from '../support/pauses.ts';
 import { ScriptedServer } from '../support/scripted-server.ts';
+
+useShortPauses();
 
 const { fileWith } = useFolders();
 const [pod] = ofKind('Pod');

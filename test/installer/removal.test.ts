@@ -1,6 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { runStages } from '../../lib/installer/removal.ts';
 import { ClusterError } from '../../lib/kubernetes/errors.ts';
+import { useShortPauses } from '../support/pauses.ts';
+
+useShortPauses();
 
 const runStage = (find) =>
   runStages({}, [{ title: 'Remove', find }], { stageTimeoutMs: 60_000, progress: () => undefined });

@@ -10,6 +10,9 @@ import { ClusterError } from '../../../lib/kubernetes/errors.ts';
 import { DrainWorld } from '../../drain/toy-cluster.ts';
 import { eventually } from '../../lab/index.ts';
 import { useFolders } from '../../support/folders.ts';
+import { useShortPauses } from '../../support/pauses.ts';
+
+useShortPauses();
 
 const { folderWith } = useFolders();
 
