@@ -27,6 +27,20 @@ type Precheck = (restart: Restart) => string | undefined;
 
 const PRESSURE = /^node\.kubernetes\.io\/\w+-pressure$/;
 
+/** Up to this many pods that are not Ready, the fleet is read for a count of our own. */
+const MOST_PODS_TO_RECOUNT = 100;
+
+/**
+ * In a large outage every worker would list every pod, just when the API server can least bear it, and only to refuse.
+ * The controller's count can be wrong, so it may refuse a restart but never allow one.
+ */
+function largeOutageOf({ id, status: { desired, current, ready } }: DaemonSet): string | undefined {
+  const failing = current - ready;
+  return failing > MOST_PODS_TO_RECOUNT && isWidespread(failing, desired)
+    ? `${id} is unready on ${failing} of ${desired} nodes, by the controller's count`
+    : undefined;
+}
+
 const acrossTheFleet: Precheck = ({ daemonSet: { id }, whole: { faults, coverage } }) => {
   const failing = faults.filter(({ rule, daemonSetId }) => rule === 'unready' && daemonSetId === id).length;
   const eligible = coverage.find(({ name }) => name === id)?.eligible ?? 0;
@@ -93,6 +107,9 @@ export const restartPod: Remedy<'restart-pod'> = {
   async plan(context) {
     const { pod, node, daemonSet } = context.fault;
     if (!pod || !node || !daemonSet || isTerminating(pod)) return objection('the pod is gone, or going');
+    const outage = largeOutageOf(daemonSet);
+    if (outage) return objection(outage);
+
     const whole = await context.wholeFleet();
     const removal = { pod, node, daemonSet, neighbours: await neighboursIn(context, node) };
     const { obstacles, doubts, replacement } = await checkReplacement(removal, { ...context, fleet: whole.fleet });

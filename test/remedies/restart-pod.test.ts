@@ -24,7 +24,12 @@ const revised = (hash) => ({ revisions: [{ daemonSetUid: agent.uid, number: 2, h
 const tenantOf = (cpu) => [aTenant('web', { requests: { cpu } })];
 const CNI = { volumes: [{ name: 'bin', hostPath: { path: '/opt/cni/bin' } }] };
 
-function plan({ size = 5, failing = 1, node, daemonSet, spec, fields, pods = [], uncovered = [], view } = {}) {
+const counted = (desired, current, ready) => ({
+  status: { ...agent.status, desired, current, updated: current, ready },
+});
+
+function plan(scene = {}, remedy = restartPod) {
+  const { size = 5, failing = 1, node, daemonSet, spec, fields, pods = [], uncovered = [], view } = scene;
   const nodes = Array.from({ length: size }, (_, index) =>
     aSizedNode(`worker-${index + 1}`, {}, index === 0 ? node : {}),
   );
@@ -37,7 +42,7 @@ function plan({ size = 5, failing = 1, node, daemonSet, spec, fields, pods = [],
   const daemons = nodes.map((each, index) =>
     aDaemonPod(agent, each, { demand, constraints, revision: 'abc', ...(index < failing && unready) }),
   );
-  return planOn(restartPod, {
+  return planOn(remedy, {
     nodes: [...nodes, ...uncovered],
     daemonSets: [{ ...agent, ...daemonSet }, other],
     pods: [...daemons, ...pods],
@@ -71,6 +76,9 @@ test('leaves a pod that a disruption budget protects', async () => {
 test.each([
   { story: 'two nodes of five fail', failing: 2 },
   { story: 'a fifth of the nodes fail', failing: 3, size: 15 },
+  { story: 'the controller counts a fifth of a large fleet as unready', daemonSet: counted(1000, 1000, 800) },
+  { story: 'the controller counts all of a small fleet as unready, wrongly', daemonSet: counted(100, 100, 0) },
+  { story: 'the controller has yet to create the pods of many new nodes', daemonSet: counted(1000, 500, 499) },
   { story: 'the pod completed at a reboot', fields: { phase: 'Succeeded' } },
   { story: 'the pod is of the current template', view: revised('abc') },
   { story: 'a new pod fits in the room of the old', pods: tenantOf('800m') },
@@ -90,6 +98,11 @@ test.each([
 test.each([
   { story: 'over a fifth of the nodes fail', failing: 3, size: 14, because: 'unready on 3 of 14 nodes' },
   { story: 'both nodes of two fail', failing: 2, size: 2, because: 'unready on 2 of 2 nodes' },
+  {
+    story: 'the controller counts them as Ready, wrongly',
+    ...{ failing: 3, daemonSet: counted(5, 5, 5) },
+    because: 'unready on 3 of 5 nodes',
+  },
   { story: 'the node runs Windows', node: { labels: { 'kubernetes.io/os': 'windows' } }, because: 'runs Windows' },
   { story: 'a Secret is missing', fields: waitingOn('CreateContainerConfigError'), because: 'same configuration' },
   { story: 'the sandbox does not start', fields: waitingOn('ContainerCreating'), because: 'IP address' },
@@ -125,6 +138,13 @@ test.each([
   { story: 'a network plugin is on a full node', spec: CNI, pods: tenantOf('601m'), because: 'too full' },
 ])('does not restart when $story', async ({ because, ...scene }) => {
   expect(await plan(scene)).toEqual(objecting(because));
+});
+
+test("refuses in a large outage on the controller's count, without reading the fleet", async () => {
+  const wholeFleet = () => Promise.reject(new Error('the fleet was read'));
+  const unaided = { ...restartPod, plan: (context) => restartPod.plan({ ...context, wholeFleet }) };
+
+  expect(await plan({ daemonSet: counted(1000, 1000, 799) }, unaided)).toEqual(objecting('on 201 of 1000 nodes'));
 });
 
 test('is not offered on a lost node, where the pod would never end', async () => {
