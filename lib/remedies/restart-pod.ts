@@ -12,6 +12,7 @@ import { isCordonedByUs } from './cordon-node.ts';
 import { isWidespread, mayProvideNetwork, neighboursIn } from './fitting.ts';
 import { objection, type PlanContext, type Remedy } from './remedy.ts';
 import { removeDaemonPod, removingDaemonPods } from './remove-daemon-pod.ts';
+import { runHook } from './run-hook.ts';
 
 interface Restart {
   pod: Pod;
@@ -30,14 +31,15 @@ const PRESSURE = /^node\.kubernetes\.io\/\w+-pressure$/;
 /** Up to this many pods that are not Ready, the fleet is read for a count of our own. */
 const MOST_PODS_TO_RECOUNT = 100;
 
-/**
- * In a large outage every worker would list every pod, just when the API server can least bear it, and only to refuse.
- * The controller's count can be wrong, so it may refuse a restart but never allow one.
- */
-function largeOutageOf({ id, status: { desired, current, ready } }: DaemonSet): string | undefined {
-  const failing = current - ready;
-  return failing > MOST_PODS_TO_RECOUNT && isWidespread(failing, desired)
-    ? `${id} is unready on ${failing} of ${desired} nodes, by the controller's count`
+/** In a large outage every worker would list every pod, just when the API server can least bear it, and only to refuse. */
+function largeOutageOf({ id, uid, status }: DaemonSet, { fault, fleet, settings }: PlanContext): string | undefined {
+  // The controller's count can be wrong, so it must not be what gives a hook its turn.
+  if (!fleet.view.onlyNodes || runHook.treats(fault, settings)) return undefined;
+  // It includes the pods that wait for a node, all of which are in a view of any node.
+  const waiting = fleet.view.pods.filter(({ bound, owner }) => !bound && owner?.uid === uid).length;
+  const failing = status.current - status.ready - waiting;
+  return failing > MOST_PODS_TO_RECOUNT && isWidespread(failing, status.desired)
+    ? `by the controller's count, the pod of ${id} is not Ready on ${failing} of ${status.desired} nodes`
     : undefined;
 }
 
@@ -107,7 +109,7 @@ export const restartPod: Remedy<'restart-pod'> = {
   async plan(context) {
     const { pod, node, daemonSet } = context.fault;
     if (!pod || !node || !daemonSet || isTerminating(pod)) return objection('the pod is gone, or going');
-    const outage = largeOutageOf(daemonSet);
+    const outage = largeOutageOf(daemonSet, context);
     if (outage) return objection(outage);
 
     const whole = await context.wholeFleet();

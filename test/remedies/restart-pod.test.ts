@@ -2,8 +2,9 @@ import { expect, test } from '@jest/globals';
 import { Declined } from '../../lib/base/errors.ts';
 import { MINUTE_MS } from '../../lib/base/time.ts';
 import { restartPod } from '../../lib/remedies/restart-pod.ts';
-import { aDaemonPod, aDaemonSet, LONG_AGO, NOW } from '../coverage/builders.ts';
+import { aDaemonPod, aDaemonSet, LONG_AGO, NOW, settingsWith } from '../coverage/builders.ts';
 import { aSizedNode, aTenant, CLAIM } from '../coverage/fit/builders.ts';
+import { example } from '../hooks/examples.ts';
 import { aRecorder, objecting, planOn } from './plans.ts';
 
 const agent = aDaemonSet();
@@ -28,7 +29,12 @@ const counted = (desired, current, ready) => ({
   status: { ...agent.status, desired, current, updated: current, ready },
 });
 
-function plan(scene = {}, remedy = restartPod) {
+const waitingForRoom = (count) =>
+  Array.from({ length: count }, (_, index) =>
+    aDaemonPod(agent, aSizedNode(`full-${index}`), { bound: false, phase: 'Pending', ready: undefined }),
+  );
+
+function plan(scene = {}, ownContext = {}) {
   const { size = 5, failing = 1, node, daemonSet, spec, fields, pods = [], uncovered = [], view } = scene;
   const nodes = Array.from({ length: size }, (_, index) =>
     aSizedNode(`worker-${index + 1}`, {}, index === 0 ? node : {}),
@@ -42,6 +48,7 @@ function plan(scene = {}, remedy = restartPod) {
   const daemons = nodes.map((each, index) =>
     aDaemonPod(agent, each, { demand, constraints, revision: 'abc', ...(index < failing && unready) }),
   );
+  const remedy = { ...restartPod, plan: (context) => restartPod.plan({ ...context, ...ownContext }) };
   return planOn(remedy, {
     nodes: [...nodes, ...uncovered],
     daemonSets: [{ ...agent, ...daemonSet }, other],
@@ -79,6 +86,10 @@ test.each([
   { story: 'the controller counts a fifth of a large fleet as unready', daemonSet: counted(1000, 1000, 800) },
   { story: 'the controller counts all of a small fleet as unready, wrongly', daemonSet: counted(100, 100, 0) },
   { story: 'the controller has yet to create the pods of many new nodes', daemonSet: counted(1000, 500, 499) },
+  {
+    story: 'most of the pods that the controller counts are waiting for room',
+    ...{ daemonSet: counted(130, 130, 4), pods: waitingForRoom(125) },
+  },
   { story: 'the pod completed at a reboot', fields: { phase: 'Succeeded' } },
   { story: 'the pod is of the current template', view: revised('abc') },
   { story: 'a new pod fits in the room of the old', pods: tenantOf('800m') },
@@ -140,11 +151,18 @@ test.each([
   expect(await plan(scene)).toEqual(objecting(because));
 });
 
+const LARGE_OUTAGE = { daemonSet: counted(1000, 1000, 799) };
+
 test("refuses in a large outage on the controller's count, without reading the fleet", async () => {
   const wholeFleet = () => Promise.reject(new Error('the fleet was read'));
-  const unaided = { ...restartPod, plan: (context) => restartPod.plan({ ...context, wholeFleet }) };
 
-  expect(await plan({ daemonSet: counted(1000, 1000, 799) }, unaided)).toEqual(objecting('on 201 of 1000 nodes'));
+  expect(await plan(LARGE_OUTAGE, { wholeFleet })).toEqual(objecting('not Ready on 201 of 1000 nodes'));
+});
+
+test("does not give way to a hook on the controller's count alone", async () => {
+  const settings = settingsWith({ hooks: [{ ...example('restart-kubelet').hook, when: { rules: ['unready'] } }] });
+
+  expect(await plan(LARGE_OUTAGE, { settings })).toMatchObject({ kind: 'plan' });
 });
 
 test('is not offered on a lost node, where the pod would never end', async () => {
