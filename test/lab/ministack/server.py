@@ -1,4 +1,4 @@
-"""MiniStack's server, with what our stack needs and it lacks. docs/lab.md lists each addition."""
+"""MiniStack's server, with what our stack needs and it lacks. docs/contributing/lab.md lists each addition."""
 
 import contextvars
 import json
