@@ -176,10 +176,6 @@ function effectsOf({ daemonSet, transitions }: DaemonSetPlan, { settings, worklo
 export const isHarm = ({ kind, expectation, isAccepted }: Effect): boolean =>
   (kind === 'unfit' && !isAccepted) || (kind === 'lost' && expectation !== 'excused');
 
-/** One dead node must not block the change that gives other nodes their daemon back. */
-export const isFailingStall = (stall: Stall | undefined): boolean =>
-  stall !== undefined && stall.isCertain && stall.repairs.length === 0;
-
 const manifestOf = ({ isNew, changesTemplate }: CheckedProposal) =>
   isNew ? 'new' : changesTemplate ? 'changed' : 'same-template';
 
@@ -218,7 +214,7 @@ function daemonSetReportOf(
       ...unchecked,
       ...(isStillRequired ? ['The setting required still names it.'] : []),
     ],
-    fails: effects.some(isHarm) || proposal?.isRefused === true || isFailingStall(stall) || isStillAwaited,
+    fails: effects.some(isHarm) || proposal?.isRefused === true || stall?.isCertain === true || isStillAwaited,
   };
 }
 

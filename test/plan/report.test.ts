@@ -181,17 +181,16 @@ test.each([
   expect(report).toMatchObject({ fails: false, daemonSets: [{ stall: { isCertain: false, blockedBy: ['out'] } }] });
 });
 
-test.each([
-  ['whose pod has long been failing', [node('b'), unreadyPod('b')], ['b']],
-  ['that the change newly tolerates', [node('b', { taints: [taint('gpu')] })], ['b']],
-  ['whose pod is only starting', [node('b'), unreadyPod('b', { age: 1, minutes: 1 })], []],
-  ['that has just joined', [node('b', { age: 1 })], []],
-])('a stall beside a node %s fails the plan unless that node is repaired', async (_, objects, repairs) => {
-  const cluster = [daemonSet(), node(), lostNode('dead'), pod('a'), pod('dead'), ...objects];
-  const report = await planOn(cluster, [manifest({ tolerations: [{ key: 'gpu', operator: 'Exists' }] })]);
+test('a repair that would stall fails too, and passes with a higher maxUnavailable', async () => {
+  const cluster = [daemonSet(), node(), lostNode('dead'), node('b'), pod('a'), pod('dead'), unreadyPod('b')];
+  const raised = manifest();
+  raised.spec.updateStrategy = { type: 'RollingUpdate', rollingUpdate: { maxUnavailable: 2 } };
 
-  expect(report).toMatchObject({ fails: repairs.length === 0, daemonSets: [{ stall: { isCertain: true, repairs } }] });
-  expect(tableOf(report, plain).includes('it still reaches b')).toBe(repairs.length > 0);
+  expect(await planOn(cluster, [manifest()])).toMatchObject({
+    fails: true,
+    daemonSets: [{ stall: { isCertain: true } }],
+  });
+  expect(await planOn(cluster, [raised])).toMatchObject({ fails: false });
 });
 
 test("every kind that was not judged is counted, and an operator's DaemonSet is named", async () => {

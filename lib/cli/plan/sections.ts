@@ -4,7 +4,6 @@ import { countOf, someOf } from '../../base/wording.ts';
 import type { Removal } from '../../plan/predict/plan.ts';
 import {
   hasStartupProblem,
-  isFailingStall,
   isHarm,
   type DaemonSetReport,
   type Effect,
@@ -74,9 +73,7 @@ function linesOfRollout({ preempts, stall, updates, manifest }: DaemonSetReport)
   if (stall) {
     const limit = `${updates === 'surge' ? 'maxSurge' : 'maxUnavailable'} is ${stall.limit}`;
     const text = `the rollout ${stall.isCertain ? 'will' : 'may'} stall: ${limit}, and no new pod can run on ${someOf(stall.blockedBy)}`;
-    lines.push({ text, tone: isFailingStall(stall) ? 'critical' : 'warning' });
-    if (stall.repairs.length > 0)
-      lines.push({ text: `  it still reaches ${someOf(stall.repairs)}, where no pod serves now`, tone: 'faint' });
+    lines.push({ text, tone: stall.isCertain ? 'critical' : 'warning' });
   }
   if (updates === 'on-delete' && manifest === 'changed')
     lines.push({ text: 'under OnDelete, a pod is replaced only when someone deletes it', tone: 'faint' });
@@ -178,7 +175,7 @@ export function verdictOf(report: PlanReport): string {
   const { daemonSets, nodePools } = report;
   const all = [...daemonSets, ...nodePools.flatMap((pool) => pool.daemonSets)];
   const onlyStalls = ({ stall, effects, admission }: DaemonSetReport) =>
-    isFailingStall(stall) && admission?.outcome !== 'refused' && !effects.some(isHarm);
+    stall?.isCertain === true && admission?.outcome !== 'refused' && !effects.some(isHarm);
   const stalling: readonly unknown[] = daemonSets.filter(onlyStalls);
   const awaited = daemonSets.filter(({ isStillAwaited }) => isStillAwaited);
   const explained = [...stalling, ...awaited.filter(({ effects }) => !effects.some(isHarm))];

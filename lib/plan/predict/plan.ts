@@ -1,4 +1,3 @@
-import { latest } from '../../base/time.ts';
 import { byName } from '../../base/wording.ts';
 import { eligibilityOf, type Eligibility } from '../../coverage/eligibility.ts';
 import { neighboursOn } from '../../coverage/fit/neighbours.ts';
@@ -8,7 +7,6 @@ import type { DaemonSet, Node, Pod } from '../../coverage/model.ts';
 import { daemonSetIdOf, isLive, isLost, isServing, nodesWithin, occupies } from '../../coverage/predicates.ts';
 import { graceOf, type RuleContext } from '../../coverage/rule.ts';
 import { rolloutStalled } from '../../coverage/rules/rollout-stalled.ts';
-import { unready } from '../../coverage/rules/unready.ts';
 import { untolerated } from '../../coverage/taints.ts';
 import { edited, type Deletion, type NewPod, type PlannedChange, type Proposal } from './change.ts';
 import { podForNode, newPodLikeCurrent } from './new-pod.ts';
@@ -24,8 +22,6 @@ export interface RolloutStep {
   isBlocked: boolean;
   /** It is blocked only by a loss or a drain so recent that it will probably be over before the change is applied. */
   mayClear?: boolean;
-  /** It has been without service for longer than a start takes, and gets a new pod whatever the limit. */
-  isRepaired?: boolean;
 }
 
 /** The rollout stops while some nodes have yet to be given a new pod. */
@@ -34,8 +30,6 @@ export interface Stall {
   isCertain: boolean;
   limit: number;
   blockedBy: string[];
-  /** The nodes that lack the daemon now, and get a new pod in spite of the stall. */
-  repairs: string[];
 }
 
 function stallOf(proposal: Proposal, eligible: number, steps: readonly RolloutStep[]): Stall | undefined {
@@ -51,8 +45,7 @@ function stallOf(proposal: Proposal, eligible: number, steps: readonly RolloutSt
   const isCertain = useUpLimit(blocked.filter(({ mayClear }) => !mayClear)) || (surges && isRefused);
   const dependsOnOrder = blocked.length === limit && steps.some(({ isBlocked, serves }) => serves && !isBlocked);
   if (!isCertain && !useUpLimit(blocked) && !dependsOnOrder) return undefined;
-  const repairs = steps.flatMap(({ node, isRepaired }) => (isRepaired ? node : []));
-  return { isCertain, limit, blockedBy: blocked.map(({ node }) => node), repairs };
+  return { isCertain, limit, blockedBy: blocked.map(({ node }) => node) };
 }
 
 /** When a pod leaves a node that is not eligible. At `restart` it stays until something else removes it. */
@@ -156,15 +149,7 @@ function rolloutStepOf(
   const mayClear = isBrieflyOut(node, context);
   if (isEligible(transition)) {
     const isBlocked = isRefused || isLost(node) || node.held || isUnfit(transition);
-    const startedAt = latest(node.createdAt, ...pods.map(({ createdAt }) => createdAt));
-    const isOverdue = !serves && context.now - startedAt >= graceOf(unready, context.settings);
-    return {
-      node: node.name,
-      serves,
-      isBlocked,
-      mayClear: mayClear && !isRefused,
-      isRepaired: isOverdue && !isBlocked,
-    };
+    return { node: node.name, serves, isBlocked, mayClear: mayClear && !isRefused };
   }
   // With no kubelet to end it, the old pod stays Terminating.
   if (isLost(node) && pods.some(occupies)) return { node: node.name, serves, isBlocked: true, mayClear };
