@@ -8,15 +8,28 @@ export const ADMIT = 'admit';
 
 const taintsOf = (root: string) => `${root}.spec.?taints.orValue([])`;
 
-/** The note of how a node was opened can be written only in the one request that opens it. */
+/**
+ * Each lift leaves a note on its node, since findings and `uninstall` cannot rest on an Event, which may fail and soon
+ * expires. The note can be written in no other request, and never removed.
+ */
 export function liftingAccess({ taint }: StartupSettings): Access {
   const isOurs = `t.key == '${taint}' && t.effect == 'NoSchedule'`;
   const [after, before] = [taintsOf('object'), taintsOf('oldObject')];
-  const expression = `${before}.exists(t, ${isOurs}) && ${after} == ${before}.filter(t, !(${isOurs}))`;
+  const expression = [
+    `${before}.exists(t, ${isOurs})`,
+    `${after} == ${before}.filter(t, !(${isOurs}))`,
+    `'${marks.admitted}' in object.metadata.?annotations.orValue({})`,
+  ].join(' && ');
   return combined(editing('', 'nodes', { spec: ['taints'], annotations: [marks.admitted] }), {
     permissions: [],
     admissionRules: [
-      { apiGroup: '', resource: 'nodes', operation: 'UPDATE', expression, mayOnly: `remove the taint ${taint}` },
+      {
+        apiGroup: '',
+        resource: 'nodes',
+        operation: 'UPDATE',
+        expression,
+        mayOnly: `remove the taint ${taint}, and note that it did`,
+      },
     ],
   });
 }

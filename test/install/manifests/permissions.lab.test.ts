@@ -49,7 +49,11 @@ const POLICIES = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic
 const AGENT = paths.daemonSet(agent.metadata);
 const [LIVE, LOST, CORDONED, NEW] = ['live', 'lost', 'cordoned', 'new'].map(paths.node);
 const [STARTING, OTHER] = [taint('everynode/starting'), taint('dedicated', { value: 'gpu' })];
-const lift = (metadata = {}, spec = {}) => patch(NEW, { metadata, spec: { taints: [OTHER], ...spec } });
+const lift = ({ annotations = {}, ...metadata } = {}, spec = {}) =>
+  patch(NEW, {
+    metadata: { ...metadata, annotations: { 'everynode/admitted': '{}', ...annotations } },
+    spec: { taints: [OTHER], ...spec },
+  });
 const event = (reason, component = 'everynode') =>
   post(paths.events('default'), {
     metadata: { name: 'trace' },
@@ -104,7 +108,6 @@ const matrix = [
   ['evict a pod of kube-system', () => evict(pods.system, {}), ['remedy-drain']],
   ['delete a lost Node', () => remove(LOST), ['remedy-delete-node']],
   ['lift the startup taint', () => lift(), LIFTERS],
-  ['note the lift as it lifts', () => lift({ annotations: { 'everynode/admitted': '{}' } }), LIFTERS],
   ['write an Event of a lift', () => event('Admitted'), ['lifter', 'remediate']],
   ['write an Event of a remedy', () => event('Remedy'), ['remediate']],
 
@@ -145,6 +148,7 @@ const matrix = [
   ['label a Node as it lifts', () => lift({ labels: { pool: 'other' } }), []],
   ['annotate a Node as it lifts', () => lift({ annotations: { 'everynode/ignore': 'true' } }), []],
   ['cordon a Node as it lifts', () => lift({}, { unschedulable: true }), []],
+  ['lift and leave no note', () => lift({ annotations: { 'everynode/admitted': null } }), []],
   ['note a lift on an open Node', () => annotate(LIVE, 'everynode/admitted'), []],
   ['note a lift and leave the taint', () => annotate(NEW, 'everynode/admitted'), []],
   ['write an Event that a rule reads', () => event('FailedCreate'), []],
