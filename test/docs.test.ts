@@ -32,6 +32,15 @@ test.each(pages)('every link in %s leads somewhere', (page) => {
   expect(links.filter((link) => !leadsSomewhere(page, link))).toEqual([]);
 });
 
+test('every page that the source or an example names exists', () => {
+  const named = globSync('{bin,examples,functions,infra,lib}/**/*.{ts,json,yaml}', { cwd: ROOT }).flatMap((file) =>
+    Array.from(read(file).matchAll(/(?<![\w/])docs\/[-\w/]+\.md(#[-\w]+)?/g), ([link]) => link),
+  );
+
+  expect(named).toContain('docs/settings.md');
+  expect(named.filter((link) => !leadsSomewhere('README.md', link))).toEqual([]);
+});
+
 const yamlBlocks = pages
   .flatMap((page) => [...read(page).matchAll(/^ *```yaml\n(.*?)```/gms)])
   .map(([, text]) => parse(text));

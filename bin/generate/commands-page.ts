@@ -1,6 +1,5 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Argument, Command, Option } from 'commander';
-import { code, escaped, generatedFrom, table } from './markdown.ts';
+import { code, escaped, generatedFrom, list, paragraphs } from './markdown.ts';
 
 const commandsUnder = (parent: Command): Command[] =>
   parent.commands.flatMap((command) => [command, ...commandsUnder(command)]);
@@ -18,38 +17,40 @@ function sentence(description: string, subject: string): string {
 
 function meaningOf(input: Argument | Option, subject: string): string {
   const fallback = input.defaultValueDescription ?? [input.defaultValue as unknown].flat().join(', ');
-  return [
-    sentence(input.description, subject),
-    input.argChoices && `One of ${input.argChoices.map(code).join(', ')}.`,
-    fallback && `Default: ${code(fallback)}.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
+  const choices = input.argChoices?.map((choice) => `${code(choice)}${choice === fallback ? ' (default)' : ''}`);
+  const meaning = sentence(input.description, subject);
+  if (choices) return `${meaning.slice(0, -1)}: ${choices.join(', ')}.`;
+  return fallback ? `${meaning} Default: ${code(fallback)}.` : meaning;
 }
 
-const rowsOf = (command: Command) =>
-  [
-    ...command.registeredArguments.map((argument) => [argument.name(), argument] as const),
-    ...command.options.filter(({ hidden }) => !hidden).map((option) => [option.flags, option] as const),
-  ].map(([term, input]) => ({ term: code(term), meaning: meaningOf(input, `${nameOf(command)} ${term}`) }));
+function entryOf(command: Command, name: string, term: string, input: Argument | Option) {
+  return { name: code(name), text: `${code(term)}: ${meaningOf(input, `${nameOf(command)} ${term}`)}` };
+}
 
-/** A row that an earlier command has, word for word, becomes a link to it. */
+const entriesOf = (command: Command) => [
+  ...command.registeredArguments.map((argument) => entryOf(command, argument.name(), argument.name(), argument)),
+  ...command.options
+    .filter(({ hidden }) => !hidden)
+    .map((option) => entryOf(command, option.long ?? option.flags, option.flags, option)),
+];
+
+/** An entry that an earlier command has, word for word, is only named, with a link to that command. */
 function section(command: Command, earlier: Command[]): string {
   const name = nameOf(command);
-  const byFirstUse = Map.groupBy(rowsOf(command), (row) =>
-    earlier.find((other) => rowsOf(other).some((each) => isDeepStrictEqual(each, row))),
+  const byFirstUse = Map.groupBy(entriesOf(command), ({ text }) =>
+    earlier.find((other) => entriesOf(other).some((entry) => entry.text === text)),
   );
-  const own = byFirstUse.get(undefined)?.map(({ term, meaning }) => [term, meaning]);
-  const shared = [...byFirstUse].flatMap(([other, rows]) =>
-    other ? [`As for ${linkTo(other)}: ${rows.map(({ term }) => term).join(', ')}.`] : [],
+  const shared = [...byFirstUse].flatMap(([other, entries]) =>
+    other ? [`As for ${linkTo(other)}: ${entries.map((entry) => entry.name).join(', ')}.`] : [],
   );
-  return [
+  const usage = command.usage().replace('[options]', '').trim();
+  return paragraphs(
     `## ${name}`,
-    code(`everynode ${name} ${command.usage()}`),
+    usage && code(`everynode ${name} ${usage}`),
     sentence(command.description(), name),
-    ...(own ? [table(['Argument', 'Meaning'], own)] : []),
-    ...shared,
-  ].join('\n\n');
+    list(byFirstUse.get(undefined)?.map(({ text }) => text) ?? []),
+    shared.join(' '),
+  );
 }
 
 export function commandsPage(program: Command): string {
@@ -60,15 +61,11 @@ ${generatedFrom('lib/cli and bin/generate/commands-page.ts')}
 
 ${commands.map(linkTo).join(', ')}
 
-| Exit status | Meaning |
-| --- | --- |
-| 0 | Done, and no finding is above \`info\` |
-| 1 | There are findings, or the work did not complete |
-| 2 | Bad input, or no access |
+The exit status is 0 if the work is done and no finding is above \`info\`, 1 if there are findings or the work did not
+complete, and 2 for bad input or no access.
 
-Results go to standard output, progress and errors to standard error. Only a terminal gets colour; \`NO_COLOR\` turns it
-off and \`FORCE_COLOR\` on. Control characters from the cluster are spelt out, as \`\\u001b\`. Durations are written as in
-the [settings](settings.md).
+Results go to standard output, and progress and errors to standard error. Only a terminal gets colour; \`NO_COLOR\` turns
+it off and \`FORCE_COLOR\` on. A duration is written as \`30s\`, \`1h30m\` or \`7d\`.
 
 ${commands.map((command, index) => section(command, commands.slice(0, index))).join('\n\n')}
 `;

@@ -4,9 +4,9 @@ export const code = (text: string): string => `\`${text}\``;
 export const escaped = (text: string): string =>
   text.replace(/`[^`]*`|([*<[\\])/g, (match, special?: string) => (special ? `\\${special}` : match));
 
-const row = (cells: string[]) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+export const list = (items: string[]): string => items.map((item) => `- ${item}`).join('\n');
 
-export const table = (header: string[], rows: string[][]): string =>
-  [header, header.map(() => '---'), ...rows].map(row).join('\n');
+/** Leaves out the blocks that are empty. */
+export const paragraphs = (...blocks: (string | false | undefined)[]): string => blocks.filter(Boolean).join('\n\n');
 
 export const generatedFrom = (source: string): string => `<!-- Generated from ${source} by \`npm run schema\`. -->`;

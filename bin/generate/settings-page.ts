@@ -1,115 +1,108 @@
-import { isDeepStrictEqual } from 'node:util';
-import * as z from 'zod';
-import { duration } from '../../lib/settings/fields.ts';
-import { code, escaped, generatedFrom, table } from './markdown.ts';
+import { rules } from '../../lib/coverage/rules/index.ts';
+import { generatedFrom, paragraphs } from './markdown.ts';
+import { fieldsOf, listOf, meaningOf, settingsUnder, type Schema, type Setting } from './settings-list.ts';
 
-type Schema = z.core.JSONSchema.JSONSchema;
+/** What a newcomer has a reason to set, with all that lies under it. Any other setting is on the advanced page. */
+export const COMMON_SETTINGS: readonly string[] = [
+  ...['version', 'cluster', 'mode', 'criticalDaemonSets', 'poolLabels', 'grace', 'required', 'passingTaints'],
+  ...['startup.daemonSets', 'startup.strict', 'startup.deadline'],
+  ...['remedies.policies', 'remedies.daemonSets', 'drain.policy', 'drain.keep'],
+  ...['slack.secret', 'slack.channel', 'slack.approvals', 'pagerduty.secret', 'pagerduty.region'],
+  ...['alertmanager.urls', 'alertmanager.secret', 'monitoring.emails', 'monitoring.topic'],
+  ...['eks.name', 'eks.applyManifests', 'vpc', 'forwarder.nodeImage', 'forwarder.nodeSelector'],
+];
 
-interface Setting {
-  path: string;
-  schema: Schema;
-  isRequired: boolean;
+const SOURCE = generatedFrom('lib/settings and bin/generate/settings-page.ts');
+
+const isCommon = ({ path }: Setting) =>
+  COMMON_SETTINGS.some((common) => path === common || path.startsWith(`${common}.`) || path.startsWith(`${common}[`));
+
+// The page of the rules gives each one's grace period, so one line stands for them all.
+const isGraceOfRule = ({ path }: Setting) => rules.some(({ name }) => path === `grace.${name}`);
+const GRACE_OF_RULE =
+  'Set `grace.RULE` for any of the [rules](rules.md), where the defaults are. Two cases have their own:';
+
+function partsOf(schema: Schema) {
+  const all = fieldsOf(schema).map((setting) => ({ setting, under: settingsUnder(setting) }));
+  return {
+    general: all.filter(({ under }) => under.length === 0).map(({ setting }) => setting),
+    sections: all
+      .filter(({ under }) => under.length > 0)
+      .map(({ setting, under }) => ({
+        setting,
+        common: under.filter((each) => isCommon(each) && !isGraceOfRule(each)),
+        advanced: under.filter((each) => !isCommon(each)),
+      })),
+  };
 }
 
-const DURATION_PATTERN = z.toJSONSchema(duration, { io: 'input' }).pattern;
-
-/** JSON Schema also allows `true`, `false` or a list where it takes a schema. */
-const asSchema = (part: unknown): Schema => (typeof part === 'object' && !Array.isArray(part) ? { ...part } : {});
-
-const fieldsOf = ({ properties = {}, required = [] }: Schema, prefix = ''): Setting[] =>
-  Object.entries(properties).map(([name, part]) => ({
-    path: prefix + name,
-    schema: asSchema(part),
-    isRequired: required.includes(name),
-  }));
-
-/** At any depth. The values of a map are left out where they only repeat a sibling, as each DaemonSet's policies do. */
-function settingsUnder({ path, schema }: Setting, siblings: Setting[] = []): Setting[] {
-  const values = asSchema(schema.additionalProperties);
-  const isRepeat = siblings.some((sibling) => isDeepStrictEqual(sibling.schema.properties, values.properties));
-  const fields = [
-    ...fieldsOf(schema, `${path}.`),
-    ...fieldsOf(asSchema(schema.items), `${path}[].`),
-    ...(isRepeat ? [] : fieldsOf(values, `${path}.*.`)),
-  ];
-  return fields.flatMap((field) => [field, ...settingsUnder(field, fields)]);
-}
-
-function rangeOf({ minimum, maximum }: Schema): string {
-  // zod bounds every integer by the safe ones.
-  const [least, most] = [minimum, maximum].map((end) =>
-    Math.abs(end ?? 0) < Number.MAX_SAFE_INTEGER ? end : undefined,
-  );
-  if (least === undefined) return most === undefined ? 'number' : `up to ${most}`;
-  return most === undefined ? `${least} or more` : `${least} to ${most}`;
-}
-
-const literal = (value: unknown) => code(typeof value === 'string' ? value : JSON.stringify(value));
-
-function valuesOf(schema: Schema): string {
-  if (schema.const !== undefined) return literal(schema.const);
-  if (schema.enum) return schema.enum.map(literal).join(', ');
-  if (schema.anyOf) return schema.anyOf.map(valuesOf).join(' or ');
-  switch (schema.type) {
-    case 'integer':
-    case 'number':
-      return rangeOf(schema);
-    case 'array': {
-      const items = asSchema(schema.items);
-      return `list${schema.maxItems ? ` of up to ${schema.maxItems}` : ''}${items.enum ? `: ${valuesOf(items)}` : ''}`;
-    }
-    case 'object':
-      return schema.properties ? 'section' : 'map';
-    default:
-      return schema.pattern === DURATION_PATTERN ? 'duration' : String(schema.type ?? '');
-  }
-}
-
-function defaultOf({ schema: { default: value }, isRequired }: Setting): string {
-  if (isRequired) return 'required';
-  return value === undefined || ['[]', '{}'].includes(JSON.stringify(value)) ? '' : literal(value);
-}
-
-function meaningOf({ path, schema }: Setting): string {
-  if (!schema.description?.trim()) throw new Error(`the setting ${path} has no description`);
-  return `${escaped(schema.description).replace(/\.$/, '')}.`;
-}
-
-const tableOf = (settings: Setting[]) =>
-  table(
-    ['Setting', 'Values', 'Default', 'Meaning'],
-    settings.map((setting) => [code(setting.path), valuesOf(setting.schema), defaultOf(setting), meaningOf(setting)]),
-  );
-
-const section = (setting: Setting) =>
-  [`## ${setting.path}`, meaningOf(setting), tableOf(settingsUnder(setting))].join('\n\n');
+const linkTo = (page: string, { path }: Setting, text = path) => `[${text}](${page}.md#${path.toLowerCase()})`;
 
 export function settingsPage(schema: Schema): string {
-  const { sections = [], general = [] } = Object.groupBy(fieldsOf(schema), (setting) =>
-    settingsUnder(setting).length > 0 ? 'sections' : 'general',
+  const { general, sections } = partsOf(schema);
+  const { here = [], elsewhere = [] } = Object.groupBy(sections, ({ common }) =>
+    common.length > 0 ? 'here' : 'elsewhere',
+  );
+  const texts = here.map(({ setting, common, advanced }) =>
+    paragraphs(
+      `## ${setting.path}`,
+      [
+        meaningOf(setting),
+        setting.path === 'grace' && GRACE_OF_RULE,
+        advanced.length > 0 && `(${linkTo('advanced-settings', setting, 'More')})`,
+      ]
+        .filter(Boolean)
+        .join(' '),
+      listOf(common),
+    ),
   );
   return `# Settings
 
-${generatedFrom('lib/settings and bin/generate/settings-page.ts')}
+${SOURCE}
 
-One YAML or JSON file describes one cluster. The CDK app reads \`everynode.yaml\`, or the file named with
-\`-c settings=FILE\`, and the CLI the one named with \`--config\`. An unknown or invalid setting is refused, as is a file
-above 256 KiB. With the first line below, an editor checks each field as you type.
+One YAML or JSON file describes one cluster, and [\`everynode init\`](expectations.md#everynode-init) drafts it.
 
 \`\`\`yaml
 # yaml-language-server: $schema=node_modules/everynode/schemas/settings.json
 version: 1
 cluster: prod-eu
-mode: enforce
 eks: {}
+required:
+  - daemonSet: security/sensor
 grace:
   missing: 1m
 \`\`\`
 
-A duration is written as \`30s\`, \`5m\`, \`1h30m\` or \`7d\`. A required setting is needed only where its section is given.
+The CDK app reads \`everynode.yaml\`, or the file named with \`-c settings=FILE\`, and the CLI the one named with
+\`--config\`. An unknown or invalid setting is refused, as is a file above 256 KiB. A duration is written as \`30s\`,
+\`1h30m\` or \`7d\`. A required setting is needed only where its section is given.
 
-${tableOf(general)}
+[Advanced settings](advanced-settings.md) has those that few people change, among them ${elsewhere.map(({ setting }) => linkTo('advanced-settings', setting)).join(', ')}.
 
-${sections.map(section).join('\n\n')}
+${paragraphs(listOf(general.filter(isCommon)), ...texts)}
+`;
+}
+
+export function advancedSettingsPage(schema: Schema): string {
+  const { general, sections } = partsOf(schema);
+  const texts = sections
+    .filter(({ advanced }) => advanced.length > 0)
+    .map(({ setting, common, advanced }, index, all) =>
+      paragraphs(
+        `## ${setting.path}`,
+        common.length === 0 && meaningOf(setting),
+        listOf(
+          advanced,
+          all.slice(0, index).flatMap((earlier) => earlier.advanced),
+        ),
+      ),
+    );
+  return `# Advanced settings
+
+${SOURCE}
+
+These add to the [common settings](settings.md), in the same file.
+
+${paragraphs(listOf(general.filter((setting) => !isCommon(setting))), ...texts)}
 `;
 }

@@ -66,7 +66,7 @@ const forwarderFields = section({
     .describe('An image with Node 24, which runs the forwarder from ConfigMaps. Name a mirror or a digest here'),
   image: imageName
     .optional()
-    .describe('Instead, your own image of the forwarder, built from `cdk.out/everynode-CLUSTER.forwarder`'),
+    .describe('Your own image, in place of `nodeImage`, built from `cdk.out/everynode-CLUSTER.forwarder`'),
   architecture: z
     .enum(['amd64', 'arm64'])
     .optional()

@@ -12,7 +12,7 @@ export const LONGEST_WEBHOOK_WAIT_MS = 30 * SECOND_MS;
 const someOf = <Value extends string>(values: readonly Value[]) => z.array(z.enum(values)).min(1).optional();
 
 const when = section({
-  events: someOf(eventTypes).describe('Only these detail types. Not for a remedy'),
+  events: someOf(eventTypes).describe('Only these events, such as `Finding Opened`. Not for a remedy'),
   rules: someOf(rules.map(({ name }) => name)).describe(
     'Only findings of these rules. A remedy must name rules or causes',
   ),

@@ -49,5 +49,5 @@ export type SlackSettings = z.output<typeof slack>;
 export type SlackApprovalSettings = NonNullable<SlackSettings['approvals']>;
 
 export const slackSettings = {
-  slack: slack.optional().describe('Messages to Slack. Without this section the stack has nothing for Slack'),
+  slack: slack.optional().describe('Messages to Slack'),
 };

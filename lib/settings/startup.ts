@@ -15,8 +15,8 @@ const startupSection = section({
     .min(1, 'expected at least one DaemonSet. Leave it out for the required and the critical ones')
     .optional()
     .describe('What a new node waits for, as NAMESPACE/NAME. The required and the critical ones, if left out'),
-  strict: z.array(daemonSetId).default([]).describe('Those without which a node stays closed even after the deadline'),
-  deadline: positiveDuration.prefault('10m').describe('How long after it joined a node is opened all the same'),
+  strict: z.array(daemonSetId).default([]).describe('DaemonSets that a node waits for even after the deadline'),
+  deadline: positiveDuration.prefault('10m').describe('How long a new node waits before it is opened without them'),
   taint: taintKey
     .default(marks.starting)
     .describe('The key of the taint that new nodes have. Its effect is NoSchedule'),

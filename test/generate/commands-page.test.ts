@@ -19,10 +19,10 @@ test('a definition is all that the page needs', () => {
   );
 
   expect(page).toContain('[probe node](#probe-node)');
-  expect(page).toContain('## probe node\n\n`everynode probe node [options] <name>`\n\nTry a node.');
-  expect(page).toContain('| `name` | Its name, or \\*. |');
-  expect(page).toContain('| `-o <a\\|b>` | How to print. One of `a`, `b`. Default: `a`. |');
-  expect(page).toContain('| `--retries <count>` | How often. Default: `0`. |');
+  expect(page).toContain('## probe node\n\n`everynode probe node <name>`\n\nTry a node.');
+  expect(page).toContain('- `name`: Its name, or \\*.');
+  expect(page).toContain('- `-o <a|b>`: How to print: `a` (default), `b`.');
+  expect(page).toContain('- `--retries <count>`: How often. Default: `0`.');
 });
 
 test('an option is described once, unless its meaning differs', () => {
@@ -36,7 +36,7 @@ test('an option is described once, unless its meaning differs', () => {
   });
 
   expect(page.match(/The context\./g)).toHaveLength(1);
-  expect(page).toContain('| `--force` | Do not wait. |\n\nAs for [probe](#probe): `--context <name>`.');
+  expect(page).toContain('- `--force`: Do not wait.\n\nAs for [probe](#probe): `--context`.');
 });
 
 test.each([

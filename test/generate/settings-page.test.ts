@@ -1,9 +1,12 @@
 import { expect, test } from '@jest/globals';
 import * as z from 'zod';
-import { settingsPage } from '../../bin/generate/settings-page.ts';
+import { rulesPage } from '../../bin/generate/rules-page.ts';
+import { fieldsOf, settingsUnder } from '../../bin/generate/settings-list.ts';
+import { advancedSettingsPage, COMMON_SETTINGS, settingsPage } from '../../bin/generate/settings-page.ts';
+import { settingsJsonSchema } from '../../bin/generate/settings-schema.ts';
 import { duration, section } from '../../lib/settings/fields.ts';
 
-const pageWith = (fields) => settingsPage(z.toJSONSchema(section(fields), { io: 'input' }));
+const pageWith = (fields) => advancedSettingsPage(z.toJSONSchema(section(fields), { io: 'input' }));
 
 test('a definition is all that the page needs', () => {
   const page = pageWith({
@@ -19,13 +22,41 @@ test('a definition is all that the page needs', () => {
   });
 
   expect(page).toContain('## pager\n\nWho is paged.');
-  expect(page.split('\n').filter((line) => line.startsWith('| `'))).toEqual([
-    '| `pager.key` | string | required | The key. |',
-    '| `pager.after` | duration | `5m` | How long to wait. |',
-    '| `pager.tries` | 1 or more | `3` | How often. |',
-    '| `pager.routes` | list of up to 5 | required | Where. |',
-    '| `pager.routes[].via` | `sms`, `call` |  | How. |',
+  expect(page.split('\n').filter((line) => line.startsWith('- '))).toEqual([
+    '- `pager.key` (required): The key.',
+    '- `pager.after` (default `5m`): How long to wait.',
+    '- `pager.tries` (1 or more; default `3`): How often.',
+    '- `pager.routes` (list of up to 5; required): Where.',
+    '- `pager.routes[].via` (`sms`, `call`): How.',
   ]);
+});
+
+test('a setting is described once, unless it differs', () => {
+  const key = z.string().describe('The key');
+  const page = pageWith({
+    pager: section({ key, tries: z.int().default(3).describe('How often') }).describe('Who is paged'),
+    chat: section({ key, tries: z.int().default(5).describe('How often') }).describe('Who is told'),
+  });
+
+  expect(page.match(/The key\./g)).toHaveLength(1);
+  expect(page).toContain('- `chat.tries` (number; default `5`): How often.\n\nAs for [pager](#pager): `chat.key`.');
+});
+
+const schema = settingsJsonSchema();
+const paths = fieldsOf(schema).flatMap((setting) => [setting, ...settingsUnder(setting)].map(({ path }) => path));
+
+test('every setting is on one of the two pages, or is the grace period of a rule', () => {
+  const [pages, rules] = [settingsPage(schema) + advancedSettingsPage(schema), rulesPage()];
+  const isDocumented = (path) =>
+    pages.includes(`\`${path}\``) ||
+    pages.includes(`## ${path}\n`) ||
+    (path.startsWith('grace.') && rules.includes(`### ${path.slice('grace.'.length)}\n`));
+
+  expect(paths.filter((path) => !isDocumented(path))).toEqual([]);
+});
+
+test('every common setting exists', () => {
+  expect(paths).toEqual(expect.arrayContaining([...COMMON_SETTINGS]));
 });
 
 const bare = section({ key: z.string() });
