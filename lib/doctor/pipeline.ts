@@ -8,7 +8,7 @@ import { COLLECTIONS } from '../install/installed.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
 import { hint } from '../messaging/hints.ts';
 import { pagersIn } from '../notify/pagers/index.ts';
-import { Heartbeats } from '../pipeline/heartbeats.ts';
+import { Heartbeats, MISSED_SWEEPS } from '../pipeline/heartbeats.ts';
 import type { Settings } from '../settings/settings.ts';
 import { fail, pass, unknown, worstOf, type CheckResult, type SuggestedFix } from './check.ts';
 import { applyManifests, aws, kubectl, type AwsContext, type DoctorContext } from './context.ts';
@@ -98,6 +98,19 @@ export async function checkForwarder(context: AwsContext, api: KubernetesApi | u
   return fail([lastHeartbeat, why], mend);
 }
 
+/** Only once an event has reached `evaluate`, at `arrivedAt`: until then the queue or the function may be at fault. */
+async function checkSchedule(context: AwsContext, arrivedAt: number): Promise<CheckResult> {
+  const { sweepEvery } = context.settings.pipeline;
+  const firedAt = await heartbeatsOf(context).last('schedule');
+  const due = `It is due every ${describeDuration(sweepEvery)}.`;
+  if (firedAt === undefined) return pass(`The sweep's schedule has not fired yet. ${due}`);
+  if (arrivedAt - firedAt <= MISSED_SWEEPS * sweepEvery) return pass([]);
+  return fail(`The sweep's schedule last fired ${describeDuration(arrivedAt - firedAt)} ago. ${due}`, {
+    advice: "See that the stack's scheduled rules, on the default bus, exist and are enabled.",
+    command: aws(context, 'events', 'list-rules'),
+  });
+}
+
 /** Sends a resync event, as the forwarder does. It compares only the function's timestamps, so clock skew is harmless. */
 export async function checkRoundTrip(context: AwsContext): Promise<CheckResult> {
   const { cluster } = context.settings;
@@ -124,7 +137,10 @@ export async function checkRoundTrip(context: AwsContext): Promise<CheckResult> 
       },
     );
   }
-  return pass(`An event on the bus led to a sweep of the cluster in ${describeDuration(Date.now() - sentAt)}.`);
+  return worstOf([
+    pass(`An event on the bus led to a sweep of the cluster in ${describeDuration(Date.now() - sentAt)}.`),
+    await checkSchedule(context, arrivedAt),
+  ]);
 }
 
 export async function checkDeadLetters({ account, settings: { cluster } }: AwsContext): Promise<CheckResult> {

@@ -9,6 +9,7 @@ import type { ClusterView } from '../coverage/model.ts';
 import { mayMissPeer } from '../coverage/related/peers.ts';
 import { startup } from '../coverage/rules/startup.ts';
 import { findingFormat } from '../findings/record.ts';
+import { eventSources } from '../messaging/bus.ts';
 import { hint, NODES_WORTH_A_SWEEP, type Hint } from '../messaging/hints.ts';
 import { observing, type Observation } from '../reconcile/observations.ts';
 import type { Pipeline } from '../reconcile/ports.ts';
@@ -117,6 +118,10 @@ function changeIn({ 'detail-type': type, time, detail }: Hint, receivedAt: numbe
   return [{ ...detail, at: Date.parse(time ?? '') || receivedAt, isDeletion: detail.changed.includes('deleted') }];
 }
 
+/** The sweeps that `evaluate` itself asks for all carry a time. */
+const isScheduled = (each: Hint) =>
+  each['detail-type'] === 'Sweep Due' && each.source === eventSources.evaluate && each.detail.requestedAt === undefined;
+
 /** Looks wherever a batch of hints points, with one set of reads for all of them. */
 export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Promise<void> {
   const receivedAt = pipeline.now();
@@ -134,6 +139,7 @@ export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Prom
   if (hints.some((each) => each['detail-type'] === 'Resync Needed')) {
     await new Heartbeats(pipeline.table).record('resync', receivedAt);
   }
+  if (hints.some(isScheduled)) await new Heartbeats(pipeline.table).record('schedule', receivedAt);
   if (changes.some(({ daemonSet }) => hasDrillName(daemonSet))) {
     await new Heartbeats(pipeline.table).record('drill', receivedAt);
   }

@@ -60,8 +60,9 @@ const format: Format<z.infer<typeof heartbeatSchema>> = { partition: 'pulses', s
  * `sweep`: when the last sweep to finish began. `forwarder`: the time of its last heartbeat. `resync`: when the last
  * request for a resync arrived, by which `everynode doctor` sees its own event come through. `next-sweep`: the latest
  * `requestedAt` of a sweep that was put off, and is on the queue. `drill`: when the forwarder last told of a drill.
+ * `schedule`: when the sweep's schedule last fired, which `sweep` cannot show, since hints cause sweeps too.
  */
-type Part = 'sweep' | 'forwarder' | 'resync' | 'next-sweep' | 'drill';
+type Part = 'sweep' | 'forwarder' | 'resync' | 'next-sweep' | 'drill' | 'schedule';
 
 /** When the sweep and the forwarder were last known to work. */
 export class Heartbeats {
@@ -88,7 +89,7 @@ export class Heartbeats {
 export type PipelineHealth = { state: 'current' } | { state: 'blind' | 'stale'; because: string };
 
 /** As many as raise the alarm `sweep-failing`. */
-const MISSED_SWEEPS = 3;
+export const MISSED_SWEEPS = 3;
 /** For a record that does not give the interval. */
 const DEFAULT_SWEEP_EVERY_MS = 5 * MINUTE_MS;
 
