@@ -39,23 +39,14 @@ function serverOf(context: Context): URL {
   return url;
 }
 
-/** Over plain HTTP, credentials go only to a cluster that is marked insecure. `kubectl proxy` adds its own. */
-function sourceFor(server: URL, context: Context, takeTurn?: TakeTurn): CredentialSource {
-  if (server.protocol === 'https:') return credentialSourceOf(context, takeTurn);
-  const { token, tokenFile, username, exec, 'auth-provider': provider } = context.user;
-  const hasLogin = [token, tokenFile, username, exec, provider].some(Boolean);
-  return hasLogin && context.cluster['insecure-skip-tls-verify']
-    ? credentialSourceOf(context, takeTurn)
-    : NO_CREDENTIALS;
-}
-
 /** Connects to the cluster that kubectl would, as the same user. docs/connecting.md has the rules. */
 export function kubeconfigConnection(choice: KubeconfigChoice = {}): KubeconfigConnection {
   const context = findContext(choice.kubeconfig, choice.context);
   const server = serverOf(context);
   const transport = transportTo(server, context);
   const impersonation = impersonationHeaders(context.user, choice);
-  const source = sourceFor(server, context, choice.takeTurn);
+  // As in kubectl, no credential crosses plain HTTP. `kubectl proxy` adds its own.
+  const source = server.protocol === 'https:' ? credentialSourceOf(context, choice.takeTurn) : NO_CREDENTIALS;
   const cache = new CredentialCache(source.fetch);
   const sentWith = new WeakMap<RequestOptions, Credentials>();
   choice.signal?.addEventListener('abort', () => transport.agent.destroy());

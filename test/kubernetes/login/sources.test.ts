@@ -59,8 +59,8 @@ test('an empty --as is refused, since the server would ignore it', () => {
   expect(() => connectionAs(files, { token: 't' }, { flags: { as: '' } })).toThrow('cannot act as ""');
 });
 
-test('plain HTTP is sent no credentials', async () => {
-  expect(
-    await authorizationOf(connectionAs(files, { token: 't' }, { cluster: { server: 'http://127.0.0.1' } })),
-  ).toBeUndefined();
+test.each([false, true])('plain HTTP is sent no credentials, with insecure-skip-tls-verify %p', async (isInsecure) => {
+  const cluster = { server: 'http://127.0.0.1', 'insecure-skip-tls-verify': isInsecure };
+
+  expect(await authorizationOf(connectionAs(files, { token: 't' }, { cluster }))).toBeUndefined();
 });
