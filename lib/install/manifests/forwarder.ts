@@ -79,6 +79,7 @@ const containerOf = (settings: Settings, facts: StackFacts, { command, env = [],
   env: [
     { name: 'EVERYNODE_CLUSTER', value: settings.cluster },
     { name: 'EVERYNODE_BUS', value: names.bus(settings.cluster) },
+    // Otherwise the garbage of a large list piles up. These sizes suit up to 100,000 daemon pods.
     { name: 'NODE_OPTIONS', value: '--max-semi-space-size=2 --max-old-space-size=72' },
     // Otherwise glibc keeps a pool of freed memory for each of Node's threads.
     { name: 'MALLOC_ARENA_MAX', value: '1' },
