@@ -6,7 +6,7 @@ import { DAY_MS, latest, timestamp } from '../base/time.ts';
 import { countOf } from '../base/wording.ts';
 import { eligibilityOf, mismatchOf } from './eligibility.ts';
 import type { Fleet, Placement } from './fleet.ts';
-import { labelLostAt } from './memory.ts';
+import { labelLostAt, templateChangedAt } from './memory.ts';
 import type { DaemonSet, Node, Requirement, Taint } from './model.ts';
 import { lastingAmong, phaseOfTaint } from './passing-taints.ts';
 import { isLinuxDaemonOnWindows } from './platforms.ts';
@@ -51,14 +51,17 @@ export const isSettledWorker = (node: Node, settings: JudgingSettings): boolean 
   canRunDaemons(node) &&
   !isControlPlane(node);
 
-/** Newest first. A rollback renumbers an old revision and keeps its age, so `replacedAt` can be too early. */
-function pastTemplatesOf(daemonSet: DaemonSet, fleet: Fleet) {
-  const revisions = fleet.revisionsOf(daemonSet);
+/** Newest first. A rollback renumbers an old revision and keeps its age, so only memory can date one. */
+function pastTemplatesOf(daemonSet: DaemonSet, context: RuleContext) {
+  const revisions = context.fleet.revisionsOf(daemonSet);
   return revisions
     .flatMap(({ number, constraints, createdAt }, at) => {
       const next = revisions[at + 1];
       if (!constraints || !next) return [];
-      return { number, constraints, replacedBy: next.number, replacedAt: latest(createdAt, next.createdAt) };
+      const isRolledBack = next === revisions.at(-1) && next.createdAt < createdAt;
+      const rolledBackAt = isRolledBack ? templateChangedAt(daemonSet, context) : undefined;
+      const replacedAt = rolledBackAt ?? latest(createdAt, next.createdAt);
+      return { number, constraints, replacedBy: next.number, replacedAt };
     })
     .reverse();
 }
@@ -67,9 +70,10 @@ function droppedToleration(
   daemonSet: DaemonSet,
   node: Node,
   taints: readonly Taint[],
-  { fleet, now }: RuleContext,
+  context: RuleContext,
 ): SignOfGap | undefined {
-  const past = pastTemplatesOf(daemonSet, fleet).find(
+  const { now } = context;
+  const past = pastTemplatesOf(daemonSet, context).find(
     ({ constraints, replacedAt }) =>
       now < replacedAt + REVISION_COUNTS_MS && eligibilityOf({ ...daemonSet, constraints }, node).kind === 'eligible',
   );
@@ -182,7 +186,7 @@ function oddOneOut(daemonSet: DaemonSet, node: Node, context: RuleContext): Sign
 
   const unselective = { ...daemonSet, constraints: { ...constraints, nodeSelector: {}, affinity: undefined } };
   if (!lacksWantedLabel(constraints, node) || eligibilityOf(unselective, node).kind !== 'eligible') return undefined;
-  const wasLeftOutOnPurpose = pastTemplatesOf(daemonSet, context.fleet).some(
+  const wasLeftOutOnPurpose = pastTemplatesOf(daemonSet, context).some(
     (past) => past.replacedAt > node.createdAt && !mismatchOf(past.constraints, node),
   );
   if (wasLeftOutOnPurpose) return undefined;

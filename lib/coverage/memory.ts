@@ -82,6 +82,10 @@ export function labelLostAt({ id }: DaemonSet, node: Node, { memory, now }: Rule
   return stillCounts(at, now) ? at : undefined;
 }
 
+/** When the current template was first seen, if another was seen before it. */
+export const templateChangedAt = ({ id }: DaemonSet, { memory }: RuleContext): number | undefined =>
+  memory?.get(id)?.templates?.slice(1).at(-1)?.seenAt;
+
 /** When a DaemonSet that used to serve was found deleted, if that was recently. */
 export function deletionOf(id: string, { memory, now }: RuleContext): { at: number; critical: boolean } | undefined {
   const { goneAt, critical = false, ignored } = memory?.get(id) ?? {};

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { DAY_MS, MINUTE_MS } from '../../lib/base/time.ts';
-import { daemonSet, node, pod } from '../builders/objects.ts';
-import { GPU, gpuPool, inPool } from '../coverage/fleets.ts';
+import { daemonSet, node, pod, revision } from '../builders/objects.ts';
+import { GPU, gpuPool, inPool, taintedPool } from '../coverage/fleets.ts';
 import { viewOf } from '../coverage/verdicts.ts';
 import { World } from './world.ts';
 
@@ -57,6 +57,31 @@ test.each([
   const world = await after(before, since);
 
   expect(world.events.filter(({ detail }) => detail.finding.rule === 'likely-gap')).toEqual([]);
+});
+
+const TOLERANT = { tolerations: [{ key: 'dedicated', operator: 'Exists' }] };
+const revisionOf = (spec, number, days) => ({
+  ...revision(`of-${days}-days`, number, days * 24 * 60),
+  data: { spec: { template: { spec } } },
+});
+const atGeneration = (generation, template, revisions) => [
+  ...taintedPool({
+    template,
+    pods: [],
+    agent: { annotations: { 'deprecated.daemonset.template.generation': generation } },
+  }),
+  ...revisions,
+];
+const upgraded = atGeneration('2', TOLERANT, [revisionOf({}, 1, 30), revisionOf(TOLERANT, 2, 20)]);
+const rolledBack = atGeneration('3', {}, [revisionOf(TOLERANT, 2, 20), revisionOf({}, 3, 30)]);
+
+test.each([
+  ['is a gap, however old both revisions are', upgraded, { state: 'open', finding: { cause: 'shrank' } }],
+  ['is no gap if it came before the first sweep, and may be weeks old', rolledBack, undefined],
+])('a rollback that drops a toleration %s', async (_story, before, expected) => {
+  const record = await (await after(before, rolledBack)).record('ns/agent@pay-1');
+
+  expect(record && { state: record.state, finding: { cause: record.finding.cause } }).toEqual(expected);
 });
 
 const serving = (options = {}) => [daemonSet(options), node(), pod()];
