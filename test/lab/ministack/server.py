@@ -1,4 +1,14 @@
-"""MiniStack's server, with what our stack needs and it lacks. docs/contributing/lab.md lists each addition."""
+"""MiniStack's server, with what our stack needs and it lacks.
+
+- The lab's API server and issuer are the cluster's, where MiniStack would start k3s in Docker.
+- AWS::EKS::AccessEntry goes through MiniStack's own EKS API, and AWS::Logs::QueryDefinition does nothing.
+- An alarm on an expression gets a made-up metric, since MiniStack has no metric math.
+- Its IAM would refuse what AWS allows, so it learns dynamodb:LeadingKeys and events:source, compares a list of one
+  value as that value, and authorizes SendMessageBatch as SendMessage. The roles' calls are recorded for iam-simulate too.
+- Loopback counts as TLS, since the queues' policies refuse HTTP.
+- The CDK's functions get the AWS SDK, of which MiniStack has only some stubs.
+- Any address but loopback is refused to the emulator, and fails the run.
+"""
 
 import contextvars
 import json
