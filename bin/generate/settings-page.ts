@@ -66,7 +66,6 @@ One YAML or JSON file describes one cluster, and [\`everynode init\`](expectatio
 # yaml-language-server: $schema=node_modules/everynode/schemas/settings.json
 version: 1
 cluster: prod-eu
-eks: {}
 required:
   - daemonSet: security/sensor
 grace:
