@@ -3,3 +3,7 @@ const quoted = (word: string) =>
 
 /** A command that a POSIX shell splits into exactly these words, whatever they hold. */
 export const shellCommand = (words: readonly string[]): string => words.map(quoted).join(' ');
+
+/** The words that `shellCommand` was given. */
+export const wordsOfCommand = (command: string): string[] =>
+  (command.match(/(?:'[^']*'|\\'|[^ '\\])+/g) ?? []).map((word) => word.replace(/'([^']*)'|\\(')/g, '$1$2'));

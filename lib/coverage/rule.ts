@@ -47,6 +47,7 @@ export interface Diagnosis<Cause extends string = string> {
   /** The latest time on the objects at which the fault can have begun. */
   since: number;
   summary: string;
+  /** The decisive line comes first, since short output shows only that one. */
   evidence: string[];
   nextStep?: NextStep;
   /** The pod that a remedy would act on. */

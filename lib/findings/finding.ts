@@ -4,6 +4,7 @@ import { timestamp } from '../base/time.ts';
 import type { Fault } from '../coverage/fault.ts';
 import { podId } from '../coverage/predicates.ts';
 import { ENDINGS } from '../coverage/recovery.ts';
+import type { NextStep } from '../coverage/rule.ts';
 import { instanceIdOf } from '../kubernetes/provider-id.ts';
 
 /** A finding as it appears in `scan -o json`, in the table and on the bus. */
@@ -23,7 +24,7 @@ export const findingSchema = z.object({
   pod: z.string().nullable(),
   since: z.iso.datetime(),
   summary: z.string(),
-  evidence: z.array(z.string()),
+  evidence: z.array(z.string()).describe('The decisive line comes first.'),
   remedies: z.array(z.string()),
   /** `command` is quoted for a POSIX shell. */
   nextStep: z.object({ advice: z.string(), command: z.string().optional() }).optional(),
@@ -44,6 +45,9 @@ export const causeLinesOf = ({ reason, causedBy }: Finding): string[] => [
   ...(causedBy === undefined ? [] : [`Probably caused by: ${causedBy}`]),
 ];
 
+export const quotedStep = (step: NextStep | undefined): Finding['nextStep'] =>
+  step && { advice: clip(step.advice), command: step.command && shellCommand(step.command) };
+
 export const findingOf = (fault: Fault, remedies: readonly string[]): Finding => ({
   id: fault.id,
   rule: fault.rule,
@@ -61,8 +65,5 @@ export const findingOf = (fault: Fault, remedies: readonly string[]): Finding =>
   evidence: fault.evidence.slice(0, MOST_LINES).map(clip),
   remedies: [...remedies],
   ...(fault.daemonSet?.isDrill && { drill: true }),
-  nextStep: fault.nextStep && {
-    advice: clip(fault.nextStep.advice),
-    command: fault.nextStep.command && shellCommand(fault.nextStep.command),
-  },
+  nextStep: quotedStep(fault.nextStep),
 });

@@ -1,5 +1,5 @@
 import { InputError } from '../base/errors.ts';
-import { clusterFlagsOf, withClusterFlags } from '../kubernetes/cluster-flags.ts';
+import { clusterFlagsOf } from '../kubernetes/cluster-flags.ts';
 import { explainMissingRights } from '../kubernetes/failures.ts';
 import { contextNames, requireUnshadowed } from '../kubernetes/login/files.ts';
 import { settingsFrom } from '../pipeline/settings.ts';
@@ -82,10 +82,9 @@ async function scanContext<Result>(
 ): Promise<ClusterAnswer<Result>> {
   requireUnshadowed(options.kubeconfig, label);
   // No progress is shown: several counts cannot share a line, and one would overwrite another cluster's login prompt.
-  const read = await withDeadline(timeout, (limits) => scanLive({ ...options, ...limits }, settings)).catch(
+  const scan = await withDeadline(timeout, (limits) => scanLive({ ...options, ...limits }, settings)).catch(
     (error: unknown) => explainMissingRights(error, flags),
   );
-  const scan = withClusterFlags(read, options);
   const report = reportOf(scan);
   return { isClean: isClean(report), result: keep(report, scan, options) };
 }

@@ -1,10 +1,9 @@
 import { shellCommand } from '../base/shell.ts';
-import { timestamp } from '../base/time.ts';
 import { byName } from '../base/wording.ts';
 import type { Placement } from '../coverage/fleet.ts';
 import { poolOf } from '../coverage/pools.ts';
 import { causeLinesOf, type Finding } from '../findings/finding.ts';
-import { clusterFlagsOf } from '../kubernetes/cluster-flags.ts';
+import { scanFlagsOf } from '../kubernetes/cluster-flags.ts';
 import { instanceIdOf } from '../kubernetes/provider-id.ts';
 import { causeOf, nodeNamesIn, outcomesIn, type PlacementOutcome } from '../scan/outcome.ts';
 import type { Report } from '../scan/report.ts';
@@ -94,14 +93,6 @@ function mapFault(finding: Finding, mark: Mark): MapFault {
   return { daemonSet, node, mark, cause: causeOf(finding), since, summary, evidence, nextStep };
 }
 
-function explainFlagsOf({ filename = [], namespace, now, config, ...choice }: ScanOptions): string[] {
-  const flags = { filename, namespace, config, now: now === undefined ? now : timestamp(now) };
-  const own = Object.entries(flags).flatMap(([flag, values]) =>
-    [values ?? []].flat().map((value) => `--${flag}=${value}`),
-  );
-  return [...clusterFlagsOf(choice), ...own].map((flag) => shellCommand([flag]));
-}
-
 export function mapDataOf(report: Report, scan: ScanResult, options: ScanOptions): MapData {
   const daemonSetIds = [...new Set([...summariesOf(report).map(({ name }) => name), ...scan.fleet.daemonSetIds()])];
   return {
@@ -112,6 +103,6 @@ export function mapDataOf(report: Report, scan: ScanResult, options: ScanOptions
       ...report.findings.map((finding) => mapFault(finding, finding.severity)),
       ...report.settling.map((fault) => mapFault(fault, 'settling')),
     ],
-    explainFlags: explainFlagsOf(options),
+    explainFlags: scanFlagsOf({ ...options, ...scan.target }).map((flag) => shellCommand([flag])),
   };
 }

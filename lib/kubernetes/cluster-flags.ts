@@ -1,37 +1,67 @@
-import { shellCommand } from '../base/shell.ts';
-import type { Judgement } from '../coverage/judge.ts';
-import type { NextStep } from '../coverage/rule.ts';
+import { shellCommand, wordsOfCommand } from '../base/shell.ts';
+import { timestamp } from '../base/time.ts';
 import type { KubeconfigChoice } from './kubeconfig.ts';
 
+/** What was judged, and so what a suggested command must be aimed at. */
+export interface CommandTarget extends KubeconfigChoice {
+  /** The files of a dump. */
+  filename?: readonly string[];
+  now?: number;
+  namespace?: string;
+  config?: string;
+}
+
+/** Stands in where no context is known. kubectl refuses it, whereas without the flag it would use the current one. */
+export const UNKNOWN_CONTEXT = 'CONTEXT';
+
+/** The pipeline knows no kubeconfig. A context with the cluster's name is that cluster's, and kubectl refuses if there is none. */
+export const targetNamed = (cluster: string): CommandTarget => ({ context: cluster });
+
+const flagsOf = (values: Record<string, string | readonly string[] | undefined>): string[] =>
+  Object.entries(values).flatMap(([flag, value]) =>
+    [value ?? []].flat().flatMap((each) => (each === '' ? [] : `--${flag}=${each}`)),
+  );
+
 /** A copied command would otherwise act on the current context's cluster and as its user, whatever was scanned. */
-export const clusterFlagsOf = ({ kubeconfig, context, as, asGroup = [] }: KubeconfigChoice): string[] => [
-  ...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : []),
-  ...(context ? [`--context=${context}`] : []),
-  ...(as ? [`--as=${as}`] : []),
-  ...asGroup.map((group) => `--as-group=${group}`),
-];
+export const clusterFlagsOf = ({ kubeconfig, context, as, asGroup }: KubeconfigChoice): string[] =>
+  flagsOf({ kubeconfig, context, as, 'as-group': asGroup });
 
 /** A command of kubectl or everynode, ready to be copied. */
 export const clusterCommand = (words: readonly string[], choice: KubeconfigChoice): string =>
   shellCommand([...words, ...clusterFlagsOf(choice)]);
 
-const helmFlagsOf = ({ kubeconfig, context, as, asGroup = [] }: KubeconfigChoice): string[] => [
-  ...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : []),
-  ...(context ? [`--kube-context=${context}`] : []),
-  ...(as ? [`--kube-as-user=${as}`] : []),
-  ...asGroup.map((group) => `--kube-as-group=${group}`),
+const helmFlagsOf = ({ kubeconfig, context, as, asGroup }: KubeconfigChoice): string[] =>
+  flagsOf({ kubeconfig, 'kube-context': context, 'kube-as-user': as, 'kube-as-group': asGroup });
+
+/** With these, `scan` and `explain` judge the same input in the same way. */
+export const scanFlagsOf = ({ filename, namespace, config, now, ...choice }: CommandTarget): string[] => [
+  ...clusterFlagsOf(choice),
+  ...flagsOf({ filename, namespace, config, now: now === undefined ? now : timestamp(now) }),
 ];
 
-export function stepWithClusterFlags(step: NextStep | undefined, choice: KubeconfigChoice): NextStep | undefined {
-  if (step?.command?.[0] === 'helm') return { ...step, command: [...step.command, ...helmFlagsOf(choice)] };
-  if (!step?.command || !['kubectl', 'everynode'].includes(step.command[0] ?? '')) return step;
-  // It only prints, and reaches no cluster.
-  if (step.command[1] === 'manifests') return step;
-  const end = step.command.includes('--') ? step.command.indexOf('--') : step.command.length;
-  return { ...step, command: step.command.toSpliced(end, 0, ...clusterFlagsOf(choice)) };
+function flagsFor([program, subcommand]: readonly string[], target: CommandTarget): string[] {
+  const cluster = target.filename ? { context: UNKNOWN_CONTEXT } : target;
+  if (program === 'kubectl') return clusterFlagsOf(cluster);
+  if (program === 'helm') return helmFlagsOf(cluster);
+  if (program !== 'everynode') return [];
+  if (subcommand === 'scan' || subcommand === 'explain') return scanFlagsOf(target);
+  // `manifests` only prints, and reaches no cluster.
+  return [...(subcommand === 'manifests' ? [] : clusterFlagsOf(cluster)), ...flagsOf({ config: target.config })];
 }
 
-export const withClusterFlags = <Scan extends Judgement>(scan: Scan, choice: KubeconfigChoice): Scan => ({
-  ...scan,
-  faults: scan.faults.map((fault) => ({ ...fault, nextStep: stepWithClusterFlags(fault.nextStep, choice) })),
-});
+/** The command with the target's flags, in its own program's spelling. Pinning it again changes nothing. */
+export function pinCommand(command: string, target: CommandTarget): string {
+  const words = wordsOfCommand(command);
+  const missing = flagsFor(words, target).filter((flag) => !words.includes(flag));
+  return shellCommand(words.toSpliced(words.includes('--') ? words.indexOf('--') : words.length, 0, ...missing));
+}
+
+interface Advised {
+  nextStep?: { advice: string; command?: string };
+}
+
+/** A finding, or anything else with a next step, whose command is pinned. */
+export function withPinnedCommand<Subject extends Advised>(subject: Subject, target: CommandTarget): Subject {
+  const step = subject.nextStep;
+  return step?.command ? { ...subject, nextStep: { ...step, command: pinCommand(step.command, target) } } : subject;
+}

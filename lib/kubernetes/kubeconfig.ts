@@ -1,5 +1,6 @@
 import type { RequestOptions } from 'node:https';
 import { InputError } from '../base/errors.ts';
+import { UNKNOWN_CONTEXT } from './cluster-flags.ts';
 import type { Connection } from './connection.ts';
 import { CredentialCache, type Credentials } from './login/credentials.ts';
 import { findContext, type Context } from './login/files.ts';
@@ -20,6 +21,8 @@ export interface KubeconfigConnection extends Connection {
   context: string;
   /** The context's own, if it has one. */
   namespace?: string;
+  /** Leads to the same cluster from another shell, and after the current context has changed. */
+  pinned: KubeconfigChoice;
 }
 
 const NO_CREDENTIALS: CredentialSource = { fetch: () => Promise.resolve({}), renewable: false };
@@ -55,6 +58,12 @@ export function kubeconfigConnection(choice: KubeconfigChoice = {}): KubeconfigC
     server: addressOf(context),
     context: context.name,
     namespace: context.namespace,
+    pinned: {
+      kubeconfig: context.kubeconfig,
+      context: context.inCluster ? UNKNOWN_CONTEXT : context.name,
+      as: choice.as,
+      asGroup: choice.asGroup,
+    },
     disableCompression: context.cluster['disable-compression'],
     async authenticate() {
       const credentials = await cache.get();

@@ -3,6 +3,7 @@ import { byName } from '../base/wording.ts';
 import { isSettling, type Fault, type Severity } from '../coverage/fault.ts';
 import { holdOverdue } from '../coverage/rules/hold-overdue.ts';
 import { findingOf, type Finding } from '../findings/finding.ts';
+import { withPinnedCommand } from '../kubernetes/cluster-flags.ts';
 import { remedyNamesFor } from '../remedies/index.ts';
 import type { ScanResult } from './scan.ts';
 
@@ -23,9 +24,9 @@ export const bySeverity = (a: { severity: Severity }, b: { severity: Severity })
 /** A drain within its grace period is planned work, so it is not listed as settling. */
 export const isPlannedWork = ({ rule }: { rule: string }): boolean => rule === holdOverdue.name;
 
-export function findingsAmong(faults: readonly Fault[], { fleet, settings, now }: ScanResult): Findings {
+export function findingsAmong(faults: readonly Fault[], { fleet, settings, now, target }: ScanResult): Findings {
   const sorted = faults.toSorted((a, b) => bySeverity(a, b) || byName(a.id, b.id));
-  const shown = (fault: Fault) => findingOf(fault, remedyNamesFor(fault, fleet, settings));
+  const shown = (fault: Fault) => withPinnedCommand(findingOf(fault, remedyNamesFor(fault, fleet, settings)), target);
   return {
     findings: sorted.filter((fault) => !isSettling(fault, now)).map(shown),
     settling: sorted

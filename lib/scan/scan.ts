@@ -6,7 +6,7 @@ import type { ClusterView } from '../coverage/model.ts';
 import type { Memory } from '../coverage/rule.ts';
 import { unseenGapsIn } from '../coverage/warnings.ts';
 import { ServerClock } from '../kubernetes/clock.ts';
-import { clusterFlagsOf } from '../kubernetes/cluster-flags.ts';
+import { clusterFlagsOf, type CommandTarget } from '../kubernetes/cluster-flags.ts';
 import { clientOf, connectionTo } from '../kubernetes/connect.ts';
 import { explainMissingRights } from '../kubernetes/failures.ts';
 import type { KubeconfigChoice } from '../kubernetes/kubeconfig.ts';
@@ -36,9 +36,18 @@ export interface ScanResult extends Judgement {
   settings: Settings;
   /** The context, or the files. */
   source: string;
+  target: CommandTarget;
   /** Plain sentences on what the input left out. */
   omissions: string[];
 }
+
+export const targetOf = (
+  { filename, now, namespace, config }: ScanOptions,
+  pinned?: KubeconfigChoice,
+): CommandTarget => ({
+  ...{ filename, now, namespace, config },
+  ...pinned,
+});
 
 /** Warns of names in the settings that match no DaemonSet, but only in the namespaces that were read. */
 function nameWarnings({ view, knownDaemonSets }: ScopedView, { namespace }: Scope, settings: Settings): string[] {
@@ -54,7 +63,7 @@ function judgeSubjects(
   settings: Settings,
   now: number,
   memory?: Memory,
-): Omit<ScanResult, 'source'> {
+): Omit<ScanResult, 'source' | 'target'> {
   const { view } = scoped;
   const judgement = judge(view, settings, now, memory);
   // A mistyped name must not be reported as "No findings".
@@ -77,7 +86,7 @@ export function judgeLive(
   settings: Settings,
   now: number,
   memory?: Memory,
-): Omit<ScanResult, 'source'> {
+): Omit<ScanResult, 'source' | 'target'> {
   const scoped = { ...narrow(view, scope), omissions: omissionsOf(view, 'may not be listed with this login') };
   return judgeSubjects(scoped, scope, settings, now, memory);
 }
@@ -98,7 +107,8 @@ export async function scanLive(options: ScanOptions, settings: Settings, track =
   const view = await track((onProgress) => new LiveCluster(api, { namespace, onProgress }).readFleet());
   const now = options.now ?? startedAt + api.clock.offsetMs;
 
-  const result = { ...judgeLive(view, options, settings, now), source: connection.context };
+  const target = targetOf(options, connection.pinned);
+  const result = { ...judgeLive(view, options, settings, now), source: connection.context, target };
   if (options.now === undefined) result.warnings.push(...clockWarnings(api.clock));
   await confirmGaps(result, new LiveCluster(api));
   return result;
@@ -114,7 +124,7 @@ async function scanDump(
   const dump = await track((onProgress) => readDump(paths, { ...options, onProgress }));
   // By today's clock, whatever was under way when an old dump was taken would look overdue.
   const now = options.now ?? Math.min(Date.now(), dump.takenBy);
-  const result = { ...judgeSubjects(dump, options, settings, now), source: dump.source };
+  const result = { ...judgeSubjects(dump, options, settings, now), source: dump.source, target: targetOf(options) };
   result.warnings.push(...dump.warnings);
   if (options.now === undefined && result.faults.some((fault) => isSettling(fault, dump.takenAfter))) {
     result.omissions.push(

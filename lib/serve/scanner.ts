@@ -4,7 +4,7 @@ import { SECOND_MS, timestamp } from '../base/time.ts';
 import type { Fault } from '../coverage/fault.ts';
 import { isAdvisory } from '../coverage/rules/index.ts';
 import { livePageOf } from '../html/live-page.ts';
-import { clusterFlagsOf, withClusterFlags } from '../kubernetes/cluster-flags.ts';
+import { clusterFlagsOf, type CommandTarget } from '../kubernetes/cluster-flags.ts';
 import { explainFailure, explainMissingRights } from '../kubernetes/failures.ts';
 import { LiveCluster } from '../kubernetes/reader.ts';
 import { settingsFrom } from '../pipeline/settings.ts';
@@ -22,6 +22,7 @@ export interface ScannerOptions extends Omit<ScanOptions, 'filename' | 'now'> {
   interval: number;
   /** The name of the context. */
   source: string;
+  target: CommandTarget;
 }
 
 interface Scan {
@@ -123,6 +124,7 @@ export class Scanner {
 
   async #scan(readAt: number, unwatched: readonly string[]): Promise<void> {
     const options = this.#options;
+    const { source, target } = options;
     const { api, changes } = this.#cluster;
     const now = readAt + api.clock.offsetMs;
     const settings = settingsFrom(options.config);
@@ -130,11 +132,11 @@ export class Scanner {
 
     const startedAt = performance.now();
     const memory = this.#history.remember(view, settings, now);
-    const judged = { ...judgeLive(view, options, settings, now, memory), source: options.source };
+    const judged = { ...judgeLive(view, options, settings, now, memory), source, target };
     judged.warnings.push(...clockWarnings(api.clock), ...(unwatched.length > 0 ? [unwatchedWarning(unwatched)] : []));
     if (this.#history.isEmpty) await confirmGaps(judged, new LiveCluster(api));
     const survey = surveyOf(judged, settings, memory);
-    const result = withClusterFlags(await this.#history.apply(judged), options);
+    const result = await this.#history.apply(judged);
     const report = reportOf(result);
 
     this.#last = { result, report, survey, changes, endedAt: Date.now(), tookMs: performance.now() - startedAt };

@@ -1,9 +1,7 @@
-import { shellCommand } from '../base/shell.ts';
 import { timestamp } from '../base/time.ts';
 import { byName } from '../base/wording.ts';
-import { findingOf, type Finding } from '../findings/finding.ts';
-import { stepWithClusterFlags } from '../kubernetes/cluster-flags.ts';
-import type { KubeconfigChoice } from '../kubernetes/kubeconfig.ts';
+import { findingOf, quotedStep, type Finding } from '../findings/finding.ts';
+import { withPinnedCommand, type CommandTarget } from '../kubernetes/cluster-flags.ts';
 import type { Standing } from './nodes.ts';
 import type { FailureReason, Verdict } from './trial.ts';
 import type { RolloutOutcome } from './wait.ts';
@@ -41,30 +39,23 @@ export interface WaitReport {
 const notesOf = (standings: readonly Standing[] = []): NodeNote[] =>
   standings.map(({ node, because }) => ({ node: node.name, because })).sort((a, b) => byName(a.node, b.node));
 
-function rolloutReportOf(outcome: RolloutOutcome, choice: KubeconfigChoice): RolloutReport {
+function rolloutReportOf(outcome: RolloutOutcome, target: CommandTarget): RolloutReport {
   const { id, state, reason, summary, revision, templateChanges } = outcome;
   const { faults = [], changes = [], nextStep } = state === 'failed' ? outcome : ({} as Partial<Verdict>);
-  const step = stepWithClusterFlags(nextStep, choice);
   return {
     ...{ name: id, state, reason, summary: `${id} ${summary}.`, revision, templateChanges },
     provenNodes: outcome.proven?.length ?? 0,
     unproven: notesOf(outcome.awaited),
     notWaitedFor: notesOf(outcome.passedOver),
-    findings: faults.map((fault) =>
-      findingOf({ ...fault, nextStep: stepWithClusterFlags(fault.nextStep, choice) }, []),
-    ),
+    findings: faults.map((fault) => withPinnedCommand(findingOf(fault, []), target)),
     changes: [...changes],
-    nextStep: step && { advice: step.advice, command: step.command && shellCommand(step.command) },
+    ...withPinnedCommand({ nextStep: quotedStep(nextStep) }, target),
   };
 }
 
-export const waitReportOf = (
-  outcomes: readonly RolloutOutcome[],
-  now: number,
-  choice: KubeconfigChoice,
-): WaitReport => ({
+export const waitReportOf = (outcomes: readonly RolloutOutcome[], now: number, target: CommandTarget): WaitReport => ({
   version: 1,
   result: outcomes.every(({ state }) => state === 'proven') ? 'proven' : 'failed',
   judgedAt: timestamp(now),
-  daemonSets: outcomes.map((outcome) => rolloutReportOf(outcome, choice)),
+  daemonSets: outcomes.map((outcome) => rolloutReportOf(outcome, target)),
 });

@@ -2,14 +2,13 @@ import { expect, test } from '@jest/globals';
 import { printable } from '../../lib/base/printable.ts';
 import { fleetPageOf } from '../../lib/html/fleet-page.ts';
 import { mapDataOf } from '../../lib/html/map-data.ts';
-import { withClusterFlags } from '../../lib/kubernetes/cluster-flags.ts';
 import { reportOf } from '../../lib/scan/report.ts';
 import { anUnrulyScan, UNRULY } from '../scan/scans.ts';
 import { anEksScan } from './eks-scan.ts';
 import { complaints, open, page, pageUrl, requests, rows, textOf } from './open-page.ts';
 
 function scanned(context, read) {
-  const scan = withClusterFlags({ ...read, source: context }, { context });
+  const scan = { ...read, source: context, target: { context } };
   const report = reportOf(scan);
   return { cluster: { label: context }, status: 1, result: { report, map: mapDataOf(report, scan, { context }) } };
 }

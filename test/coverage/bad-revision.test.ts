@@ -17,8 +17,8 @@ describe('a bad revision', () => {
   test('shows what changed and the way back, and no value that may be a secret', () => {
     const [fault] = faultsIn(objects);
 
-    expect(fault.evidence.at(-1)).toBe(
-      'Changed since then: containers[main].image from app:1 to app:2; containers[main].args differs; containers[main].env[TOKEN].value differs.',
+    expect(fault.evidence[0]).toBe(
+      'No pod of revision 2 serves. Revision 1 still serves on 1 node. Changed since then: containers[main].image from app:1 to app:2; containers[main].args differs; containers[main].env[TOKEN].value differs.',
     );
     expect(fault.nextStep.advice).toContain('the Helm release ns/logs');
     expect(fault.nextStep.advice).toContain(

@@ -7,6 +7,7 @@ export const aScan = (view: Partial<ClusterView>, fields = {}) => ({
   now: NOW,
   settings: settingsWith(),
   source: 'cluster.json',
+  target: {},
   omissions: [],
   ...fields,
 });

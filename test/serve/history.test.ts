@@ -15,7 +15,7 @@ beforeEach(() => void (history = new History()));
 async function findingsAt(ms, parts) {
   const view = { nodes: [old], daemonSets: [agent], pods: [], createEvents: [], revisions: [], ...parts };
   const judged = judgeLive(view, {}, settings, NOW + ms, history.remember(view, settings, NOW + ms));
-  const { findings } = reportOf(await history.apply({ ...judged, source: 'test' }));
+  const { findings } = reportOf(await history.apply({ ...judged, source: 'test', target: {} }));
   return findings.filter(({ rule }) => rule !== 'status-drift').map(({ rule, cause }) => `${rule}/${cause}`);
 }
 

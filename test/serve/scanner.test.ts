@@ -27,7 +27,9 @@ async function start(options = {}) {
   const api = new KubernetesApi({ server: toy.url, authenticate: async () => ({}) });
   logged = [];
   cluster = new WatchedCluster(api, async () => api, options.namespace);
-  scanner = new Scanner(cluster, { interval: MINUTE_MS, source: 'toy', ...options }, (line) => logged.push(line));
+  scanner = new Scanner(cluster, { interval: MINUTE_MS, source: 'toy', target: {}, ...options }, (line) =>
+    logged.push(line),
+  );
   await scanner.step();
 }
 

@@ -146,7 +146,7 @@ test.concurrent('a late crash passes kubectl and fails the wait, whose way back 
     changes: [`containers[main].image from example.test/app:1 to ${NEW_IMAGE}`],
   });
   expect(outcome.findings[0].cause).toBe('crash-loop');
-  const undo = outcome.nextStep.command.split(' ').slice(1, -1);
+  const undo = outcome.nextStep.command.split(' ').slice(1, -2);
   expect(await cluster.kubectl(...undo)).toContain('rolled back');
 });
 

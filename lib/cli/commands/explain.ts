@@ -1,6 +1,5 @@
 import { Option } from 'commander';
 import { printableJson } from '../../base/printable.ts';
-import { withClusterFlags } from '../../kubernetes/cluster-flags.ts';
 import { explainDaemonSet, explainPlacement } from '../../scan/explain/explanation.ts';
 import { areHarmless } from '../../scan/findings.ts';
 import { runScan, type ScanOptions } from '../../scan/scan.ts';
@@ -17,7 +16,7 @@ interface ExplainOptions extends ScanOptions {
 
 async function explain(name: string, node: string | undefined, options: ExplainOptions): Promise<number> {
   const daemonSetId = options.namespace === undefined || name.includes('/') ? name : `${options.namespace}/${name}`;
-  const result = withClusterFlags(await runScan(options, withProgress), options);
+  const result = await runScan(options, withProgress);
   const [isJson, paint] = [options.output === 'json', paintFor(process.stdout)];
 
   if (node === undefined) {
@@ -27,7 +26,7 @@ async function explain(name: string, node: string | undefined, options: ExplainO
       areHarmless(explanation.findings) && !explanation.outcomes.some(({ outcome }) => outcome === 'unjudged'),
     );
   }
-  const explanation = explainPlacement(result, daemonSetId, node, options);
+  const explanation = explainPlacement(result, daemonSetId, node);
   console.log(isJson ? printableJson(explanation) : placementText(explanation, paint));
   return statusOf(areHarmless(explanation.findings) && explanation.outcome !== 'unjudged');
 }

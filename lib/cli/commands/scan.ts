@@ -4,7 +4,6 @@ import { printableJson } from '../../base/printable.ts';
 import { MINUTE_MS } from '../../base/time.ts';
 import type { ContextsOptions } from '../../fleet/scan.ts';
 import { pageOf } from '../../html/scan-page.ts';
-import { withClusterFlags } from '../../kubernetes/cluster-flags.ts';
 import { isClean, reportOf, type Report } from '../../scan/report.ts';
 import { runScan, type ScanOptions, type ScanResult } from '../../scan/scan.ts';
 import { positiveDuration } from '../../settings/fields.ts';
@@ -28,7 +27,7 @@ interface ScanCommandOptions extends ScanOptions, ContextsOptions {
 }
 
 async function scan(options: ScanCommandOptions): Promise<number> {
-  const result = withClusterFlags(await runScan(options, withProgress), options);
+  const result = await runScan(options, withProgress);
   const report = reportOf(result);
   console.log(await formats[options.output](report, result, options));
   return statusOf(isClean(report));

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { printableJson } from '../../base/printable.ts';
 import { MINUTE_MS } from '../../base/time.ts';
-import { connect } from '../../kubernetes/connect.ts';
+import { clientOf, connectionTo } from '../../kubernetes/connect.ts';
 import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
 import { settingsFrom } from '../../pipeline/settings.ts';
 import { formatDuration } from '../../settings/fields.ts';
@@ -26,12 +26,14 @@ const DEFAULT_TIMEOUT_MS = 30 * MINUTE_MS;
 async function wait(ids: readonly string[], options: WaitOptions): Promise<number> {
   const { timeout = DEFAULT_TIMEOUT_MS } = options;
   const settings = settingsFrom(options.config);
-  const api = await connect(options);
+  const connection = await connectionTo(options);
+  const api = clientOf(connection);
   await api.setClock();
 
   const ports = { read: readerOf(api), readHeartbeats: () => heartbeatsIn(api), now: api.clock.now, progress };
   const outcomes = await waitFor(ids, settings, timeout === 0 ? Infinity : timeout, ports).catch(explainRefusal);
-  const report = waitReportOf(outcomes, api.clock.now(), options);
+  const target = { ...connection.pinned, config: options.config };
+  const report = waitReportOf(outcomes, api.clock.now(), target);
   console.log(options.output === 'json' ? printableJson(report) : waitText(report, paintFor(process.stdout)));
   return statusOf(report.result === 'proven');
 }

@@ -4,7 +4,7 @@ import { printableLines } from '../../base/printable.ts';
 import { timestamp } from '../../base/time.ts';
 import { clientOf, connectionTo } from '../../kubernetes/connect.ts';
 import { settingsFrom } from '../../pipeline/settings.ts';
-import type { ScanOptions } from '../../scan/scan.ts';
+import { targetOf, type ScanOptions } from '../../scan/scan.ts';
 import { serveEndpoints, type ListenOptions } from '../../serve/endpoints.ts';
 import { Scanner, STEP_MS } from '../../serve/scanner.ts';
 import { WatchedCluster } from '../../serve/watched-cluster.ts';
@@ -37,7 +37,8 @@ export async function serve(options: ServeOptions): Promise<never> {
   }
 
   const cluster = new WatchedCluster(clientOf(connection), reconnect, options.namespace);
-  const scanner = new Scanner(cluster, { ...options, source: context }, log);
+  const target = targetOf(options, connection.pinned);
+  const scanner = new Scanner(cluster, { ...options, source: context, target }, log);
   const server = await serveEndpoints(scanner, options);
   log(`Listening on ${urlOf(server.address() as AddressInfo)}`);
   // The first process of a container ignores a signal that it does not handle. Nothing here needs finishing.

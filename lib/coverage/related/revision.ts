@@ -101,12 +101,12 @@ export function wayBack(daemonSet: DaemonSet, good: Revision, changes: readonly 
   };
 }
 
-function evidenceOf({ bad, good, serving }: BadRevision, changes: readonly TemplateChange[]): string[] {
+function evidenceOf({ bad, good, serving }: BadRevision, changes: readonly TemplateChange[]): string {
   const contrast =
     serving > 0
       ? `Revision ${good.number} still serves on ${countOf(serving, 'node')}.`
       : `Revision ${good.number} came before it.`;
-  return [`No pod of revision ${bad.number} serves. ${contrast}`, ...describeChanges(changes)];
+  return [`No pod of revision ${bad.number} serves. ${contrast}`, ...describeChanges(changes)].join(' ');
 }
 
 /** Where only the current revision fails: says what it changed, gives the way back, and ties the stalled rollout to it. */
@@ -124,7 +124,7 @@ export function blameRevision(subject: DaemonSetSubject, faults: readonly Fault[
   for (const fault of failing) {
     fault.restsOnFleet = true;
     fault.isOfBadRevision = true;
-    fault.evidence.push(...evidence);
+    fault.evidence.unshift(evidence);
     fault.nextStep = {
       ...step,
       advice: `${step.advice} To fix the new revision instead: ${fault.nextStep?.advice ?? ''}`,
@@ -136,7 +136,7 @@ export function blameRevision(subject: DaemonSetSubject, faults: readonly Fault[
 
   const stall = faults.find(({ rule, cause }) => rule === 'rollout-stalled' && cause === 'new-pods-unready');
   if (!stall || stall.reason === ON_FARGATE) return;
-  stall.evidence.push(...evidence);
+  stall.evidence.unshift(evidence);
   stall.nextStep = { ...step, advice: `${step.advice} ${stall.nextStep?.advice ?? ''}` };
   stall.causedBy = failing.find((fault) => !isSettling(fault, context.now))?.id;
 }

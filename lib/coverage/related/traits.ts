@@ -32,6 +32,9 @@ function traitsOf(failing: ReadonlySet<Node>, others: readonly Node[], settings:
   return shared;
 }
 
+/** As a program does that was built for another architecture. */
+const exitsSilently = ({ reason, container }: Fault) => reason === 'CrashLoopBackOff' && !container?.lastExit?.message;
+
 /** Adds evidence if a DaemonSet fails in the same way on all nodes that share a trait, and on no others. */
 export function noteSharedTraits(
   { daemonSet, placements }: DaemonSetSubject,
@@ -55,11 +58,11 @@ export function noteSharedTraits(
     const kind = Array.from(traits, ([trait, value]) => `${trait} ${value}`).join(', ');
     const which = failing.size === 1 ? 'the only node' : `all ${failing.size} nodes`;
     const architecture = traits.get(ARCHITECTURE);
+    const contrast = `It fails in this way on ${which} with ${kind}, and serves on ${countOf(healthy, 'other node')}.`;
     for (const fault of alike) {
       fault.restsOnFleet = true;
-      fault.evidence.push(
-        `It fails in this way on ${which} with ${kind}, and serves on ${countOf(healthy, 'other node')}.`,
-      );
+      if (architecture && exitsSilently(fault)) fault.evidence.unshift(contrast);
+      else fault.evidence.push(contrast);
       const mayBeImage = !fault.waitsForAnother && (fault.cause === 'crash-loop' || fault.cause === 'image-pull');
       if (architecture && fault.nextStep && mayBeImage) {
         const advice = `Check that the image is built for ${architecture}. If not, use one that is, or select nodes by ${ARCH_LABEL}. ${templateCaveat(daemonSet)}`;

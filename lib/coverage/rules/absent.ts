@@ -44,9 +44,9 @@ function notFound(subject: NameSubject, { fleet, settings, now }: RuleContext): 
     since: absentSince(subject, fleet, now),
     summary: `${id} is ${isRequired ? 'required' : 'named as critical'}, and does not exist.`,
     evidence: [
+      ...(nearest === undefined ? [] : [`The DaemonSet with the nearest name is ${nearest}.`]),
       `The setting ${setting} names it.`,
       ...workloadsWithout(fleet),
-      ...(nearest === undefined ? [] : [`The DaemonSet with the nearest name is ${nearest}.`]),
     ],
     nextStep: {
       advice: `Install it. If it was renamed or retired, or its name is mistyped, correct ${setting} in the settings.`,
@@ -101,7 +101,7 @@ function obstaclesIn(daemonSet: DaemonSet, placements: readonly Placement[]): st
     placements.find((each) => each.eligibility?.kind === 'tainted') ?? placements.find((each) => each.node) ?? {};
   if (!node || !eligibility || eligibility.kind === 'eligible') return ['The cluster has no nodes.'];
   return eligibility.kind === 'tainted'
-    ? [`It selects ${node.name}.`, ...eligibility.taints.map((taint) => taintEvidence(taint, daemonSet))]
+    ? [...eligibility.taints.map((taint) => taintEvidence(taint, daemonSet)), `It selects ${node.name}.`]
     : mismatchEvidence(eligibility.mismatch, daemonSet, node);
 }
 

@@ -57,7 +57,7 @@ function noDevices(resources: readonly string[], subject: Subject): Details {
       nextStep: restart(pod, 'a plugin looks for devices and registers with the kubelet as it starts'),
     };
   return {
-    evidence: [...evidence, 'Its capacity still counts the devices, so the kubelet holds them all to be unhealthy.'],
+    evidence: ['Its capacity still counts the devices, so the kubelet holds them all to be unhealthy.', ...evidence],
     // A new pod would offer them again until they next fail.
     whyNoRestart: 'the devices are marked unhealthy, and a restart would only clear the mark',
     nextStep: {
@@ -98,7 +98,7 @@ function detailsOf(degradation: Degradation, subject: Subject): Details {
 
 /** A kubelet that is not well registers no plugin, whatever the plugin does. */
 const seeToNode = ({ name, ready }: Node, { evidence }: Details): Partial<Details> => ({
-  evidence: [...evidence, `The node is NotReady${quoting(ready?.reason, ready?.message)}.`],
+  evidence: [`The node is NotReady${quoting(ready?.reason, ready?.message)}.`, ...evidence],
   whyNoRestart: `${name} is not Ready`,
   nextStep: {
     advice: 'See to the node first. The plugin may register again once it is Ready.',

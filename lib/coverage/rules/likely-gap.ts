@@ -95,6 +95,7 @@ export const likelyGap: PlacementRule<'likely-gap', SignOfGap['cause']> = {
       eligibility.kind === 'tainted'
         ? taints.map((taint) => taintEvidence(taint, daemonSet))
         : [...mismatchEvidence(eligibility.mismatch, daemonSet, node), ...unknownLabelEvidence(daemonSet, fleet)];
+    const signs = [gap.because, workloadEvidence(node, fleet)];
     const pool = poolOf(node, settings);
     const declare = howToDeclare(daemonSet, context);
     return {
@@ -107,7 +108,8 @@ export const likelyGap: PlacementRule<'likely-gap', SignOfGap['cause']> = {
         ...taints.map(({ addedAt }) => addedAt),
       ),
       summary: SUMMARIES[gap.cause](daemonSet.id, pool === undefined ? node.name : `${node.name} of the pool ${pool}`),
-      evidence: [gap.because, workloadEvidence(node, fleet), ...obstacles],
+      // The other causes say in their own words what keeps the pod off.
+      evidence: ['taint', 'odd-one-out'].includes(gap.cause) ? [...obstacles, ...signs] : [...signs, ...obstacles],
       nextStep:
         taints.length > 0
           ? tolerate(daemonSet, taints, `${declare} To close the gap, tolerate the taint.`)

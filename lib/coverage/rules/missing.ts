@@ -57,10 +57,10 @@ function controllerStale(daemonSet: DaemonSet, node: Node, busy: boolean, contex
     graceMs: Math.max(graceOf(missing, settings), busy ? (settings.grace[BUSY_GRACE] ?? BUSY_GRACE_MS) : 0),
     summary: `${node.name} is eligible for ${daemonSet.id}, but the controller has created no pod for it.`,
     evidence: [
-      `The DaemonSet's status reads ${status.ready} of ${status.desired} ready.`,
       fleet.view.createEvents
         ? 'No FailedCreate event explains the gap.'
         : 'Events were not available, so a refused create cannot be ruled out.',
+      `The DaemonSet's status reads ${status.ready} of ${status.desired} ready.`,
       ...(busy ? ['The controller is still working through many pods of this DaemonSet.'] : []),
     ],
     nextStep: {

@@ -30,7 +30,7 @@ const keptClosed = ({ name }: Node, since: number, waits: Wait[]): Diagnosis<Cau
   summary: `${name} stays closed past the deadline, because the strict ${namesOf(waits)} does not serve it.`,
   evidence: [...evidenceOf(waits), CLOSED_TO_WORKLOADS],
   nextStep: {
-    advice: `See to the daemon, and the node opens by itself. To open it without, run: everynode admit ${name}`,
+    advice: 'See to the daemon, and the node opens by itself. To open it without, use everynode admit.',
     command: listPodsOn(name),
   },
 });
@@ -45,7 +45,7 @@ const notLifted = ({ name }: Node, since: number, waits: Wait[]): Diagnosis<Caus
     CLOSED_TO_WORKLOADS,
   ],
   nextStep: {
-    advice: `Check that the lifter runs, and read its log. Meanwhile, open the node with: everynode admit ${name}`,
+    advice: 'Check that the lifter runs, and read its log. Meanwhile, everynode admit opens the node.',
     command: CHECK_THE_LIFTER,
   },
 });
@@ -82,7 +82,7 @@ function openedWithout(node: Node, { at }: Admitted, context: RuleContext): Diag
     since: at,
     graceMs: now < at + startMs || waits.some(hasNeverServed) ? 0 : startMs,
     summary: `${node.name} was opened at the deadline, and takes workloads without ${namesOf(waits)}.`,
-    evidence: [`It was opened ${describeDuration(at - node.createdAt)} after it joined.`, ...evidenceOf(waits)],
+    evidence: [...evidenceOf(waits), `It was opened ${describeDuration(at - node.createdAt)} after it joined.`],
     nextStep: {
       advice: 'See to the daemon. Then restart the workloads there that need it from their start.',
       command: listPodsOn(node.name),

@@ -15,8 +15,8 @@ const MAY_YET_GO =
 function podEvidence(pod: Pod, { daemonSetId, daemonSet, leftovers }: Placement): string[] {
   const fate = daemonSet ? 'deleted and created again' : 'deleted';
   return [
-    pod.deleteBy !== undefined && `${podId(pod)} was deleted, and was due to end by ${timestamp(pod.deleteBy)}.`,
     pod.finalizers.length > 0 && `Its finalizers: ${pod.finalizers.join(', ')}.`,
+    pod.deleteBy !== undefined && `${podId(pod)} was deleted, and was due to end by ${timestamp(pod.deleteBy)}.`,
     leftovers.includes(pod) && `Its DaemonSet, ${daemonSetId}, has been ${fate}.`,
   ].filter((line) => line !== false);
 }

@@ -192,10 +192,11 @@ export const unscheduled: PlacementRule<'unscheduled', Cause> = {
       fit: fitOf(pod, node, neighboursOn(node, fleet)),
       now,
     });
+    const said = pod.scheduled?.message ? [`The scheduler says: ${pod.scheduled.message}`] : [];
+    const isUnexplained = explanation.cause === 'other' && explanation.reason === undefined;
     const evidence = [
-      ...explanation.evidence,
+      ...(isUnexplained ? [...said, ...explanation.evidence] : [...explanation.evidence, ...said]),
       ...(serving ? [`${podId(serving)} still serves the node.`] : []),
-      ...(pod.scheduled?.message ? [`The scheduler says: ${pod.scheduled.message}`] : []),
     ];
     const releasedAt = node.drain?.restoring ? node.drain.since : undefined;
     return {

@@ -26,7 +26,7 @@ function otherLimit(container: ContainerProblem, wanted: TemplateContainer, { po
   const { memoryLimit } = container;
   if (memoryLimit === undefined || parseQuantity(memoryLimit) === parseQuantity(wanted.memoryLimit ?? ''))
     return undefined;
-  const evidence = `The pod differs from its template, whose memory limit is ${wanted.memoryLimit ?? 'not set'}.`;
+  const evidence = `The pod's limit of ${memoryLimit} differs from its template, whose memory limit is ${wanted.memoryLimit ?? 'not set'}.`;
   const nextStep =
     wanted.memoryLimit === undefined
       ? {
@@ -68,6 +68,6 @@ function differenceBehind({ cause, reason, container }: UnreadyCause, symptoms: 
 export function withAdmission(unreadyCause: UnreadyCause, symptoms: Symptoms): UnreadyCause {
   const difference = differenceBehind(unreadyCause, symptoms);
   if (!difference) return unreadyCause;
-  const evidence = [...unreadyCause.evidence, difference.evidence];
+  const evidence = [difference.evidence, ...unreadyCause.evidence];
   return { ...unreadyCause, evidence, nextStep: difference.nextStep, differsFromTemplate: true };
 }

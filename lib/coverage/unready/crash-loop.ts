@@ -137,8 +137,9 @@ export function crashLoop(symptoms: Symptoms): UnreadyCause | undefined {
     firstAt:
       lastAt && Math.max(pod.createdAt, pod.problem?.boundAt ?? 0, lastAt - crashingForMs(container, pod.createdAt)),
     evidence: [
-      ...containerEvidence(container),
       ...crash.evidence,
+      // How it ended says more than that it is backing off.
+      ...containerEvidence(container).reverse(),
       ...(runMs ? [`Its last run lasted ${describeDuration(runMs)}.`] : []),
     ],
   };

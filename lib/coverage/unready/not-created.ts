@@ -26,7 +26,7 @@ export function imagePull({ pod, containers, events }: Symptoms): UnreadyCause |
   if (!container) return undefined;
   // During the back-off, the status of an older kubelet leaves out the registry's answer.
   const failure = eventsAbout(container, events).find(({ message }) => message.startsWith('Failed to pull image'));
-  const evidence = [...containerEvidence(container), ...eventEvidence(failure)];
+  const evidence = [...eventEvidence(failure), ...containerEvidence(container)];
   const said = [container.reason, container.message, failure?.message].join(' ').replaceAll(container.image, '');
   const advice = ADVICE_BY_REFUSAL.find(([pattern]) => pattern.test(said))?.[1];
   return {

@@ -119,11 +119,11 @@ export function notReady(symptoms: Symptoms): UnreadyCause {
     summary: 'is not Ready',
     ...detail,
     evidence: [
-      `Its phase is ${pod.phase}${quoting(pod.ready?.reason, pod.ready?.message)}`,
-      ...(isReady(node) ? [] : [`The node is not Ready either${quoting(node.ready?.reason, node.ready?.message)}`]),
       ...(detail.evidence ?? []),
       ...(pod.problem?.unmetGates ?? []).map((gate) => `The readiness gate ${gate} is not met.`),
+      ...(isReady(node) ? [] : [`The node is not Ready either${quoting(node.ready?.reason, node.ready?.message)}`]),
       ...containers.flatMap(containerEvidence),
+      `Its phase is ${pod.phase}${quoting(pod.ready?.reason, pod.ready?.message)}`,
     ],
   };
 }

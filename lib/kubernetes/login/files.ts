@@ -26,6 +26,8 @@ export interface Context {
   user: UserEntry;
   /** The ServiceAccount of the pod that this process runs in. */
   inCluster?: boolean;
+  /** The file that --kubeconfig or KUBECONFIG names, unless that is several. */
+  kubeconfig?: string;
 }
 
 type KubeconfigFile = z.output<typeof fileSchema> & { path: string };
@@ -120,7 +122,8 @@ const noKubeconfig = () =>
 /** Looks where kubectl does: the flag, then KUBECONFIG, then ~/.kube/config, then the pod's own account. */
 export function findContext(kubeconfig: string | undefined, chosen: string | undefined): Context {
   const files = readFiles(kubeconfig);
-  if (files.length > 0) return contextIn(files, chosen);
+  const named = kubeconfig ?? (process.env.KUBECONFIG && files.length === 1 ? files[0]?.path : undefined);
+  if (files.length > 0) return { ...contextIn(files, chosen), kubeconfig: named };
 
   const { KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT } = process.env;
   const own = KUBERNETES_SERVICE_HOST ? podContext(KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT) : undefined;

@@ -1,6 +1,5 @@
 import { InputError } from '../../base/errors.ts';
 import { nearestFirst } from '../../base/nearest.ts';
-import { shellCommand } from '../../base/shell.ts';
 import { timestamp } from '../../base/time.ts';
 import { byName } from '../../base/wording.ts';
 import type { Fault } from '../../coverage/fault.ts';
@@ -13,9 +12,8 @@ import { mayBeForLinux } from '../../coverage/platforms.ts';
 import { isFargate } from '../../coverage/predicates.ts';
 import type { JudgingSettings, NextStep } from '../../coverage/rule.ts';
 import { rules } from '../../coverage/rules/index.ts';
-import type { Finding } from '../../findings/finding.ts';
-import { stepWithClusterFlags } from '../../kubernetes/cluster-flags.ts';
-import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
+import { quotedStep, type Finding } from '../../findings/finding.ts';
+import { withPinnedCommand } from '../../kubernetes/cluster-flags.ts';
 import { findingsAmong, type Findings } from '../findings.ts';
 import { nodeNamesIn, OUTCOMES, outcomesIn, type OutcomeKind, type PlacementOutcome } from '../outcome.ts';
 import type { ScanResult } from '../scan.ts';
@@ -119,15 +117,7 @@ function ruleResults({ kind, fault }: PlacementOutcome, { node }: Placement): Ex
   });
 }
 
-const quoted = (step: NextStep | undefined) =>
-  step && { advice: step.advice, command: step.command && shellCommand(step.command) };
-
-export function explainPlacement(
-  scan: ScanResult,
-  daemonSetId: string,
-  node: string,
-  choice: KubeconfigChoice = {},
-): PlacementExplanation {
+export function explainPlacement(scan: ScanResult, daemonSetId: string, node: string): PlacementExplanation {
   const { fleet, source, settings } = scan;
   requireKnown('DaemonSet', daemonSetId, fleet.daemonSetIds(), source);
   requireKnown('node', node, nodeNamesIn(scan), source);
@@ -137,10 +127,7 @@ export function explainPlacement(
   const faults = scan.faults.filter(
     (fault) => fault.nodeName === node && (fault.daemonSetId ?? daemonSetId) === daemonSetId,
   );
-  const step =
-    outcome.kind === 'skipped'
-      ? stepWithClusterFlags(eligibilityStep(placement, settings), choice)
-      : faults[0]?.nextStep;
+  const step = outcome.kind === 'skipped' ? eligibilityStep(placement, settings) : faults[0]?.nextStep;
   return {
     ...explanationOf(daemonSetId, faults, scan),
     node,
@@ -149,7 +136,7 @@ export function explainPlacement(
     reason: outcome.reason,
     checks: checksOf(placement, fleet, settings),
     rules: ruleResults(outcome, placement),
-    nextStep: quoted(step),
+    ...withPinnedCommand({ nextStep: quotedStep(step) }, scan.target),
   };
 }
 

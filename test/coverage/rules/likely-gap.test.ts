@@ -90,7 +90,7 @@ test('the evidence says why it is expected, what runs without it, and that the t
   const { evidence, pool } = gapOf(taintedPool({ template: { ...AGENT, tolerations } }));
 
   expect(pool).toBe('payments');
-  expect(evidence.join('\n')).toMatch(/mounts a hostPath[^]*runs 1 workload without it[^]*only dedicated=batch/);
+  expect(evidence.join('\n')).toMatch(/only dedicated=batch[^]*mounts a hostPath[^]*runs 1 workload without it/);
 });
 
 test.each([

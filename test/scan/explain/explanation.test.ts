@@ -1,7 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { plain } from '../../../lib/cli/colour.ts';
 import { daemonSetText, placementText } from '../../../lib/cli/explain.ts';
-import { withClusterFlags } from '../../../lib/kubernetes/cluster-flags.ts';
 import { explainDaemonSet, explainPlacement } from '../../../lib/scan/explain/explanation.ts';
 import { aDaemonPod, aDaemonSet, aDaemonSetWith, aNode, NOW, podsOn, workers } from '../../builders/model.ts';
 import { GPU_TAINT } from '../../builders/parts.ts';
@@ -139,13 +138,10 @@ test.each([
 });
 
 test('commands are aimed at the cluster that was examined', () => {
-  const choice = { context: 'staging' };
+  const target = { context: 'staging' };
   const nodes = [aNode('bare', { labels: { a: 'b' } }), aNode('unlabelled')];
-  const scanResult = withClusterFlags(
-    aScan({ nodes, daemonSets: [aDaemonSetWith({ nodeSelector: { a: 'b' } })] }),
-    choice,
-  );
+  const scanResult = aScan({ nodes, daemonSets: [aDaemonSetWith({ nodeSelector: { a: 'b' } })] }, { target });
 
-  expect(explainPlacement(scanResult, ID, 'bare', choice).nextStep.command).toMatch(/ --context=staging$/);
-  expect(explainPlacement(scanResult, ID, 'unlabelled', choice).nextStep.command).toMatch(/ --context=staging -- a=b$/);
+  expect(explainPlacement(scanResult, ID, 'bare').nextStep.command).toMatch(/ --context=staging$/);
+  expect(explainPlacement(scanResult, ID, 'unlabelled').nextStep.command).toMatch(/ --context=staging -- a=b$/);
 });
