@@ -10,7 +10,7 @@ inputs:
   namespace:
     description: The namespace of the manifests that name none.
   config:
-    description: A settings file.
+    description: A settings file, in place of the repository's everynode.yaml.
   dump:
     description: A dump to plan against, in place of the cluster of the job's kubeconfig.
   name:

@@ -34,3 +34,6 @@ export const names = {
   group: (identity: string): string => `everynode:${identity}`,
   remedyAccount: (remedy: string): string => `remedy-${remedy}`,
 };
+
+/** Read from the current folder where no other file is named. */
+export const SETTINGS_FILE = 'everynode.yaml';

@@ -1,8 +1,8 @@
-import { writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InputError, messageOf } from '../base/errors.ts';
+import { SETTINGS_FILE } from '../base/names.ts';
 import { printable } from '../base/printable.ts';
-import { shellCommand } from '../base/shell.ts';
 import { countOf, indented } from '../base/wording.ts';
 import { clusterCommand } from '../kubernetes/cluster-flags.ts';
 import { draftSettings, type DraftedSettings, type InitOptions } from '../scan/init/draft-settings.ts';
@@ -11,7 +11,9 @@ import { withProgress } from './progress.ts';
 
 function create(file: string, text: string): void {
   try {
-    writeFileSync(file, text, { flag: 'wx' });
+    // With `everynode init > everynode.yaml`, the shell has already made it.
+    const isEmpty = statSync(file, { throwIfNoEntry: false })?.size === 0;
+    writeFileSync(file, text, { flag: isEmpty ? 'a' : 'wx' });
   } catch (error) {
     const exists = (error as NodeJS.ErrnoException).code === 'EEXIST';
     const why = exists ? 'it exists, and init overwrites nothing. Name another file, or - to print.' : messageOf(error);
@@ -19,27 +21,20 @@ function create(file: string, text: string): void {
   }
 }
 
-/** They are run in another folder, and perhaps after the current context has changed. */
-function deployCommands(file: string, { context }: DraftedSettings, options: InitOptions): string[] {
+const dumpFlagsOf = ({ filename = [] }: InitOptions) => filename.flatMap((path) => ['-f', path]);
+
+function nextSteps(file: string, { context, isEks }: DraftedSettings, options: InitOptions): string[] {
   const path = resolve(file);
+  const config = path === resolve(SETTINGS_FILE) ? [] : ['--config', file];
+  // The deploy is run in another folder, and perhaps after the current context has changed.
   const choice = { ...options, kubeconfig: options.kubeconfig && resolve(options.kubeconfig), context };
-  const everynode = (command: string) => clusterCommand(['everynode', command, '--config', path], choice);
-  const cdk = (...words: string[]) => shellCommand(['npm', 'run', 'cdk', '--', ...words, '-c', `settings=${path}`]);
   return [
-    everynode('doctor'),
-    cdk('bootstrap'),
-    cdk('deploy', '--import-existing-resources'),
-    everynode('install'),
-    everynode('doctor'),
+    `Read it, and then run: ${clusterCommand(['everynode', 'scan', ...config, ...dumpFlagsOf(options)], options)}`,
+    'To deploy the stack with it, run this in a checkout of everynode:',
+    `  ${clusterCommand(['npm', 'run', 'deploy', '--', '--config', path], choice)}`,
+    ...(isEks ? [] : ['Outside EKS, add the credentials afterwards, as docs/deploying.md shows.']),
   ];
 }
-
-const nextSteps = (file: string, drafted: DraftedSettings, options: InitOptions): string[] => [
-  `Read it, and then pass ${shellCommand(['--config', file])} to everynode scan.`,
-  'To deploy the pipeline with it, run these in a checkout of everynode:',
-  ...indented(deployCommands(file, drafted, options)),
-  ...(drafted.isEks ? [] : ['Outside EKS, add the credentials after the install, as docs/deploying.md shows.']),
-];
 
 function summaryOf(file: string, { drafts, omissions }: DraftedSettings): string[] {
   const decisions = drafts.flatMap((draft) => draft.decisions);

@@ -13,6 +13,7 @@ import { agreesToAll } from './confirm.ts';
 import { exit } from './exit.ts';
 import { stackManifests, type StackManifestsOptions } from './manifests.ts';
 import { progress } from './progress.ts';
+import { checkNamed } from './settings-file.ts';
 
 export interface InstallCommandOptions extends KubeconfigChoice, StackManifestsOptions {
   /** For the forwarder's rollout, in milliseconds. */
@@ -22,18 +23,22 @@ export interface InstallCommandOptions extends KubeconfigChoice, StackManifestsO
   force?: boolean;
 }
 
-async function checkCluster(api: KubernetesApi, { config, fromSettings }: StackManifestsOptions): Promise<void> {
+/** Connects, and refuses a cluster that is known not to be that of the settings. */
+export async function connectToOwn(options: KubeconfigChoice & StackManifestsOptions): Promise<KubernetesApi> {
+  const { config, fromSettings } = options;
+  const { connection } = await checkNamed(config, options, 'changes');
+  const api = await connect({ ...options, connection });
   const cluster = fromSettings
     ? { unknownBecause: '--from-settings asks nothing of AWS' }
     : await (await import('../aws/stack-cluster.ts')).clusterOfStack(settingsFrom(config));
-  if ('server' in cluster) return requireSameCluster(api, cluster);
-  progress(`Check that this is the stack's cluster. everynode cannot tell, since ${cluster.unknownBecause}`);
+  if ('server' in cluster) await requireSameCluster(api, cluster);
+  else progress(`Check that this is the stack's cluster. everynode cannot tell, since ${cluster.unknownBecause}`);
+  return api;
 }
 
 export async function runInstall(options: InstallCommandOptions): Promise<number> {
   const manifests = await stackManifests(options);
-  const api = await connect(options);
-  await checkCluster(api, options);
+  const api = await connectToOwn(options);
   const plan = (await describeInstall(api, manifests)).map(printable);
   if (!options.force) await refuseToDropLifter(api, manifests, 'add --force');
 

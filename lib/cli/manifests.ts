@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { stringify } from 'yaml';
 import { InputError } from '../base/errors.ts';
-import { STOCK_NODE_IMAGE } from '../base/names.ts';
+import { SETTINGS_FILE, STOCK_NODE_IMAGE } from '../base/names.ts';
 import { printableJson } from '../base/printable.ts';
 import { manifestsFor } from '../install/manifests/index.ts';
 import { standaloneLifterManifests } from '../install/manifests/lifter.ts';
@@ -13,7 +13,6 @@ import { readSettingsFile, settingsFrom } from '../pipeline/settings.ts';
 import type { Settings } from '../settings/settings.ts';
 import { withStartup } from '../settings/startup.ts';
 import { exit } from './exit.ts';
-import { DEFAULT_SETTINGS } from './stack/stack.ts';
 
 export interface StackManifestsOptions {
   config: string;
@@ -57,7 +56,7 @@ function checkImage(image: string): void {
 }
 
 /** What needs no stack needs no settings either. */
-const optionalFile = (config: string) => (config === DEFAULT_SETTINGS && !existsSync(config) ? undefined : config);
+const optionalFile = (config: string) => (config === SETTINGS_FILE && !existsSync(config) ? undefined : config);
 
 async function ofLifter({ config, image }: ManifestsOptions): Promise<Manifest[]> {
   if (image !== undefined) checkImage(image);

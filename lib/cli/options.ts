@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { parseLabelSelector } from '../coverage/label-selector.ts';
 import type { Requirement } from '../coverage/model.ts';
 import { daemonSetId, duration } from '../settings/fields.ts';
+import { withSettingsOptions } from './settings-file.ts';
 
 export function parseTime(text: string): number {
   if (z.iso.datetime({ offset: true }).safeParse(text).success) return Date.parse(text);
@@ -69,4 +70,4 @@ const withDumpOptions = (command: Command): Command =>
 export const withSourceOptions = (command: Command): Command => withDumpOptions(withClusterOptions(command));
 
 export const withScanOptions = (command: Command): Command =>
-  withDumpOptions(withScopeOptions(withClusterOptions(command))).option('--config <file>', 'a settings file');
+  withSettingsOptions(withDumpOptions(withScopeOptions(withClusterOptions(command))), 'reads', 'filename');

@@ -1,6 +1,6 @@
 import { InputError } from '../base/errors.ts';
 import { printable } from '../base/printable.ts';
-import { connect } from '../kubernetes/connect.ts';
+import { clientOf, connect, connectionTo } from '../kubernetes/connect.ts';
 import type { KubeconfigChoice } from '../kubernetes/kubeconfig.ts';
 import { paths } from '../kubernetes/paths.ts';
 import { ifAllowed } from '../kubernetes/reader.ts';
@@ -13,12 +13,13 @@ import { eventOf } from '../startup/lift.ts';
 import { runLifter } from '../startup/run.ts';
 import { exit } from './exit.ts';
 import { keepHeapSmall } from './heap.ts';
+import { chooseSettings, type SettingsChoice } from './settings-file.ts';
 
-export interface AdmitOptions extends KubeconfigChoice {
+export type AdmitOptions = SettingsChoice;
+
+export interface StartupOptions extends KubeconfigChoice, ListenOptions {
   config?: string;
 }
-
-export type StartupOptions = AdmitOptions & ListenOptions;
 
 export async function startup({ address, port, ...options }: StartupOptions): Promise<number> {
   keepHeapSmall();
@@ -28,10 +29,12 @@ export async function startup({ address, port, ...options }: StartupOptions): Pr
 }
 
 export async function admit(nodes: readonly string[], options: AdmitOptions): Promise<number> {
-  const given = withStartup(settingsFrom(options.config));
-  const api = await connect(options);
-  const installed = options.config === undefined ? await ifAllowed(findLifter(api)) : undefined;
-  const settings = installed?.settings ?? given;
+  const connection = await connectionTo(options);
+  const api = clientOf(connection);
+  const installed = options.config ? undefined : await ifAllowed(findLifter(api));
+  const settings =
+    installed?.settings ??
+    withStartup(settingsFrom((await chooseSettings({ ...options, connection }, 'changes')).config));
   // As kubectl prints them with -o name.
   const names = new Set(nodes.map((name) => name.replace(/^nodes?\//, '')));
   for (const name of names) {

@@ -6,9 +6,9 @@ import { InputError, messageOf } from '../base/errors.ts';
 import { describeDuration, HOUR_MS } from '../base/time.ts';
 import { placementId } from '../coverage/fault.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
-import { hasStatus } from '../kubernetes/errors.ts';
+import { clusterUidOf } from '../kubernetes/cluster-uid.ts';
 import { paths } from '../kubernetes/paths.ts';
-import type { RawDaemonSet, RawMetadata } from '../kubernetes/raw.ts';
+import type { RawDaemonSet } from '../kubernetes/raw.ts';
 import type { Journal } from '../remedies/journal.ts';
 import { finishRecreating } from '../remedies/recreate-daemonset.ts';
 import type { Operator } from './operator-ports.ts';
@@ -80,16 +80,8 @@ export class FileJournal implements Journal {
 /** After this long, the DaemonSet may be absent because somebody has uninstalled it. */
 const CONFIRM_AFTER_MS = HOUR_MS;
 
-/** Through a tunnel, many clusters can share one address, so the UID of kube-system identifies the cluster. */
-export async function journalOf(api: KubernetesApi): Promise<FileJournal> {
-  try {
-    const { metadata } = await api.get<{ metadata: RawMetadata }>('/api/v1/namespaces/kube-system');
-    return new FileJournal(metadata.uid ?? api.connection.server);
-  } catch (error) {
-    if (hasStatus(error, 403)) return new FileJournal(api.connection.server);
-    throw error;
-  }
-}
+export const journalOf = async (api: KubernetesApi): Promise<FileJournal> =>
+  new FileJournal((await clusterUidOf(api)) ?? api.connection.server);
 
 /** Creates each DaemonSet that an earlier run deleted and did not get to create. False if one is left unfinished. */
 export async function finishEarlierRuns(

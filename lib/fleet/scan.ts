@@ -1,10 +1,13 @@
 import { InputError } from '../base/errors.ts';
 import { clusterFlagsOf } from '../kubernetes/cluster-flags.ts';
+import { connectionTo } from '../kubernetes/connect.ts';
 import { explainMissingRights } from '../kubernetes/failures.ts';
+import type { KubeconfigConnection } from '../kubernetes/kubeconfig.ts';
 import { contextNames, requireUnshadowed } from '../kubernetes/login/files.ts';
 import { settingsFrom } from '../pipeline/settings.ts';
 import { isClean, reportOf, type Report } from '../scan/report.ts';
 import { scanLive, type ScanOptions, type ScanResult } from '../scan/scan.ts';
+import { ownershipOf } from '../scan/whose-settings.ts';
 import type { Settings } from '../settings/settings.ts';
 import { sideBySide, withDeadline, type ClusterAnswer, type ClusterOutcome, type Member } from './side-by-side.ts';
 
@@ -14,6 +17,8 @@ export interface ContextsOptions {
   contexts?: string[];
   /** Each is CONTEXT=FILE. */
   configFor?: string[];
+  /** Those of the current folder, for the contexts that lead to their cluster and have no file of their own. */
+  found?: { settings: Settings; onUse: (context: string) => void };
 }
 
 export interface ScannedContext extends Member {
@@ -75,16 +80,29 @@ const AT_ONCE = 4;
 /** Picks what to keep of a scan, so that the cluster's objects can be freed. */
 type Keep<Result> = (report: Report, scan: ScanResult, options: ScanOptions) => Result;
 
+async function settingsOf(
+  { label, options, settings }: ScannedContext,
+  connection: KubeconfigConnection,
+  found: ContextsOptions['found'],
+): Promise<Settings> {
+  if (!found || options.config !== undefined || (await ownershipOf(found.settings, connection)) !== 'own')
+    return settings;
+  found.onUse(label);
+  return found.settings;
+}
+
 async function scanContext<Result>(
-  { label, options, settings, flags }: ScannedContext,
-  timeout: number,
+  context: ScannedContext,
+  { timeout, found }: ContextsOptions & { timeout: number },
   keep: Keep<Result>,
 ): Promise<ClusterAnswer<Result>> {
+  const { label, options, flags } = context;
   requireUnshadowed(options.kubeconfig, label);
   // No progress is shown: several counts cannot share a line, and one would overwrite another cluster's login prompt.
-  const scan = await withDeadline(timeout, (limits) => scanLive({ ...options, ...limits }, settings)).catch(
-    (error: unknown) => explainMissingRights(error, flags),
-  );
+  const scan = await withDeadline(timeout, async (limits) => {
+    const connection = await connectionTo({ ...options, ...limits });
+    return scanLive({ ...options, connection }, await settingsOf(context, connection, found));
+  }).catch((error: unknown) => explainMissingRights(error, flags));
   const report = reportOf(scan);
   return { isClean: isClean(report), result: keep(report, scan, options) };
 }
@@ -93,4 +111,4 @@ export const scanEachContext = <Result>(
   options: ContextsOptions & ScanOptions & { timeout: number },
   keep: Keep<Result>,
 ): Promise<ClusterOutcome<Result>[]> =>
-  sideBySide(contextsFrom(options), AT_ONCE, (context) => scanContext(context, options.timeout, keep));
+  sideBySide(contextsFrom(options), AT_ONCE, (context) => scanContext(context, options, keep));

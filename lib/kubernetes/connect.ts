@@ -3,6 +3,7 @@ import { ServerClock } from './clock.ts';
 import type { KubeconfigChoice, KubeconfigConnection } from './kubeconfig.ts';
 
 export async function connectionTo(choice: KubeconfigChoice): Promise<KubeconfigConnection> {
+  if (choice.connection) return choice.connection;
   // Loaded late, because loading it takes longer than judging most dumps.
   const { kubeconfigConnection } = await import('./kubeconfig.ts');
   return kubeconfigConnection(choice);

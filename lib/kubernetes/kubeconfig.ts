@@ -15,10 +15,14 @@ export interface KubeconfigChoice extends Impersonation {
   takeTurn?: TakeTurn;
   /** Ends the requests that are under way, and refuses new ones. */
   signal?: AbortSignal;
+  /** One that was already made from this choice, and has its login. */
+  connection?: KubeconfigConnection;
 }
 
 export interface KubeconfigConnection extends Connection {
   context: string;
+  /** The names of all contexts of the kubeconfig. */
+  contexts: readonly string[];
   /** The context's own, if it has one. */
   namespace?: string;
   /** Leads to the same cluster from another shell, and after the current context has changed. */
@@ -57,6 +61,7 @@ export function kubeconfigConnection(choice: KubeconfigChoice = {}): KubeconfigC
   return {
     server: addressOf(context),
     context: context.name,
+    contexts: context.allNames ?? [],
     namespace: context.namespace,
     pinned: {
       kubeconfig: context.kubeconfig,

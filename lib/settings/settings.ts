@@ -22,6 +22,13 @@ const shapeFor = (remedies: readonly RemedySummary[]) => ({
     .string(EXPECTED_CLUSTER)
     .regex(/^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$/, EXPECTED_CLUSTER)
     .describe('Up to 40 lower-case letters, digits and hyphens. The stack is `everynode-CLUSTER`'),
+  clusterUid: z
+    .guid('expected the UID of the namespace kube-system')
+    .toLowerCase()
+    .optional()
+    .describe(
+      'The UID of the namespace `kube-system`, by which the CLI knows this cluster. `everynode init` writes it',
+    ),
   mode: z
     .enum(['observe', 'enforce'])
     .default('observe')

@@ -106,7 +106,10 @@ describe('everynode install, by what the stack says of its cluster', () => {
   test('knows the cluster behind a tunnel by its certificate authority', async () => {
     eks.credentials = { ...cluster.credentials, server: elsewhere.server };
 
-    expect(await installFor({ eks: {} }, '--dry-run')).toMatchObject({ status: 0, stderr: '' });
+    expect(await installFor({ eks: {} }, '--dry-run')).toMatchObject({
+      status: 0,
+      stderr: 'Using ./everynode.yaml, the settings of prod.\n',
+    });
   });
 
   test('says that it cannot tell before the functions have a credential', async () => {

@@ -194,7 +194,7 @@ test('it writes a file from a dump, and never overwrites one', async () => {
   await expect(init(file, { filename: [dump], name: 'second' })).rejects.toThrow('overwrites nothing');
 
   expect(parse(readFileSync(file, 'utf8'))).toMatchObject({ cluster: 'first', required: [{ daemonSet: 'ns/agent' }] });
-  expect(said.mock.calls.join('\n')).toContain(`-c settings=${file}\n  everynode install --config ${file}`);
+  expect(said.mock.calls.join('\n')).toContain(`npm run deploy -- --config ${file}`);
 });
 
 test('the commands that follow name the file and the cluster that was read, from any folder and context', async () => {
@@ -206,10 +206,6 @@ test('the commands that follow name the file and the cluster that was read, from
   await init(relative('.', file), { kubeconfig: relative('.', kubeconfig) });
 
   const lines = said.mock.calls.flat();
-  expect(lines.filter((line) => line.startsWith('  everynode '))).toEqual(
-    ['doctor', 'install', 'doctor'].map(
-      (command) => `  everynode ${command} --config ${file} --kubeconfig=${kubeconfig} --context=test`,
-    ),
-  );
+  expect(lines).toContain(`  npm run deploy -- --config ${file} --kubeconfig=${kubeconfig} --context=test`);
   expect(lines.at(-1)).toMatch(/^Outside EKS, add the credentials/);
 });

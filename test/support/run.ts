@@ -7,6 +7,9 @@ export const ROOT = join(import.meta.dirname, '..', '..');
 /** For NODE_COMPILE_CACHE. It halves the start of the CLI, and Node checks it against the source. */
 export const COMPILE_CACHE = join(ROOT, 'node_modules', '.cache', 'node');
 
+/** Where the CLI runs. In the root it would read a developer's own everynode.yaml. */
+export const WITHOUT_SETTINGS = join(ROOT, 'test');
+
 const NOWHERE = '/nonexistent';
 
 /** To replace `process.env` with. HOME is not enough, since `os.homedir()` reads the real environment. */
@@ -31,4 +34,4 @@ export async function run([program, ...args]: string[], { env = {}, input = '' a
 }
 
 export const everynode = (args: string[], options = {}) =>
-  run([process.execPath, join(ROOT, 'bin', 'everynode.ts'), ...args], options);
+  run([process.execPath, join(ROOT, 'bin', 'everynode.ts'), ...args], { cwd: WITHOUT_SETTINGS, ...options });

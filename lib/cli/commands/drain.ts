@@ -4,6 +4,7 @@ import type { NodeOptions } from '../../drain/local/nodes.ts';
 import type { DrainFlags } from '../drain/drain.ts';
 import { addDaemonSet, parseTimeout, withClusterOptions } from '../options.ts';
 import type { Register } from '../register.ts';
+import { withSettingsOptions } from '../settings-file.ts';
 
 const wholeNumber = (least: number) => (text: string) => {
   if (/^-?\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
@@ -23,7 +24,7 @@ function parseCommand(text: string): string {
 }
 
 const onNodes = (command: Command, defaultTimeout: string) =>
-  withClusterOptions(command)
+  withSettingsOptions(withClusterOptions(command), 'changes')
     .argument('[nodes...]', 'the names of the nodes')
     .option('-l, --selector <selector>', 'the nodes with these labels, in place of names', parseNodeSelector)
     .option('--parallel <count>', 'how many nodes at a time; none starts after a drain has failed', wholeNumber(1), 1)
@@ -38,7 +39,6 @@ const onNodes = (command: Command, defaultTimeout: string) =>
       addDaemonSet,
       [],
     )
-    .option('--config <file>', 'a settings file')
     .option('--dry-run', 'only show what would be done');
 
 export const drainCommands: Register = (program, finish) => {

@@ -3,6 +3,7 @@ import { isForOperators, remedies } from '../../remedies/index.ts';
 import type { FixOptions } from '../fix.ts';
 import { withClusterOptions, withScopeOptions } from '../options.ts';
 import type { Register } from '../register.ts';
+import { withSettingsOptions } from '../settings-file.ts';
 
 function addRemedy(name: string, earlier: string[]): string[] {
   const known: string[] = remedies.filter(isForOperators).map((remedy) => remedy.name);
@@ -11,9 +12,8 @@ function addRemedy(name: string, earlier: string[]): string[] {
 }
 
 export const fixCommand: Register = (program, finish) => {
-  withScopeOptions(withClusterOptions(program.command('fix')))
+  withSettingsOptions(withScopeOptions(withClusterOptions(program.command('fix'))), 'changes')
     .description('show what would fix each finding, then do it under your own rights and verify it')
-    .option('--config <file>', 'a settings file')
     .option('--allow <remedy>', 'use a remedy that is off, such as recreate-daemonset; may be repeated', addRemedy, [])
     .option('-y, --yes', 'do not ask before each disruptive step')
     .option('--dry-run', 'only show the plan')

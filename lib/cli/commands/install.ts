@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { STOCK_NODE_IMAGE } from '../../base/names.ts';
+import { SETTINGS_FILE, STOCK_NODE_IMAGE } from '../../base/names.ts';
 import { MINUTE_MS } from '../../base/time.ts';
 import type { DoctorOptions } from '../../doctor/context.ts';
 import { positiveDuration } from '../../settings/fields.ts';
@@ -7,10 +7,11 @@ import type { InstallCommandOptions } from '../install.ts';
 import type { ManifestsOptions } from '../manifests.ts';
 import { parsedBy, withClusterOptions } from '../options.ts';
 import type { Register } from '../register.ts';
-import { DEFAULT_SETTINGS, fleetOption, type FleetChoice } from '../stack/stack.ts';
+import { sayingDefaultSettings } from '../settings-file.ts';
+import { fleetOption, type FleetChoice } from '../stack/stack.ts';
 import type { UninstallOptions } from '../uninstall.ts';
 
-const settingsOption = () => new Option('--config <file>', "the stack's settings").default(DEFAULT_SETTINGS);
+const settingsOption = () => new Option('--config <file>', "the stack's settings").default(SETTINGS_FILE);
 
 const outputOption = (usual: string) =>
   new Option('-o, --output <format>', 'how to print').choices([usual, 'json']).default(usual);
@@ -27,7 +28,7 @@ const fromSettingsOption = () =>
 const forceOption = () => new Option('--force', 'remove the lifter even while nodes arrive with the startup taint');
 
 const doctorCommand: Register = (program, finish) => {
-  withClusterOptions(program.command('doctor'))
+  sayingDefaultSettings(withClusterOptions(program.command('doctor')))
     .description('check each link of a deployment, or what a first deploy needs, and say how to mend it')
     .addOption(settingsOption())
     .addOption(fleetOption())
@@ -52,8 +53,7 @@ const doctorCommand: Register = (program, finish) => {
 };
 
 const manifestsCommand: Register = (program, finish) => {
-  program
-    .command('manifests')
+  sayingDefaultSettings(program.command('manifests'))
     .description('print what the stack needs inside the cluster, for kubectl apply or a GitOps repository')
     .addOption(settingsOption())
     .addOption(fromSettingsOption().conflicts(['withoutStack', 'serve']))
@@ -76,7 +76,7 @@ const manifestsCommand: Register = (program, finish) => {
 };
 
 const installCommand: Register = (program, finish) => {
-  withClusterOptions(program.command('install'))
+  sayingDefaultSettings(withClusterOptions(program.command('install')))
     .description(
       'apply what the stack needs inside the cluster, prune what it no longer does, and wait for the forwarder',
     )

@@ -8,6 +8,7 @@ import { collect, parseNamespace, parseSelector, withClusterOptions } from '../o
 import { markdownOf, tableOf } from '../plan/output.ts';
 import { withProgress } from '../progress.ts';
 import type { Register } from '../register.ts';
+import { withSettingsOptions } from '../settings-file.ts';
 
 const formats = {
   table: (report) => tableOf(report, paintFor(process.stdout)),
@@ -31,7 +32,7 @@ const repeatable = (flags: string, description: string) =>
   new Option(flags, `${description}; may be repeated`).argParser(collect);
 
 export const planCommand: Register = (program, finish) => {
-  withClusterOptions(program.command('plan'))
+  withSettingsOptions(withClusterOptions(program.command('plan')), 'reads', 'dump')
     .description('show what a change would do to coverage, without making it')
     .addOption(
       repeatable(
@@ -52,7 +53,6 @@ export const planCommand: Register = (program, finish) => {
         'asGroup',
       ]),
     )
-    .option('--config <file>', 'a settings file')
     .addOption(
       new Option('-o, --output <format>', 'how to print the plan').choices(Object.keys(formats)).default('table'),
     )

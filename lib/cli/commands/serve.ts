@@ -5,6 +5,7 @@ import { positiveDuration } from '../../settings/fields.ts';
 import { parsedBy, withClusterOptions, withScopeOptions } from '../options.ts';
 import type { Register } from '../register.ts';
 import type { ServeOptions } from '../serve/serve.ts';
+import { withSettingsOptions } from '../settings-file.ts';
 
 function parsePort(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) < 2 ** 16) return Number(text);
@@ -23,9 +24,9 @@ export const withListenOptions = (command: Command, port: number): Command =>
     .option('--port <port>', 'the port to listen on; 0 takes a free one', parsePort, port);
 
 export const serveCommand: Register = (program, finish) => {
-  withListenOptions(withScopeOptions(withClusterOptions(program.command('serve'))), SERVE_PORT)
+  const command = withListenOptions(withScopeOptions(withClusterOptions(program.command('serve'))), SERVE_PORT);
+  withSettingsOptions(command, 'watches')
     .description('watch a cluster, and serve Prometheus metrics, health probes and the map')
-    .option('--config <file>', 'a settings file')
     .addOption(
       new Option('--interval <duration>', 'the longest pause between two scans; a change is judged sooner')
         .argParser(parsedBy(positiveDuration.refine((ms) => ms <= DAY_MS, 'expected at most 1d')))

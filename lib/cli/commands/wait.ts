@@ -12,6 +12,7 @@ import { statusOf } from '../exit.ts';
 import { addDaemonSet, parseTimeout, withClusterOptions } from '../options.ts';
 import { progress } from '../progress.ts';
 import type { Register } from '../register.ts';
+import { withSettingsOptions } from '../settings-file.ts';
 import { waitText } from '../wait.ts';
 
 interface WaitOptions extends KubeconfigChoice {
@@ -39,7 +40,7 @@ async function wait(ids: readonly string[], options: WaitOptions): Promise<numbe
 }
 
 export const waitCommand: Register = (program, finish) => {
-  withClusterOptions(program.command('wait'))
+  withSettingsOptions(withClusterOptions(program.command('wait')), 'reads')
     .description('wait until the current template of each DaemonSet has proved itself, and fail as soon as one is bad')
     .argument('<namespace/daemonset...>', 'the DaemonSets that were deployed', addDaemonSet)
     .option(
@@ -47,7 +48,6 @@ export const waitCommand: Register = (program, finish) => {
       `how long to wait in all; 0 is for ever (default: ${formatDuration(DEFAULT_TIMEOUT_MS)})`,
       parseTimeout,
     )
-    .option('--config <file>', 'a settings file')
     .addOption(new Option('-o, --output <format>', 'how to print it').choices(['text', 'json']).default('text'))
     .action(async (ids: string[], options: WaitOptions) => finish(await wait(ids, options)));
 };

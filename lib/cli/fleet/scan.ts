@@ -1,3 +1,4 @@
+import { SETTINGS_FILE } from '../../base/names.ts';
 import { scanEachContext, type ContextsOptions } from '../../fleet/scan.ts';
 import type { ClusterOutcome } from '../../fleet/side-by-side.ts';
 import { scanColumns } from '../../fleet/summary.ts';
@@ -5,8 +6,12 @@ import { fleetPageOf, type Scanned } from '../../html/fleet-page.ts';
 import { mapDataOf } from '../../html/map-data.ts';
 import type { ScanOptions } from '../../scan/scan.ts';
 import { notesOf } from '../../scan/summary.ts';
+import { settingsHere } from '../../scan/whose-settings.ts';
+import type { Settings } from '../../settings/settings.ts';
 import { paintFor, type Paint } from '../colour.ts';
+import { progress } from '../progress.ts';
 import { tableOf } from '../scan/table.ts';
+import type { SettingsChoice } from '../settings-file.ts';
 import { fleetText, jsonOf, warnOfFailures, worstStatus } from './output.ts';
 
 function details({ report }: Scanned, paint: Paint): string[] {
@@ -28,16 +33,32 @@ const formats = {
   },
 } satisfies Record<string, (outcomes: readonly ClusterOutcome<Scanned>[]) => string | Promise<string>>;
 
-interface FleetScanOptions extends ScanOptions, ContextsOptions {
+interface FleetScanOptions extends Omit<ScanOptions, 'config'>, SettingsChoice, ContextsOptions {
   output: keyof typeof formats;
   timeout: number;
 }
 
-export async function scanContexts(options: FleetScanOptions): Promise<number> {
+function sayWhereUsed({ cluster }: Settings, contexts: readonly string[]): void {
+  progress(
+    contexts.length > 0
+      ? `Using ./${SETTINGS_FILE}, the settings of ${cluster}, only for ${contexts.toSorted().join(', ')}.`
+      : `Not using ./${SETTINGS_FILE}, the settings of ${cluster}. To use it, add --config-for CONTEXT=${SETTINGS_FILE}`,
+  );
+}
+
+export async function scanContexts({ config, ...flags }: FleetScanOptions): Promise<number> {
+  const isNamed = flags.configFor?.some((pair) =>
+    [SETTINGS_FILE, `./${SETTINGS_FILE}`].some((file) => pair.endsWith(`=${file}`)),
+  );
+  const settings = config === undefined && !isNamed ? settingsHere() : undefined;
+  const usedFor: string[] = [];
+  const found = settings && { settings, onUse: (context: string) => void usedFor.push(context) };
+  const options = { ...flags, found, config: config === false ? undefined : config };
   const outcomes = await scanEachContext(options, (report, scan, own): Scanned => ({
     report,
     map: options.output === 'html' ? mapDataOf(report, scan, own) : undefined,
   }));
+  if (settings) sayWhereUsed(settings, usedFor);
   console.log(await formats[options.output](outcomes));
   if (options.output !== 'table') warnOfFailures(outcomes);
   return worstStatus(outcomes);

@@ -2,11 +2,13 @@ import { existsSync } from 'node:fs';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Deployment } from '../../aws/deployment.ts';
 import { InputError } from '../../base/errors.ts';
+import { SETTINGS_FILE } from '../../base/names.ts';
 import { printableJson } from '../../base/printable.ts';
 import type { PipelineHealth } from '../../pipeline/heartbeats.ts';
 import { readSettingsFile } from '../../pipeline/settings.ts';
 import { withDeployment } from '../../stack/open.ts';
 import type { Paint } from '../colour.ts';
+import { sayUsing } from '../settings-file.ts';
 
 export interface StackOptions {
   cluster?: string;
@@ -17,12 +19,10 @@ export interface StackListOptions extends StackOptions {
   output: 'table' | 'json';
 }
 
-export const DEFAULT_SETTINGS = 'everynode.yaml';
-
 export const withStackOptions = (command: Command): Command =>
   command
     .addOption(new Option('--cluster <name>', 'the cluster whose stack to use').conflicts('config'))
-    .option('--config <file>', `a settings file that names it (default: ${DEFAULT_SETTINGS})`);
+    .option('--config <file>', `a settings file that names it (default: ${SETTINGS_FILE})`);
 
 export const withListOptions = (command: Command): Command =>
   withStackOptions(command).addOption(
@@ -46,8 +46,12 @@ export const fleetOption = (): Option =>
 
 function clusterIn({ cluster, config }: StackOptions): string {
   if (cluster !== undefined) return cluster;
-  if (config !== undefined || existsSync(DEFAULT_SETTINGS)) return readSettingsFile(config ?? DEFAULT_SETTINGS).cluster;
-  throw new InputError('name the cluster with --cluster, or its settings file with --config.');
+  if (config !== undefined) return readSettingsFile(config).cluster;
+  if (!existsSync(SETTINGS_FILE))
+    throw new InputError('name the cluster with --cluster, or its settings file with --config.');
+  const found = readSettingsFile(SETTINGS_FILE).cluster;
+  sayUsing(found);
+  return found;
 }
 
 export async function onStack<Result>(

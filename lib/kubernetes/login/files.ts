@@ -28,6 +28,8 @@ export interface Context {
   inCluster?: boolean;
   /** The file that --kubeconfig or KUBECONFIG names, unless that is several. */
   kubeconfig?: string;
+  /** Those of all contexts in the same kubeconfig. */
+  allNames?: string[];
 }
 
 type KubeconfigFile = z.output<typeof fileSchema> & { path: string };
@@ -123,7 +125,7 @@ const noKubeconfig = () =>
 export function findContext(kubeconfig: string | undefined, chosen: string | undefined): Context {
   const files = readFiles(kubeconfig);
   const named = kubeconfig ?? (process.env.KUBECONFIG && files.length === 1 ? files[0]?.path : undefined);
-  if (files.length > 0) return { ...contextIn(files, chosen), kubeconfig: named };
+  if (files.length > 0) return { ...contextIn(files, chosen), kubeconfig: named, allNames: namesIn(files) };
 
   const { KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT } = process.env;
   const own = KUBERNETES_SERVICE_HOST ? podContext(KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT) : undefined;

@@ -4,6 +4,8 @@ import { labelValue } from '../../coverage/selectors.ts';
 export interface ClusterIdentity {
   /** As the setting `cluster` allows it. Absent if nothing gives a name. */
   name?: string;
+  /** Absent for a dump, and if the login may not read it. */
+  uid?: string;
   /** Set for an EKS cluster, with its name as EKS spells it if that is known. */
   eks?: { name?: string };
 }

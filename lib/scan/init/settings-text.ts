@@ -6,6 +6,7 @@ import { writeLabelSelector } from '../../coverage/label-selector.ts';
 import type { NodeGroup } from '../../coverage/node-groups.ts';
 import { isNodeAgent } from '../../coverage/predicates.ts';
 import { isCritical } from '../../coverage/service.ts';
+import type { SlackSettings } from '../../settings/slack.ts';
 import type { ScanResult } from '../scan.ts';
 import { describeSkips, type DaemonSetDraft } from './drafts.ts';
 import type { ClusterIdentity } from './identity.ts';
@@ -17,15 +18,26 @@ const scalar = (text: string): string => stringify(text, { lineWidth: 0, blockQu
 
 const PLACEHOLDER = 'my-cluster';
 
-const nameLines = ({ name }: ClusterIdentity) => [
+const nameLines = ({ name, uid }: ClusterIdentity) => [
   name === undefined
     ? "# Nothing gave the cluster's name, so put it here. The stack is named after it."
     : '# The stack is named after it.',
   `cluster: ${scalar(name ?? PLACEHOLDER)}`,
+  ...(uid === undefined
+    ? []
+    : [
+        '# The UID of kube-system, so that no command takes these settings for another cluster.',
+        `clusterUid: ${scalar(uid)}`,
+      ]),
+];
+
+const slackLines = ({ secret, channel }: SlackSettings) => [
+  'slack:',
+  ...indented([`channel: ${scalar(channel)}`, "# Holds the bot's token, in Secrets Manager.", `secret: ${secret}`]),
 ];
 
 const LEAVES_MANIFESTS = [
-  '# So that no function of the stack can administer the cluster. Run "everynode install" after each deploy.',
+  '# So that no function of the stack can administer the cluster. The manifests are left to "everynode install".',
   'applyManifests: false',
 ];
 
@@ -100,12 +112,13 @@ const requiredSection = (drafts: readonly DaemonSetDraft[], scan: ScanResult): s
 ];
 
 export function settingsText(identity: ClusterIdentity, drafts: readonly DaemonSetDraft[], scan: ScanResult): string {
-  const { poolLabels } = scan.settings;
+  const { poolLabels, slack } = scan.settings;
   const sections = [
     ['# Settings of everynode, drafted by "everynode init". docs/settings.md describes the others.', 'version: 1'],
     nameLines(identity),
     ['# The pipeline changes nothing until this says enforce.', 'mode: observe'],
     eksLines(identity),
+    slack ? slackLines(slack) : [],
     poolLabels.length > 0 ? ['poolLabels:', ...indented(poolLabels.map((key) => `- ${scalar(key)}`))] : [],
     criticalLines(drafts, scan),
     requiredSection(drafts, scan),
