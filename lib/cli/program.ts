@@ -5,6 +5,7 @@ import { clusterFlagsOf } from '../kubernetes/cluster-flags.ts';
 import { explainFailure } from '../kubernetes/failures.ts';
 import { approvalCommands } from './commands/approve.ts';
 import { clickKeyCommand } from './commands/click-key.ts';
+import { completionCommand } from './commands/completion.ts';
 import { drainCommands } from './commands/drain.ts';
 import { explainCommand } from './commands/explain.ts';
 import { findingsCommand } from './commands/findings.ts';
@@ -41,6 +42,7 @@ const commands: Register[] = [
   silenceCommand,
   ...installCommands,
   clickKeyCommand,
+  completionCommand,
 ];
 
 export function createProgram(finish: (status: number) => void): Command {
@@ -56,6 +58,7 @@ export function createProgram(finish: (status: number) => void): Command {
 export async function run(args: readonly string[]): Promise<number> {
   let status: number = exit.clean;
   const program = createProgram((result) => (status = result));
+  if (args[0] === '__complete') return (await import('./completion/complete.ts')).complete(program, args.slice(1));
   let flags: string[] = [];
   program.hook('preAction', (_, command) => void (flags = clusterFlagsOf(command.opts())));
 

@@ -159,6 +159,43 @@ describe('on a cluster', () => {
   });
 });
 
+describe('completion', () => {
+  const envOf = () => ({ ...lab.env, PATH: `${cli.bin}:${process.env.PATH}` });
+
+  test('names the nodes', async () => {
+    expect(await succeeds('__complete drain ')).toBe('a\nb\n:4\n');
+  });
+
+  test.each([
+    ['expl', 'explain '],
+    ['explain def', 'explain default/sensor '],
+    ['scan --output=j', 'scan --output=json '],
+    ['scan --config every', 'scan --config everything.yaml '],
+    ['drain --timeout every', 'drain --timeout every'],
+    ['scan --kubeconfig eks --context=arn:aws:e', 'scan --kubeconfig eks --context=arn:aws:eks:cluster/prod '],
+    ['scan --kubeconfig eks --context odd', 'scan --kubeconfig eks --context odd\\ \\$\\(name\\) '],
+  ])('in bash, a tab after "%s" gives "%s"', async (typed, completed) => {
+    const contexts = [{ name: 'arn:aws:eks:cluster/prod' }, { name: 'odd $(name)' }];
+    const script = await succeeds('completion bash');
+    const cwd = folderWith({ 'everything.yaml': '', eks: json({ contexts }), script });
+    // Ctrl-A and # make a comment of the line, which goes to the history.
+    const input = `source ./script\neverynode ${typed}\t\u0001#\nhistory 2\n`;
+
+    const { stdout } = await run(['bash', '--norc', '-i'], { cwd, input, env: { ...envOf(), TERM: 'xterm' } });
+
+    expect(/#everynode (.*)/.exec(stdout)?.[1]).toBe(completed);
+  });
+
+  test.each([
+    [['expl'], /^explain\tshow why.*\n:4\n$/],
+    [['explain', 'default/sensor', ''], /^a\nb\n:4\n$/],
+    [['scan', '--output=j'], /^json\n:4\n$/],
+    [['scan', '--config', ''], /^:0\n$/],
+  ])('kubectl completes its plugin after %j', async (words, answer) => {
+    expect((await run(['kubectl', '__complete', 'everynode', ...words], { env: envOf() })).stdout).toMatch(answer);
+  });
+});
+
 describe('the script in the ConfigMaps', () => {
   /** Runs the Deployment's command on its ConfigMaps, as its pod would, until it is ready. */
   async function startPod(name: string, flags: string, port: number, { args = [], env }) {
@@ -285,7 +322,7 @@ describe('the tests above', () => {
   test('have run every command', () => {
     const commands = createProgram(() => undefined).commands.map((command) => command.name());
 
-    expect(new Set(cli.commandsRun.map(([command]) => command))).toEqual(new Set(commands));
+    expect(new Set(cli.commandsRun.map(([command]) => command))).toEqual(new Set([...commands, '__complete']));
   });
 
   test('have run every module that the CLI loads lazily', () => {

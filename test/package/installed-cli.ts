@@ -28,6 +28,8 @@ export async function installCli(folder: string) {
   return {
     commandLine,
     commandsRun,
+    /** Where npm has put the package's programs. */
+    bin: join(project, 'node_modules/.bin'),
     run: (args: string[], options = {}) => run(commandLine(args), { cwd: project, ...options }),
     chunkFiles: chunks.map(({ name }) => join(project, 'node_modules/everynode/dist/cli', name)),
     /** The source files that our own code loads with `import()`, and whether a command has done so. */
