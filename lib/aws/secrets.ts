@@ -1,5 +1,6 @@
 import { GetParameterError } from '@aws-lambda-powertools/parameters/errors';
 import { SecretsProvider } from '@aws-lambda-powertools/parameters/secrets';
+import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import type * as z from 'zod';
 import { getOrMake } from '../base/memo.ts';
 import { parseSecretArn } from '../base/secret-arn.ts';
@@ -51,4 +52,11 @@ export function secretReader(maxAgeMs = DEFAULT_MAX_AGE_MS): SecretReader {
     const newProvider = () => new SecretsProvider({ clientConfig: { ...clientOptions, ...(region && { region }) } });
     return readFrom(getOrMake(providers, region, newProvider), id, schema, maxAgeMs);
   };
+}
+
+/** Fails if the secret exists. */
+export async function createSecret(Name: string, value: object): Promise<void> {
+  await new SecretsManagerClient(clientOptions).send(
+    new CreateSecretCommand({ Name, SecretString: JSON.stringify(value) }),
+  );
 }

@@ -35,3 +35,13 @@ export async function agreesToAll(questions: readonly string[], agreedBeforehand
     confirmer.close();
   }
 }
+
+/** For a secret: a terminal does not show what is typed. The end of the input is an empty answer. */
+export async function askUnseen(question: string): Promise<string> {
+  const reader = createInterface({ input: process.stdin, terminal: process.stdin.isTTY });
+  process.stderr.write(`${printable(question)} `);
+  const line = await reader[Symbol.asyncIterator]().next();
+  reader.close();
+  process.stderr.write('\n');
+  return line.done ? '' : line.value.trim();
+}

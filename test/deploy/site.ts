@@ -46,6 +46,32 @@ function failAtTheEnd(file) {
   writeFileSync(file, JSON.stringify(template));
 }
 
+/** The kubelets are simulated, so today's forwarder runs here, with the environment and token of the pod. */
+export async function startForwarder(workspace, aws, cluster) {
+  const { containers, volumes } = await forwarderPodSpec(cluster.api);
+  const [{ serviceAccountToken }] = volumes.find(({ projected }) => projected?.sources[0].serviceAccountToken).projected
+    .sources;
+  const path = paths.token({ namespace: NAMESPACE, name: FORWARDER });
+  const body = { spec: { audiences: [serviceAccountToken.audience] } };
+  const { status } = await cluster.api.send({ method: 'POST', path, body });
+  const forwarder = await prepareForwarder(workspace, {
+    ...Object.fromEntries(containers[0].env.map(({ name, value }) => [name, value])),
+    AWS_ENDPOINT_URL: aws.endpoint,
+    AWS_WEB_IDENTITY_TOKEN_FILE: workspace.write('forwarder.token', status.token),
+    KUBECONFIG: (await cluster.identity(NAMESPACE, FORWARDER)).kubeconfig,
+  });
+  await forwarder.start();
+  return forwarder;
+}
+
+/** Closes the workspace, and rejects if the emulator has tried to reach anything but loopback. */
+export async function closeLab(workspace) {
+  const file = workspace.path('outside.log');
+  const tried = existsSync(file) && readFileSync(file, 'utf8');
+  await workspace.close();
+  if (tried) throw new Error(`MiniStack tried to leave the lab:\n${tried}`);
+}
+
 async function startSiteIn(workspace) {
   const { aws, cluster } = await startEks(workspace, NAME, ['worker-1', 'worker-2']);
   await Promise.all([cdk(workspace, aws, ['bootstrap', `aws://${ACCOUNT}/${REGION}`]), cluster.apply(CNI)]);
@@ -54,24 +80,6 @@ async function startSiteIn(workspace) {
   const finding = (id) => new Collection(table, findingFormat).get(findingKey(id));
   const stack = async () => (await cloudFormation.describeStacks({ StackName })).Stacks[0];
   const resources = async () => (await cloudFormation.describeStackResources({ StackName })).StackResources;
-
-  /** The kubelets are simulated, so today's forwarder runs here, with the environment and token of the pod. */
-  async function startForwarder() {
-    const { containers, volumes } = await forwarderPodSpec(cluster.api);
-    const [{ serviceAccountToken }] = volumes.find(({ projected }) => projected?.sources[0].serviceAccountToken)
-      .projected.sources;
-    const path = paths.token({ namespace: NAMESPACE, name: FORWARDER });
-    const body = { spec: { audiences: [serviceAccountToken.audience] } };
-    const { status } = await cluster.api.send({ method: 'POST', path, body });
-    const forwarder = await prepareForwarder(workspace, {
-      ...Object.fromEntries(containers[0].env.map(({ name, value }) => [name, value])),
-      AWS_ENDPOINT_URL: aws.endpoint,
-      AWS_WEB_IDENTITY_TOKEN_FILE: workspace.write('forwarder.token', status.token),
-      KUBECONFIG: (await cluster.identity(NAMESPACE, FORWARDER)).kubeconfig,
-    });
-    await forwarder.start();
-    return forwarder;
-  }
 
   return {
     workspace,
@@ -108,7 +116,7 @@ async function startSiteIn(workspace) {
     /** Makes the controller lose a new node, and waits until the stack has closed the finding. */
     async sufferFault(node) {
       const id = `kube-system/cni@${node}`;
-      const forwarder = await startForwarder();
+      const forwarder = await startForwarder(workspace, aws, cluster);
       await controllerLosesNode(cluster, node);
       const attempts = await eventually(
         `${id} is resolved`,
@@ -143,13 +151,7 @@ async function startSiteIn(workspace) {
       return { made, refused: await refusedCalls(template, made) };
     },
 
-    /** Rejects if the emulator has tried to reach anything but loopback. */
-    async stop() {
-      const file = workspace.path('outside.log');
-      const tried = existsSync(file) && readFileSync(file, 'utf8');
-      await workspace.close();
-      if (tried) throw new Error(`MiniStack tried to leave the lab:\n${tried}`);
-    },
+    stop: () => closeLab(workspace),
   };
 }
 

@@ -21,9 +21,14 @@ async function copyCheckout(folder: string) {
   }
 }
 
-export async function tarball(folder: string) {
+/** A copy that shares the npm packages. */
+export async function checkoutIn(folder: string) {
   await copyCheckout(folder);
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
+}
+
+export async function tarball(folder: string) {
+  await checkoutIn(folder);
   await inFolder(folder, 'npm', 'pack');
   return join(folder, `everynode-${manifest.version}.tgz`);
 }

@@ -11,17 +11,18 @@ import { MAPPING, resourcesOf, type Template, type Wiring, wiringOf } from './te
 // moto skips kinds that it does not know, and the lab does without those.
 const NEEDED = /^AWS::(SQS::Queue|DynamoDB::(Global)?Table|Events::(EventBus|Rule)|Lambda::Function)$/;
 
+export const cdkEnvironment = (workspace: Workspace, moto: Moto) => ({
+  ...moto.env,
+  // Whatever HOME says, the CDK would otherwise remember the account of the lab's key in the user's own folder.
+  CDK_HOME: workspace.path('.cdk'),
+  CDK_S3_FORCE_PATH_STYLE: 'true',
+  CDK_DISABLE_CLI_TELEMETRY: 'true',
+  CDK_DISABLE_VERSION_CHECK: 'true',
+  NODE_COMPILE_CACHE: COMPILE_CACHE,
+});
+
 export function cdk(workspace: Workspace, moto: Moto, args: string[], cwd = workspace.folder): Promise<string> {
-  const env = {
-    ...moto.env,
-    // Whatever HOME says, the CDK would otherwise remember the account of the lab's key in the user's own folder.
-    CDK_HOME: workspace.path('.cdk'),
-    CDK_S3_FORCE_PATH_STYLE: 'true',
-    CDK_DISABLE_CLI_TELEMETRY: 'true',
-    CDK_DISABLE_VERSION_CHECK: 'true',
-    NODE_COMPILE_CACHE: COMPILE_CACHE,
-  };
-  return workspace.output({ command: ['cdk', ...args, '--no-notices'], env, cwd });
+  return workspace.output({ command: ['cdk', ...args, '--no-notices'], env: cdkEnvironment(workspace, moto), cwd });
 }
 
 // moto fails on a dashboard of alarms, which it does not create. It has no function URLs either, and fails on an output

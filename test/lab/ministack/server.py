@@ -35,7 +35,7 @@ sys.addaudithook(refuse_outside)
 
 from ministack import app
 from ministack.core import iam_actions, iam_evaluator
-from ministack.services import eks
+from ministack.services import cloudwatch, eks, sns
 from ministack.services.cloudformation import provisioners
 
 # A cluster is the lab's API server, which asks MiniStack's authenticator about each token.
@@ -90,6 +90,22 @@ alarm_record = provisioners._cw_metric_alarm_record
 provisioners._cw_metric_alarm_record = lambda name, properties: alarm_record(
     name, {"Namespace": "lab", "MetricName": "expression", **properties, "Metrics": None}
 )
+
+# An alarm's history has what came of telling its topic.
+dispatch_actions = cloudwatch._dispatch_alarm_actions
+
+
+def dispatch_and_record(alarm, old_state, new_state, reason):
+    dispatch_actions(alarm, old_state, new_state, reason)
+    for topic in alarm.get("AlarmActions", []) if new_state == "ALARM" else []:
+        outcome = "Succeeded" if topic in sns._topics else "Failed"
+        cloudwatch._record_history(alarm["AlarmName"], old_state, new_state, reason)
+        cloudwatch._history_entries()[-1].update(
+            HistoryItemType="Action", HistorySummary=f"{outcome}: {topic}", HistoryData=json.dumps({"actionState": outcome})
+        )
+
+
+cloudwatch._dispatch_alarm_actions = dispatch_and_record
 
 # The queues refuse a call without TLS.
 pin_origin = app.pin_request_origin
