@@ -278,7 +278,8 @@ export function historyAfter(
   if (stored && latest(stored.observedAt, sweptAt) > now) return undefined;
   const node = fleet.node(name);
   const seenAt = stored?.gone?.at ?? latest(0, stored?.observedAt, sweptAt);
-  const interval = { seenAt: Math.min(now, seenAt || now), now, readAt, changes };
+  const hadNode = stored !== undefined && !stored.gone && stored.uid === node?.uid;
+  const interval = { seenAt: Math.min(now, seenAt || now), now, readAt, changes, hadNode };
   const next = node ? whilePresent(stored, node, interval, context) : stored && whileGone(stored, interval, context);
   return !next || isDeepStrictEqual(next, stored) ? undefined : pruned(next, context);
 }

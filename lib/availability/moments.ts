@@ -20,6 +20,8 @@ export interface Interval {
   now: number;
   readAt: number;
   changes: readonly HintedChange[];
+  /** This same Node was there at `seenAt`. */
+  hadNode?: boolean;
 }
 
 /** A kubelet reports a change a moment after the time that it gives it, which is also cut down to whole seconds. */
@@ -77,7 +79,7 @@ export function stoppedAt(placement: Placement, interval: Interval): number | un
 /** When a DaemonSet came to be wanted on a node where it was not. */
 export function wantedFrom(placement: Placement, interval: Interval): number {
   const { daemonSet, node, pods } = placement;
-  const createdAt = latest(0, daemonSet?.createdAt, node?.createdAt);
+  const createdAt = latest(0, daemonSet?.createdAt, interval.hadNode ? undefined : node?.createdAt);
   if (isNew(interval, createdAt)) return createdAt;
   return earliest(pods.map((pod) => pod.createdAt)) ?? hintedAt(placement, interval) ?? interval.now;
 }

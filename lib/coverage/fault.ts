@@ -23,6 +23,8 @@ export interface Fault extends Diagnosis<CauseName> {
   missesLostPeer?: boolean;
   /** Its pod is of the current revision, which serves nowhere and is taken to be the cause. */
   isOfBadRevision?: boolean;
+  /** Set where such a pod is only not Ready, and has shown since this time that it is no slow starter. */
+  startFailedAt?: number;
 }
 
 export const placementId = (daemonSetId: string, nodeName: string): string => `${daemonSetId}@${nodeName}`;

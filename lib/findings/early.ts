@@ -3,7 +3,9 @@ import { countOf } from '../base/wording.ts';
 import type { Fault } from '../coverage/fault.ts';
 import { poolOf } from '../coverage/pools.ts';
 import { isServing } from '../coverage/predicates.ts';
+import { awaitsFirstStart } from '../coverage/related/failed-start.ts';
 import { graceOf, type JudgingSettings, type RuleContext } from '../coverage/rule.ts';
+import type { CauseName, RuleName } from '../coverage/rules/index.ts';
 import { unready } from '../coverage/rules/unready.ts';
 import type { FindingRecord } from './record.ts';
 import { isFailure, isOngoing, type Spell } from './spell.ts';
@@ -54,8 +56,18 @@ export function revisionFailsAt(failedAt: readonly number[]): number {
 
 /** For the failing pods of one DaemonSet's current revision. */
 function failingRevision(failing: readonly Current[]): Openings {
-  const at = revisionFailsAt(failing.flatMap(({ spell }) => spell.failedAt ?? []));
+  const at = revisionFailsAt(failing.flatMap(({ fault, spell }) => fault.startFailedAt ?? spell.failedAt ?? []));
   return forAll(failing, { at, because: 'The new revision fails on every node that it has reached.' });
+}
+
+const ROLLOUT_CHECK_MS = 20 * SECOND_MS;
+
+/** When to compare the nodes again, while a new revision's first pods are starting. */
+export function rolloutChecksDue(context: RuleContext): number[] {
+  const { fleet, now } = context;
+  const isDue = !fleet.view.onlyNodes && fleet.view.daemonSets.some((each) => awaitsFirstStart(each, context));
+  // Rounded, so that all who ask share one.
+  return isDue ? [(Math.floor(now / ROLLOUT_CHECK_MS) + 1) * ROLLOUT_CHECK_MS] : [];
 }
 
 /** As long as the tombstone of a finding that never opened is kept. */
@@ -144,6 +156,43 @@ function outlivingNodes(alike: readonly Current[], history: readonly FindingReco
   return [...outwaiting, ...forAll(alike, { at: now + neededMs - coveredMs, because })];
 }
 
+/** With the node that has it now, that makes three. */
+const NODES_IN_SUCCESSION = 2;
+
+/** A taint or a missing label may only be part of a node's start, unless workloads do not wait for it. */
+const isHarmful = ({ rule, isExposed, isFromJoining }: Spell) =>
+  isFromJoining === true && (isExposed === true || rule !== ('excluded' satisfies RuleName));
+
+/** For a failure on nodes that were never served. However briefly each lived, the grace period runs from the first. */
+function passedFromNodeToNode(
+  alike: readonly Current[],
+  history: readonly FindingRecord[],
+  context: RuleContext,
+): Openings {
+  const [{ fault } = {}] = alike;
+  if (!fault || !isFailure(fault)) return [];
+  const { rule, cause, graceMs } = fault;
+  const { now } = context;
+  const unserved = history.flatMap(({ spell, servedAt }) =>
+    spell?.rule === rule && spell.cause === cause && servedAt === undefined && isHarmful(spell) ? spell : [],
+  );
+  if (!unserved.some(({ leftAt }) => leftAt)) return [];
+
+  // A sound start on another node says nothing about those with the taint.
+  const isTaint = cause === ('taint' satisfies CauseName);
+  const from = Math.max(now - POOL_HISTORY_MS, isTaint ? 0 : lastServedAt(fault, history, context));
+  const left = unserved.filter(({ since, leftAt }) => leftAt !== undefined && since > from);
+  if (left.length < NODES_IN_SUCCESSION) return [];
+  const firstAt = left.reduce((first, { since }) => Math.min(first, since), now);
+  const because = `The fault outlives its nodes: ${countOf(left.length, 'node')} had it from joining to leaving in the last ${describeDuration(now - firstAt)}.`;
+  return alike
+    .filter(({ spell, record }) => isHarmful(spell) && record.servedAt === undefined)
+    .flatMap((current) => {
+      const retriedAt = current.fault.pod ? (current.spell.failedAt ?? now) + SECOND_FAILURE_MS : 0;
+      return forAll([current], { at: Math.max(firstAt + graceMs, retriedAt), because });
+    });
+}
+
 const poolKey = (daemonSet: string | null | undefined, pool: string | undefined) => `${daemonSet ?? ''} ${pool ?? ''}`;
 
 /** These compare nodes, so they need a view of the whole fleet and all of its records. */
@@ -152,12 +201,14 @@ function acrossNodes(current: readonly Current[], records: Iterable<FindingRecor
     poolKey(finding.daemonSet, finding.pool ?? spell?.pool),
   );
   const byPool = Map.groupBy(current, ({ fault }) => poolKey(fault.daemonSetId, fault.pool));
-  const ofBadRevisions = current.filter(({ fault }) => fault.isOfBadRevision && isFailure(fault));
+  const ofBadRevisions = current.filter(
+    ({ fault }) => fault.isOfBadRevision && (isFailure(fault) || fault.startFailedAt !== undefined),
+  );
   return [
     ...[...Map.groupBy(ofBadRevisions, ({ fault }) => fault.daemonSetId).values()].flatMap(failingRevision),
     ...[...byPool].flatMap(([key, inPool]) =>
       [...Map.groupBy(inPool, ({ fault }) => `${fault.rule}/${fault.cause}`).values()].flatMap((alike) =>
-        outlivingNodes(alike, histories.get(key) ?? [], context),
+        [outlivingNodes, passedFromNodeToNode].flatMap((test) => test(alike, histories.get(key) ?? [], context)),
       ),
     ),
   ];

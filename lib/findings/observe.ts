@@ -5,7 +5,7 @@ import type { Placement } from '../coverage/fleet.ts';
 import { isAgentKeptOff, isSettledWorker } from '../coverage/gaps.ts';
 import { isLeaving } from '../coverage/passing-taints.ts';
 import { longestCrashRunOf } from '../coverage/pod-proof.ts';
-import { isReady, isServing } from '../coverage/predicates.ts';
+import { isReady, isServing, isUserWorkload } from '../coverage/predicates.ts';
 import { recoveryOf } from '../coverage/recovery.ts';
 import { isDeclared } from '../coverage/required.ts';
 import { graceOf, type JudgingSettings, type RuleContext } from '../coverage/rule.ts';
@@ -34,7 +34,8 @@ function lackOf(fault: Fault, { fleet, settings, now }: ObservingContext): Lack 
   const since = Math.min(now, latest(fault.since, now - settings.pipeline.sweepEvery));
   const isFromJoining = fault.since < node.createdAt + graceOf(unready, settings) || undefined;
   const unreadyAt = pod?.ready?.status === 'False' ? pod.ready.since : undefined;
-  return { rule, cause, pool, podUid: pod?.uid, since, unreadyAt, isFromJoining };
+  const isExposed = fleet.podsOn(node.name).some(isUserWorkload) || undefined;
+  return { rule, cause, pool, podUid: pod?.uid, since, unreadyAt, isFromJoining, isExposed };
 }
 
 export function sightingOf(fault: Fault, remedies: readonly string[], context: ObservingContext): Sighting {

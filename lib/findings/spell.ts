@@ -15,6 +15,8 @@ export const spellSchema = z.object({
   unreadyAt: z.number().optional(),
   /** It began while the node was joining. */
   isFromJoining: z.boolean().optional(),
+  /** Its node was seen to run a workload meanwhile. */
+  isExposed: z.boolean().optional(),
   /** When its pod was first seen to fail, and not merely to be unready. */
   failedAt: z.number().optional(),
   /** The number of this pod's spells just before this one, and the time that they add up to. */
@@ -27,7 +29,10 @@ export const spellSchema = z.object({
 export type Spell = z.infer<typeof spellSchema>;
 
 /** What one observation shows of a spell. */
-export type Lack = Pick<Spell, 'rule' | 'cause' | 'pool' | 'podUid' | 'since' | 'unreadyAt' | 'isFromJoining'>;
+export type Lack = Pick<
+  Spell,
+  'rule' | 'cause' | 'pool' | 'podUid' | 'since' | 'unreadyAt' | 'isFromJoining' | 'isExposed'
+>;
 
 const FAILING_RULES: readonly string[] = ['likely-gap'] satisfies RuleName[];
 const FAILING_CAUSES: readonly string[] = [
@@ -60,7 +65,7 @@ export function spellAfter(last: Spell | undefined, lack: Lack, graceMs: number,
     const { cause, podUid, unreadyAt } = lack;
     const isUnseenRelapse = isSamePod && (unreadyAt ?? 0) > (last.unreadyAt ?? Infinity);
     const earlier = isUnseenRelapse ? { count: count + 1, ms } : last.earlier;
-    return { ...last, cause, podUid, unreadyAt, failedAt, earlier };
+    return { ...last, cause, podUid, unreadyAt, failedAt, earlier, isExposed: last.isExposed ?? lack.isExposed };
   }
 
   const since = Math.max(lack.since, last.servedAt);

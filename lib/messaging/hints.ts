@@ -22,7 +22,8 @@ export const hintSchema = z.discriminatedUnion('detail-type', [
   hintOf('DaemonSet Changed', { daemonSet: namespacedName, changed }),
   hintOf('Resync Needed', { reason: z.string() }),
   hintOf('Heartbeat', { forwarder: z.string() }),
-  hintOf('Recheck Due', { node: nodeName }),
+  // `isForWorkload` asks only whether a new node runs a workload yet.
+  hintOf('Recheck Due', { node: nodeName, isForWorkload: z.boolean().optional() }),
   // Any sweep that began after `requestedAt` has answered the request.
   hintOf('Sweep Due', { requestedAt: z.number().optional() }),
 ]);

@@ -21,6 +21,7 @@ import { ExpiryWatch } from '../store/expired.ts';
 import { Heartbeats, summaryOf } from './heartbeats.ts';
 import { recall } from './memory.ts';
 import { reconcile } from './reconcile.ts';
+import { checkForWorkloads } from './workload-checks.ts';
 
 const NEXT_SWEEP_AFTER_MS = 5 * SECOND_MS;
 const GATHER_REQUESTS_MS = 4 * SECOND_MS;
@@ -127,11 +128,14 @@ export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Prom
   const receivedAt = pipeline.now();
   const changes = hints.flatMap((each) => changeIn(each, receivedAt));
   const nodes = new Set<string>();
+  const awaitingWorkloads = new Set<string>();
   const sweepRequests: number[] = [];
 
   for (const each of hints) {
     if (each['detail-type'] === 'Heartbeat') await noteHeartbeat(Date.parse(each.time ?? '') || receivedAt, pipeline);
     else if (each['detail-type'] === 'Sweep Due') sweepRequests.push(each.detail.requestedAt ?? receivedAt);
+    else if (each['detail-type'] === 'Recheck Due' && each.detail.isForWorkload)
+      awaitingWorkloads.add(each.detail.node);
     else if ('node' in each.detail) nodes.add(each.detail.node);
     else sweepRequests.push(receivedAt);
   }
@@ -154,6 +158,7 @@ export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Prom
         await reconcile(without(forSweep, view), at, pipeline, undefined, changes);
       });
     }
+    if (awaitingWorkloads.size > 0) await checkForWorkloads([...awaitingWorkloads], pipeline);
   } finally {
     if (sweepRequests.length > 0) await sweep(Math.max(...sweepRequests), changes, pipeline);
   }

@@ -2,6 +2,7 @@ import { MINUTE_MS, SECOND_MS } from '../base/time.ts';
 import { nodeInId } from '../coverage/fault.ts';
 import type { Fleet } from '../coverage/fleet.ts';
 import type { Node } from '../coverage/model.ts';
+import { lostReadinessAt } from '../coverage/related/failed-start.ts';
 import { degraded } from '../coverage/rules/degraded.ts';
 import { isForSweeps } from '../coverage/rules/index.ts';
 import { isCovered } from '../coverage/service.ts';
@@ -64,10 +65,22 @@ function mayBlameRevision({ state, spell, finding }: FindingRecord, fleet: Fleet
   return pods.some(({ createdAt }) => now < createdAt + NEW_POD_MS);
 }
 
-async function slotFor(reconciled: readonly Reconciled[], fleet: Fleet, { table, now }: Pipeline): Promise<number> {
-  if (reconciled.some(({ after }) => mayBlameRevision(after, fleet, now()))) return SWEEP_SLOT_MS;
+async function slotOf({ table }: Pipeline): Promise<number> {
   const nodes = (await new Heartbeats(table).lastSweep())?.summary?.breaker.nodes ?? 0;
   return Math.min(SWEEP_SLOT_MS * Math.max(1, Math.ceil(nodes / NODES_PER_SLOT)), LONGEST_SLOT_MS);
+}
+
+const sweepFor = (requestedAt: number, { settings }: Pipeline) =>
+  hint('evaluate', settings.cluster, 'Sweep Due', { requestedAt });
+
+/** Each comes in the first slot after its time. */
+export async function queueSweepsAt(times: readonly number[], pipeline: Pipeline, isUrgent = false): Promise<void> {
+  if (times.length === 0) return;
+  const slotMs = isUrgent ? SWEEP_SLOT_MS : await slotOf(pipeline);
+  const slots = new Set(times.map((at) => Math.ceil(at / slotMs) * slotMs));
+  await pipeline.hints.send(
+    [...slots].flatMap((at) => deliveredAt(at + CLOCK_SKEW_MS, sweepFor(at, pipeline), pipeline.now())),
+  );
 }
 
 /** Only a sweep compares nodes, so one is due when a pod begins to fail, or a node leaves without its daemon. */
@@ -93,6 +106,16 @@ function repeatsDue({ after: { state, spell, finding, crashRunMs } }: Reconciled
   return now < revisedAt + 2 * FIRST_CRASHES_MS ? [now + 1] : [];
 }
 
+/** A pod that a rollout has just brought, and that was Ready for a while, may be the first of a bad revision. */
+function relapsesDue({ before, after: { state, spell, finding } }: Reconciled, fleet: Fleet): number[] {
+  if (state !== 'settling' || spell?.isFromJoining || spell?.unreadyAt === before?.spell?.unreadyAt) return [];
+  const { node, pods } = fleet.placement(finding.daemonSet ?? '', finding.node ?? '');
+  return pods
+    .filter(({ createdAt }) => createdAt > (node?.ready?.since ?? Infinity))
+    .flatMap((pod) => lostReadinessAt(pod) ?? [])
+    .map((at) => at + SECOND_FAILURE_MS);
+}
+
 /** Only a sweep may end these findings, so one is due at once if a daemon now serves or a node has gone. */
 function seemsOver(record: FindingRecord, fleet: Fleet, now: number): boolean {
   const placement = fleet.placement(record.finding.daemonSet ?? '', record.finding.node ?? '');
@@ -113,15 +136,12 @@ export async function queueSweeps(
   const comparisons = reconciled.flatMap((each) => [
     ...comparisonsDue(each, isSweep, settings),
     ...repeatsDue(each, fleet, now()),
+    ...(isSweep ? [] : relapsesDue(each, fleet)),
   ]);
-  const times = [...comparisons, nextEarlyAt ?? []].flat();
-  const slotMs = times.length > 0 ? await slotFor(reconciled, fleet, pipeline) : SWEEP_SLOT_MS;
-  const slots = new Set(times.map((at) => Math.ceil(at / slotMs) * slotMs));
-  const sweepFor = (requestedAt: number) => hint('evaluate', settings.cluster, 'Sweep Due', { requestedAt });
-  const messages = [...slots].flatMap((at) => deliveredAt(at + CLOCK_SKEW_MS, sweepFor(at), now()));
+  const isUrgent = reconciled.some(({ after }) => mayBlameRevision(after, fleet, now()));
+  await queueSweepsAt([...comparisons, nextEarlyAt ?? []].flat(), pipeline, isUrgent);
   if (leftToSweep.some((record) => seemsOver(record, fleet, now())))
-    messages.push({ message: sweepFor(now()), delayMs: 0 });
-  if (messages.length > 0) await hints.send(messages);
+    await hints.send([{ message: sweepFor(now(), pipeline), delayMs: 0 }]);
 }
 
 function jobs(reconciled: readonly Reconciled[], isSweep: boolean, { settings, now }: Pipeline): Delayed<Job>[] {

@@ -1,7 +1,7 @@
 import type { Judgement } from '../coverage/judge.ts';
 import { degraded, isInDoubt } from '../coverage/rules/degraded.ts';
 import { isForSweeps } from '../coverage/rules/index.ts';
-import { earlyOpenings } from '../findings/early.ts';
+import { earlyOpenings, rolloutChecksDue } from '../findings/early.ts';
 import { afterObserving, afterRecovery, openEarly } from '../findings/lifecycle.ts';
 import { absenceOf, sightingOf } from '../findings/observe.ts';
 import { findingFormat, findingKey, isActive, saysTheSame, type FindingRecord } from '../findings/record.ts';
@@ -25,7 +25,7 @@ export interface FindingKeeper {
   /** The findings that were seen or are stored, less those of which this observation can say nothing. */
   ids: ReadonlySet<string>;
   leftToSweep: FindingRecord[];
-  /** When the next finding is to open ahead of its grace period, if the fleet stays as it is. */
+  /** When the next finding may open ahead of its grace period, if the fleet stays as it is. */
   nextEarlyAt: number | undefined;
   /** Zero for a finding that is new. */
   lastWrittenAt(id: string): number;
@@ -86,8 +86,7 @@ export async function findingKeeper(judgement: Judgement, now: number, ports: Po
   return {
     ids,
     leftToSweep,
-    nextEarlyAt: [...early.values()]
-      .map(({ at }) => at)
+    nextEarlyAt: [...Array.from(early.values(), ({ at }) => at), ...rolloutChecksDue(context)]
       .filter((at) => at > now)
       .sort((a, b) => a - b)[0],
     lastWrittenAt: (id) => stored.get(id)?.value.observedAt ?? 0,

@@ -12,6 +12,7 @@ import { Collection } from '../store/collection.ts';
 import { queueFollowUps, queueSweeps, queueUncordons, type Reconciled } from './follow-ups.ts';
 import { Heartbeats } from './heartbeats.ts';
 import { findingKeeper } from './keep-findings.ts';
+import { queueWorkloadChecks } from './workload-checks.ts';
 
 const CONCURRENT_WRITES = 25;
 
@@ -65,6 +66,7 @@ export async function reconcile(
   // A finding that was left out may be the one that holds a cordon.
   if (isStored) await queueUncordons(reconciled, judgement.fleet, pipeline);
   await queueSweeps(reconciled, findings, judgement.fleet, pipeline);
+  await queueWorkloadChecks(changes, judgement.fleet, pipeline);
   const isAnnounced = await announcer.flush(
     new Collection(table, findingFormat),
     reconciled.map(({ after }) => after),

@@ -6,6 +6,7 @@ import type { ClusterView } from '../coverage/model.ts';
 import type { Memory } from '../coverage/rule.ts';
 import { POOL_HISTORY_MS } from '../findings/early.ts';
 import { findingFormat, findingKey, isActive, type FindingRecord } from '../findings/record.ts';
+import { AWAITS_SUCCESSOR, unansweredTest } from '../findings/unanswered.ts';
 import { findingKeeper } from '../pipeline/keep-findings.ts';
 import { causeOf } from '../scan/outcome.ts';
 import type { ScanResult } from '../scan/scan.ts';
@@ -20,6 +21,14 @@ const evidenceOf = ({ finding, recovery }: FindingRecord) => [
   ...(recovery === undefined ? [] : [`Not yet known to be over: ${recovery}.`]),
   ...finding.evidence,
 ];
+
+const alertOf = (fault: Fault) => `${fault.daemonSetId ?? ''} ${fault.pool ?? ''} ${causeOf(fault)}`;
+
+const wasFixedAfter = ({ finding, resolvedAt = 0 }: FindingRecord, left: FindingRecord) =>
+  finding.ending === 'served' &&
+  finding.daemonSet === left.finding.daemonSet &&
+  causeOf(finding) === causeOf(left.finding) &&
+  resolvedAt > (left.spell?.leftAt ?? 0);
 
 /** What the pipeline keeps in its table, kept in memory by the same code: the life of each finding, and what has served. */
 export class History {
@@ -51,7 +60,7 @@ export class History {
     const overdue = new Map(
       this.isEmpty ? faults.flatMap((fault) => (isSettling(fault, now) ? [] : [[fault.id, fault]])) : [],
     );
-    const records = await this.#keep({
+    const all = await this.#keep({
       ...scan,
       faults: faults.map((fault) => (overdue.has(fault.id) ? { ...fault, graceMs: 0 } : fault)),
     });
@@ -59,7 +68,7 @@ export class History {
     const seen = new Map(faults.map((fault) => [fault.id, fault]));
     const open = new Map<string, Fault>();
     const settling: Fault[] = [];
-    for (const record of records) {
+    for (const record of all.filter(({ state }) => state !== 'resolved')) {
       const { id, settlesAt = now, finding } = record;
       const [fault, earlier] = [seen.get(id), this.#open?.get(id) ?? overdue.get(id)];
       const since = Math.min(earlier?.since ?? Date.parse(finding.since), now);
@@ -74,11 +83,29 @@ export class History {
       const earlier = this.#open?.get(id);
       if (earlier) open.set(id, earlier);
     }
+    for (const fault of this.#awaitingSuccessors(all, open, now)) open.set(fault.id, fault);
     this.#open = open;
     return { ...scan, faults: [...open.values(), ...settling] };
   }
 
-  /** Takes the scan into the records, and returns those that are not resolved. */
+  /** One for each fault of a pool that no node shows at present. Otherwise its alert would end with every node. */
+  #awaitingSuccessors(records: readonly FindingRecord[], open: ReadonlyMap<string, Fault>, now: number): Fault[] {
+    const ended = records.flatMap((record) => {
+      const fault = record.state === 'resolved' ? this.#open?.get(record.id) : undefined;
+      return fault ? { record, fault } : [];
+    });
+    if (ended.length === 0) return [];
+    const isUnanswered = unansweredTest(records, now);
+    const shown = new Set(open.values().map(alertOf));
+    const waiting = ended
+      .filter(({ record, fault }) => isUnanswered(record) && !shown.has(alertOf(fault)))
+      // A fix that has worked on another node, in whichever pool, is answer enough.
+      .filter(({ record }) => !records.some((other) => wasFixedAfter(other, record)))
+      .map(({ fault }) => ({ ...fault, evidence: [...new Set([AWAITS_SUCCESSOR, ...fault.evidence])] }));
+    return [...new Map(waiting.map((fault) => [alertOf(fault), fault])).values()];
+  }
+
+  /** Takes the scan into the records, and returns them. */
   async #keep(scan: ScanResult): Promise<FindingRecord[]> {
     const { settings, now } = scan;
     const keeper = await findingKeeper(scan, now, { table: this.#table, settings, log: UNLOGGED });
@@ -89,9 +116,8 @@ export class History {
       if (!record) continue;
       // There is no bus to take its events.
       if (record.unannounced.length > 0) await findings.update(findingKey(id), () => ({ ...record, unannounced: [] }));
-      if (record.state !== 'resolved') records.push(record);
-      else if (now - (record.resolvedAt ?? now) > POOL_HISTORY_MS)
-        this.#table.delete(findingFormat.partition, findingKey(id));
+      if (record.state !== 'resolved' || now - (record.resolvedAt ?? now) <= POOL_HISTORY_MS) records.push(record);
+      else this.#table.delete(findingFormat.partition, findingKey(id));
     }
     this.#dueAt = records.reduce(
       (first, { settlesAt = now }) => (settlesAt > now ? Math.min(first, settlesAt) : first),

@@ -4,6 +4,7 @@ import { reportOf } from '../../lib/scan/report.ts';
 import { judgeLive } from '../../lib/scan/scan.ts';
 import { History } from '../../lib/serve/history.ts';
 import { aDaemonPod, aDaemonSet, aNode, aStatus, NOW, settingsWith } from '../builders/model.ts';
+import * as churn from '../pipeline/churn.ts';
 
 const settings = settingsWith();
 const agent = aDaemonSet('agent', { status: aStatus(1, 1) });
@@ -77,3 +78,20 @@ test('an image that never pulls is found, though no node lives as long as the gr
 
   expect(findings).toEqual(['unready/image-pull']);
 });
+
+test.each([189, 40])(
+  'a tainted pool whose nodes live %d s, with none between them, is one unbroken finding until it is mended',
+  async (lifeS) => {
+    const taints = [{ key: 'dedicated', value: 'batch', effect: 'NoSchedule' }];
+    let states = '';
+    for (let ms = 0; ms < 50 * MINUTE_MS; ms += 10 * SECOND_MS) {
+      const isMended = ms >= 42 * MINUTE_MS;
+      const nodes = churn.churning(NOW + ms, { everyS: 360, lifeS, taints: isMended ? [] : taints });
+      const starting = isMended ? nodes.map((node) => churn.startingPod(node, NOW + ms, 10)) : [];
+      const pods = [churn.agentPod(old, 'serving'), ...nodes.map(churn.workloadOn), ...starting];
+      states += (await findingsAt(ms, { nodes: [old, ...nodes], daemonSets: [churn.agent], pods })).length;
+    }
+
+    expect(states).toMatch(/^0{90,108}1{140,}0{30,}$/);
+  },
+);

@@ -56,6 +56,9 @@ export const checkBreaker = (bursts: readonly Burst[], openAt: readonly number[]
  */
 export const TOLERANCES = { day: 1, 'burst with prompt messages': 1, 'burst with lost messages': 10 };
 
+/** In points. Whatever is lost, time without service must not be reported as served. */
+export const MOST_OVERSTATED = 1;
+
 const kindOf = ({ messages }: Partial<Burst>) =>
   messages === undefined ? 'day' : `burst with ${messages === 'prompt' ? 'prompt' : 'lost'} messages`;
 
@@ -70,14 +73,15 @@ export async function checkShares(periods: readonly (Period | Burst)[], truth: T
       const real = truth.of(daemonSet, period, stack.sweeps);
       const points = Math.max(...SHARES.map((share) => Math.abs(percent(reported, share) - percent(real, share))));
       const kind = kindOf(period);
-      if (points <= TOLERANCES[kind]) return { kind, points };
+      const overstated = (100 * ((reported?.served ?? 0) - real.served)) / (real.wanted || 1);
+      if (points <= TOLERANCES[kind] && overstated <= MOST_OVERSTATED) return { kind, points, overstated };
 
       const both = (share) => `${share} ${percent(reported, share).toFixed(1)} (${percent(real, share).toFixed(1)})`;
       const failure = [
         `${daemonSet} is off by ${points.toFixed(1)} points: ${kind === 'day' ? 'the whole day' : describeBurst(period)}`,
         `reported (true): ${SHARES.map(both).join(', ')}, of ${reported?.wanted} (${Math.round(real.wanted)}) node-seconds`,
       ].join('\n      ');
-      return { kind, points, failure };
+      return { kind, points, overstated, failure };
     }),
   );
 }

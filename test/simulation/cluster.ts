@@ -81,13 +81,14 @@ export class Cluster {
   addDaemonSet(id: string, spec): void {
     const [namespace, name] = id.split('/');
     const identity = { id, namespace, name, uid: `${name}-${++this.#serial}`, createdAt: this.#clock.now };
-    this.daemonSets.set(id, { ...identity, spec, generation: 0, revisions: new Map() });
+    this.daemonSets.set(id, { ...identity, spec, generation: 0, probes: {}, revisions: new Map() });
     this.rollOut(id);
   }
 
   /** With an earlier version this is a rollback, which renumbers its revision and leaves the date. */
-  rollOut(id: string, version = ++this.#serial): number {
+  rollOut(id: string, version = ++this.#serial, probes?): number {
     const daemonSet = Object.assign(this.daemonSets.get(id), { version });
+    daemonSet.probes[version] ??= probes;
     const { createdAt = this.#clock.now } = daemonSet.revisions.get(version) ?? {};
     const revision = revisionObject({ daemonSet, version, createdAt, number: ++daemonSet.generation });
     daemonSet.revisions.set(version, { createdAt, name: revision.metadata.name });
@@ -170,7 +171,10 @@ export class Cluster {
     const isBusy = node.pods.values().some(({ daemonSet, container }) => !daemonSet && container?.state.running);
     node.hasWorked ||= isBusy;
     return [...this.daemonSets.values()]
-      .filter((each) => selects(each, node) && (!node.dedicated || each.spec.tolerations || node.hasWorked))
+      .filter(
+        (each) =>
+          selects(each, node) && (!(node.dedicated || node.isBootstrapping) || each.spec.tolerations || node.hasWorked),
+      )
       .map(({ id }) => {
         const pod = this.podOf(id, node);
         return { daemonSet: id, node: node.name, isBusy, isServed: isAvailable(pod) && !pod.container.isDoomed };

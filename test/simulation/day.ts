@@ -19,9 +19,9 @@ function* forwarderOutage({ dice }: Stage, stack: Stack) {
   stack.startForwarder();
 }
 
-function* play(stage: Stage, stack: Stack, bursts: Burst[]) {
+function* play(stage: Stage, stack: Stack, bursts: Burst[], among: string[]) {
   const { clock, cluster, dice } = stage;
-  const story = dice.oneOf(Object.keys(stories));
+  const story = dice.oneOf(among);
   const messages = dice.oneOf(['prompt', 'prompt', 'prompt', 'unreliable', 'unreliable', 'interrupted']);
   const from = clock.now - MARGIN_MS;
   stack.areMessagesUnreliable = messages === 'unreliable';
@@ -37,8 +37,8 @@ function* play(stage: Stage, stack: Stack, bursts: Burst[]) {
   bursts.push({ story, hasChurn, messages, fault, from, to: clock.now });
 }
 
-/** A day depends on its seed alone. */
-export async function playDay(seed: number, print?: (line: string) => void) {
+/** A day depends only on its seed, and on the stories that it draws from. */
+export async function playDay(seed: number, print?: (line: string) => void, among = Object.keys(stories)) {
   const clock = new Clock(MIDNIGHT - 10 * DAY_MS);
   // The stack throws its own dice, so that a change to the product leaves the cluster's day as it was.
   const dice = new Dice('cluster', seed);
@@ -55,7 +55,7 @@ export async function playDay(seed: number, print?: (line: string) => void) {
     stack.start();
     for (let index = 0; index < BURSTS; index++) {
       const startsInMs = (index * DAY_MS) / BURSTS + HOUR_MS + dice.below(3 * HOUR_MS);
-      clock.after(startsInMs, () => clock.start(play(stage, stack, bursts)));
+      clock.after(startsInMs, () => clock.start(play(stage, stack, bursts, among)));
     }
     await clock.runUntil(MIDNIGHT + DAY_MS + MARGIN_MS);
   } finally {

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { wholeNumber } from '../support/flags.ts';
-import { describeBurst, TOLERANCES } from './checks.ts';
+import { describeBurst, MOST_OVERSTATED, TOLERANCES } from './checks.ts';
 import { playDay } from './day.ts';
 
 const { seed, days, trace } = new Command('npm run simulate --')
@@ -31,3 +31,5 @@ for (const [kind, tolerance] of Object.entries(TOLERANCES)) {
   const worst = errors.reduce((most, points) => Math.max(most, points), 0);
   console.log(`The worst share of a ${kind} is off by ${worst.toFixed(2)} points, of ${tolerance} allowed.`);
 }
+const overstated = all('shares').reduce((most, each) => Math.max(most, each.overstated), 0);
+console.log(`Time served is overstated by ${overstated.toFixed(2)} points at most, of ${MOST_OVERSTATED} allowed.`);

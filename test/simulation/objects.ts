@@ -18,11 +18,12 @@ const READINESS = {
 };
 const NO_NETWORK = { message: 'container runtime network not ready: NetworkReady=false' };
 
-export function taintsOf({ ready, readySince, createdAt, dedicated, leavingSince, pool }) {
+export function taintsOf({ ready, readySince, createdAt, dedicated, isBootstrapping, leavingSince, pool }) {
   const key = `node.kubernetes.io/${ready === 'False' ? 'not-ready' : 'unreachable'}`;
   const hasBeenReady = readySince > createdAt;
   return [
     dedicated && taint('dedicated', { value: pool }),
+    isBootstrapping && taint('example.test/bootstrap'),
     leavingSince && taint('karpenter.sh/disrupted'),
     ready !== 'True' && taint(key),
     ready !== 'True' && hasBeenReady && taint(key, { effect: 'NoExecute', timeAdded: stamp(readySince) }),
@@ -50,7 +51,10 @@ const ownerOf = ({ name, uid }) => ownedBy('DaemonSet', name, uid);
 
 const templateOf = (daemonSet, version) => ({
   metadata: { labels: { app: daemonSet.name } },
-  spec: { ...daemonSet.spec, containers: [{ name: 'main', image: imageOf(daemonSet, version) }] },
+  spec: {
+    ...daemonSet.spec,
+    containers: [{ name: 'main', image: imageOf(daemonSet, version), ...daemonSet.probes[version] }],
+  },
 });
 
 export function daemonSetObject(daemonSet) {

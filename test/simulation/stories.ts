@@ -63,6 +63,23 @@ function* live(stage: Stage, pool: string, lifeMs: number, fields = {}) {
   yield* leave(stage, node);
 }
 
+/** It joins with a startup taint that everynode does not know, and may be taken back before that is removed. */
+function* liveAfterBootstrap(stage: Stage, lifeMs: number) {
+  const { clock, cluster, dice } = stage;
+  const leavesAt = clock.now + lifeMs;
+  const node = cluster.addNode('batch', { isBootstrapping: true });
+  yield seconds(stage, 10, 30);
+  cluster.setReady(node, 'True');
+  yield seconds(stage, 5, 50);
+  if (dice.chance(0.7)) {
+    cluster.changeNode(node, { isBootstrapping: false });
+    yield seconds(stage, 1, 10);
+    cluster.startWorkload(node);
+    yield leavesAt - clock.now;
+  }
+  yield* leave(stage, node);
+}
+
 /** Ends when the last node has joined. */
 function* churn(stage: Stage, pool: string, { forMs, everyMs, lifeMs, ...fields }) {
   for (const end = stage.clock.now + forMs; stage.clock.now < end; yield everyMs * (0.8 + stage.dice.below(0.4))) {
@@ -108,6 +125,15 @@ export const stories: Record<string, Story> = {
     // Spot capacity can be taken back before its daemons have started.
     stage.clock.after(minutes(stage, 0, 20), () => stage.clock.start(live(stage, 'batch', seconds(stage, 55, 90))));
     yield* churn(stage, 'batch', { forMs: minutes(stage, 20, 35), everyMs: seconds(stage, 80, 180), lifeMs });
+    yield lifeMs;
+  },
+
+  *'healthy churn of brief nodes'(stage) {
+    const { clock } = stage;
+    const [lifeMs, everyMs] = [seconds(stage, 150, 240), seconds(stage, 40, 120)];
+    for (const end = clock.now + minutes(stage, 25, 40); clock.now < end; yield everyMs) {
+      clock.start(liveAfterBootstrap(stage, lifeMs));
+    }
     yield lifeMs;
   },
 
@@ -157,6 +183,26 @@ export const stories: Record<string, Story> = {
     return { what: `its new revision ${how}`, daemonSet, from, to, pagedWithinMs };
   },
 
+  *'rollout with a startup probe'(stage) {
+    const { clock, cluster, dice } = stage;
+    const [daemonSet, from, isBad] = [anAgent(stage), clock.now, dice.chance(0.5)];
+    const good = cluster.daemonSets.get(daemonSet).version;
+    const pods = [...cluster.nodes].flatMap((node) => cluster.podOf(daemonSet, node) ?? []);
+    const wereQuick = pods.every(({ createdAt, readySince }) => readySince - createdAt < 30 * SECOND_MS);
+    const allowedS = isBad ? 30 : 240;
+    const next = cluster.rollOut(daemonSet, undefined, { startupProbe: { failureThreshold: allowedS / 10 } });
+    const behaviour = isBad ? unreadyUntil(() => false) : startsIn(seconds(stage, 100, allowedS), 0);
+    cluster.behaviours.push(({ version, node }) => version === next && (isBad || node.pool !== 'spare') && behaviour);
+    yield minutes(stage, 28, 40);
+    cluster.behaviours.length = 0;
+    cluster.rollOut(daemonSet, good);
+    const to = clock.now;
+    yield 5 * MINUTE_MS;
+    // Less than the grace period and `waitFor`, unless the pods before it were slow too.
+    const pagedWithinMs = (wereQuick ? 6 : 10) * MINUTE_MS;
+    if (isBad) return { what: 'its new revision outlasts its startup probe', daemonSet, from, to, pagedWithinMs };
+  },
+
   *'failing pool'(stage) {
     const { clock, cluster, dice } = stage;
     const [daemonSet, from, forMs] = [anAgent(stage), clock.now, minutes(stage, 25, 40)];
@@ -185,6 +231,21 @@ export const stories: Record<string, Story> = {
     // Twenty minutes to the incident, and two of `waitFor`.
     const what = `a taint keeps it off nodes that live ${inSeconds(lifeMs)}`;
     return { what, daemonSet: SENSOR, from, to, pagedWithinMs: 22 * MINUTE_MS };
+  },
+
+  *'tainted pool of brief nodes'(stage) {
+    const { clock, dice } = stage;
+    const [from, lifeMs] = [
+      clock.now,
+      dice.oneOf([189 * SECOND_MS, seconds(stage, 75, 120), seconds(stage, 120, 300)]),
+    ];
+    const everyMs = dice.oneOf([seconds(stage, 60, 120), minutes(stage, 4, 7)]);
+    yield* churn(stage, 'payments', { forMs: minutes(stage, 40, 60), everyMs, lifeMs, dedicated: true });
+    const to = clock.now - everyMs;
+    yield lifeMs;
+    // The grace period and `waitFor`, and then the wait for the next node or two.
+    const what = `a taint keeps it off nodes that live ${inSeconds(lifeMs)}, one every ${inSeconds(everyMs)}`;
+    return { what, daemonSet: SENSOR, from, to, pagedWithinMs: 19 * MINUTE_MS + 2.4 * everyMs };
   },
 
   *'tainted node'(stage) {

@@ -1,4 +1,4 @@
-import { DAY_MS, MINUTE_MS } from '../../base/time.ts';
+import { DAY_MS } from '../../base/time.ts';
 import { countOf } from '../../base/wording.ts';
 import { isSettling, type Fault } from '../fault.ts';
 import type { DaemonSet, Pod, Revision } from '../model.ts';
@@ -6,11 +6,11 @@ import { isServing } from '../predicates.ts';
 import type { DaemonSetSubject, NextStep, RuleContext } from '../rule.ts';
 import { isNodeFault } from '../rules/index.ts';
 import { ON_FARGATE } from '../rules/rollout-stalled.ts';
+import { EARLY_FAILURE_MS, failedStartOf, type FailedStart } from './failed-start.ts';
 import { changesBetween, describeChanges, yamlToUndo, type TemplateChange } from './template-changes.ts';
 
 /** A longer one would be cut off in the finding. */
 const LONGEST_YAML = 400;
-const EARLY_FAILURE_MS = 15 * MINUTE_MS;
 const RESTART_MARK = 'kubectl.kubernetes.io/restartedAt';
 
 /** The new revision is blamed if its failures are less likely than this at the earlier revision's rate of failure. */
@@ -28,6 +28,7 @@ interface BadRevision {
   /** How many pods of the good revision still serve. */
   serving: number;
   failing: Fault[];
+  failedStarts: ReadonlyMap<Fault, FailedStart | undefined>;
 }
 
 /** A rollout completes if each pod is Ready for a moment. With no old pod left, only timing points to the revision. */
@@ -57,13 +58,13 @@ export const hasOutsideCause = (fault: Fault): boolean =>
 function badRevisionOf(
   { daemonSet, placements }: DaemonSetSubject,
   faults: readonly Fault[],
-  { fleet, now }: RuleContext,
+  context: RuleContext,
 ): BadRevision | undefined {
+  const { fleet, now } = context;
   const bad = fleet.currentRevisionOf(daemonSet);
   const unready = faults.filter(({ rule }) => rule === 'unready');
   const failing = unready.filter((fault) => fault.pod?.revision === bad?.hash && !hasOutsideCause(fault));
-  // Every new pod is unready while it starts.
-  if (!bad || failing.every((fault) => fault.cause === 'not-ready' && isSettling(fault, now))) return undefined;
+  if (!bad || failing.length === 0) return undefined;
 
   const unfit = new Set<Pod | undefined>(unready.map(({ pod }) => pod));
   const healthy = placements.flatMap(({ pods }) => pods.filter((pod) => isServing(pod) && !unfit.has(pod)));
@@ -74,9 +75,15 @@ function badRevisionOf(
   const isAllNew = unready.every((fault) => fault.pod?.revision === bad.hash && failedFromTheStart(fault, bad));
   const good = earlier.find(({ hash }) => byRevision.has(hash)) ?? (isAllNew ? earlier[0] : undefined);
   if (!good) return undefined;
-  const serving = byRevision.get(good.hash)?.length ?? 0;
+  const rollout = { bad, good, serving: byRevision.get(good.hash) ?? [] };
+  const starting = failing.filter((fault) => fault.cause === 'not-ready' && isSettling(fault, now));
+  const failedStarts = new Map(starting.map((fault) => [fault, failedStartOf(fault, rollout, context)]));
+  // Every new pod is unready while it starts.
+  if (starting.length === failing.length && !failedStarts.values().some(Boolean)) return undefined;
+
+  const serving = rollout.serving.length;
   const ofGood = unready.filter((fault) => fault.pod?.revision === good.hash && !isSettling(fault, now));
-  return failedBefore(failing, ofGood, serving) ? undefined : { bad, good, failing, serving };
+  return failedBefore(failing, ofGood, serving) ? undefined : { bad, good, failing, serving, failedStarts };
 }
 
 export function wayBack(daemonSet: DaemonSet, good: Revision, changes: readonly TemplateChange[]): Required<NextStep> {
@@ -124,7 +131,9 @@ export function blameRevision(subject: DaemonSetSubject, faults: readonly Fault[
   for (const fault of failing) {
     fault.restsOnFleet = true;
     fault.isOfBadRevision = true;
-    fault.evidence.unshift(evidence);
+    const failedStart = found.failedStarts.get(fault);
+    fault.startFailedAt = failedStart?.at;
+    fault.evidence.unshift(evidence, ...(failedStart ? [failedStart.because] : []));
     fault.nextStep = {
       ...step,
       advice: `${step.advice} To fix the new revision instead: ${fault.nextStep?.advice ?? ''}`,

@@ -1,16 +1,14 @@
-import { latestOf, MINUTE_MS, SECOND_MS } from '../../base/time.ts';
+import { latestOf, SECOND_MS } from '../../base/time.ts';
 import { byName } from '../../base/wording.ts';
-import { POOL_HISTORY_MS } from '../../findings/early.ts';
 import { findingSchema, type Finding } from '../../findings/finding.ts';
 import { isActive, type FindingRecord } from '../../findings/record.ts';
+import { unansweredTest } from '../../findings/unanswered.ts';
 import { digestOf, episodeKey, isOngoing, type Episode } from './episode.ts';
 import { groupFindings, isEffect, keysOf, leadFinder, skippedPoolOf, type Group } from './grouping.ts';
 
 const SAMPLE_SIZE = 50;
 const MOST_NODES = 200;
 
-/** How long an incident whose nodes have left waits for another node of their pool. */
-const SUCCESSOR_WITHIN_MS = 30 * MINUTE_MS;
 /** No event tells of a sound start, so an incident that waits for one is read again this often. */
 export const RECHECK_EVERY_MS = 30 * SECOND_MS;
 
@@ -37,35 +35,6 @@ const worstFirst = ({ finding: a }: FindingRecord, { finding: b }: FindingRecord
   Number(isEffect(a)) - Number(isEffect(b)) || severityRank(a) - severityRank(b) || byName(a.id, b.id);
 
 export const allKeysOf = ({ key, joined }: Pick<Episode, 'key' | 'joined'>): string[] => [key, ...joined];
-
-/** The pool had the fault before, and started a node soundly in between. So only some of its nodes get it. */
-function cameBack({ spell }: FindingRecord, pool: readonly FindingRecord[]): boolean {
-  if (!spell) return false;
-  const soundAt = latestOf(
-    0,
-    pool.map(({ servedAt = 0 }) => (servedAt < spell.since ? servedAt : 0)),
-  );
-  return pool.some(
-    ({ spell: earlier }) =>
-      earlier?.cause === spell.cause &&
-      earlier.since < soundAt &&
-      (earlier.leftAt ?? 0) > spell.since - POOL_HISTORY_MS,
-  );
-}
-
-function unansweredTest(records: readonly FindingRecord[], now: number): (record: FindingRecord) => boolean {
-  const poolOf = ({ finding, spell }: FindingRecord) =>
-    `${finding.daemonSet ?? ''} ${finding.pool ?? spell?.pool ?? ''}`;
-  const byPool = Map.groupBy(records, poolOf);
-  return (record) => {
-    const { leftAt, isFromJoining } = record.spell ?? {};
-    if (leftAt === undefined || !isFromJoining || now >= leftAt + SUCCESSOR_WITHIN_MS) return false;
-    const pool = byPool.get(poolOf(record)) ?? [];
-    const isAlike = ({ state, finding }: FindingRecord) =>
-      state === 'settling' && finding.cause === record.finding.cause;
-    return !pool.some(({ servedAt = 0 }) => servedAt > leftAt) || pool.some(isAlike) || cameBack(record, pool);
-  };
-}
 
 export interface IncidentContext {
   cluster: string;

@@ -1,3 +1,4 @@
+import { latestOf } from '../../base/time.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { isProving, type FindingRecord } from '../../findings/record.ts';
 import { isSilenced, type Control } from '../../safety/controls.ts';
@@ -94,10 +95,22 @@ export function ending(stored: Page, whole: Incident | undefined, now: number): 
   return { kind: 'store', page: { ...stored, incident, finding, revision: stored.revision + 1, changedAt: now } };
 }
 
+/** One of them opened after another's node had left. Nodes may live too briefly for a refresh to find any open. */
+function hasRecurred(unanswered: readonly FindingRecord[]): boolean {
+  const lastOpenedAt = latestOf(
+    0,
+    unanswered.map(({ openedAt }) => openedAt),
+  );
+  return unanswered.some(({ spell }) => (spell?.leftAt ?? Infinity) < lastOpenedAt);
+}
+
 function nextPage(incident: Incident, stored: Page | undefined, context: PageContext): PageDecision {
   const { pager, controls, now } = context;
   const { routes } = pager;
-  const routed = incident.open.filter(({ finding }) => !routes || isRouted(finding, routes));
+  const isBetweenNodes = !stored && incident.open.length === 0 && hasRecurred(incident.unanswered);
+  const routed = (isBetweenNodes ? incident.unanswered : incident.open).filter(
+    ({ finding }) => !routes || isRouted(finding, routes),
+  );
   const open = routed.filter(({ finding }) => !routes || !isSilenced(finding, controls));
   const finding = open[0]?.finding;
 
@@ -119,7 +132,10 @@ export function nextPages(incident: Incident, stored: readonly Page[], context: 
     return (stored.length > 0 ? stored : [undefined]).map((page) => nextPage(incident, page, context));
   }
   const teamOf = ({ finding }: FindingRecord) => routeOf(finding, routes)?.team;
-  const teams = new Set([...incident.open.map(teamOf), ...stored.map(({ alert }) => alert.team)]);
+  const teams = new Set([
+    ...[...incident.open, ...incident.unanswered].map(teamOf),
+    ...stored.map(({ alert }) => alert.team),
+  ]);
   return Array.from(teams, (team) => {
     const page = stored.find(({ alert }) => alert.team === team);
     // A muted route has no team, and must not end the alert of the team that had the finding.

@@ -1,0 +1,83 @@
+import { expect, jest, test } from '@jest/globals';
+import { MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
+import { NOW } from '../builders/model.ts';
+import { PagerWorld } from '../notify/pagers/world.ts';
+import { agent, agentPod, churning, inPool, play, startingPod, workloadOn } from './churn.ts';
+import { World } from './world.ts';
+
+const SETTINGS = { mode: 'observe', grace: { 'status-drift': '30d' } };
+const REQUIRED = { required: [{ daemonSet: agent.id }] };
+const taints = [{ key: 'dedicated', value: 'batch', effect: 'NoSchedule' }];
+const steady = inPool('steady', 'a');
+
+const paging = (settings = {}) => PagerWorld.start({ ...SETTINGS, ...settings, pagerduty: { secret: 'pagerduty' } });
+const pagesOf = ({ pagerDuty }) =>
+  pagerDuty.alerts.map(({ payload, isOpen }) => `${payload.class} ${isOpen ? 'open' : 'resolved'}`);
+const ageOf = ({ createdAt }, now) => (now - createdAt) / SECOND_MS;
+const beside = (nodes, pods) => ({ nodes: [steady, ...nodes], pods: [agentPod(steady, 'serving'), ...pods] });
+
+// At one node in five minutes, each sweep on the schedule comes before the node's workload does.
+test.each([
+  { lifeS: 189, everyS: 90, rule: 'likely-gap', minutes: 18 },
+  { lifeS: 45, everyS: 300, rule: 'likely-gap', minutes: 22 },
+  { lifeS: 45, everyS: 300, rule: 'excluded', minutes: 17 },
+])(
+  'a tainted pool whose nodes live $lifeS s, one every $everyS s, is paged once as $rule',
+  async ({ rule, minutes, ...pace }) => {
+    const world = await paging(rule === 'excluded' ? REQUIRED : {});
+    const cluster = (now) => {
+      const nodes = churning(now, { ...pace, taints });
+      return beside(nodes, nodes.filter((node) => ageOf(node, now) >= 15).map(workloadOn));
+    };
+
+    await play(world, minutes, cluster);
+    expect(pagesOf(world)).toEqual([`${rule} open`]);
+    await play(world, 45, cluster);
+    expect(pagesOf(world)).toEqual([`${rule} open`]);
+  },
+);
+
+test('an image that never pulls on nodes that live 50 s is paged once', async () => {
+  const world = await paging();
+  await play(world, 30, (now) => {
+    const nodes = churning(now, { lifeS: 50, everyS: 200 });
+    return beside(
+      nodes,
+      nodes.map((node) => startingPod(node, now, 5, 'image-pull')),
+    );
+  });
+
+  expect(pagesOf(world)).toEqual(['unready open']);
+});
+
+/** A startup taint that everynode does not know, which goes after 40 s. Two nodes of three are taken back before. */
+function bootstrapping(now) {
+  const { starting = [], open = [] } = Object.groupBy(churning(now, { lifeS: 150, everyS: 60 }), (node) =>
+    ageOf(node, now) < 40 ? 'starting' : Number(node.name.split('-')[1]) % 3 ? 'gone' : 'open',
+  );
+  return beside(
+    [...starting.map((node) => ({ ...node, taints })), ...open],
+    open.flatMap((node) => [startingPod(node, now, 50), workloadOn(node)]),
+  );
+}
+
+test.each([{}, REQUIRED])('a startup taint on brief nodes opens no finding, and costs no sweep: %j', async (more) => {
+  const world = new World({ ...SETTINGS, ...more });
+  const readFleet = jest.spyOn(world.ports.cluster, 'readFleet');
+  await play(world, 40, bootstrapping);
+
+  expect(world.events).toEqual([]);
+  expect(readFleet).toHaveBeenCalledTimes(8);
+});
+
+test('the checks of a new node that stays idle write nothing, and end', async () => {
+  const world = new World(SETTINGS);
+  const node = inPool('batch', 'batch-1', { taints, createdAt: NOW, ready: { status: 'True', since: NOW } });
+  world.set({ daemonSets: [agent], ...beside([node], []) });
+  await world.hint(node.name);
+  const [put, readNodes] = [jest.spyOn(world.table, 'put'), jest.spyOn(world.ports.cluster, 'readNodes')];
+  await world.pass(10 * MINUTE_MS);
+
+  expect(readNodes).toHaveBeenCalledTimes(9);
+  expect([put.mock.calls, world.queued]).toEqual([[], []]);
+});
