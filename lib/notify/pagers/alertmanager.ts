@@ -16,7 +16,7 @@ function alertsFor(page: Page, cluster: string, now: number, lifetimeMs: number)
     const [namespace, daemonset] = daemonSet?.split('/') ?? [];
     return {
       labels: { alertname: 'EverynodeIncident', cluster, incident: id, severity, rule, namespace, daemonset, team },
-      annotations: { summary: headlineOf(page, cluster), ...detailsOf(page) },
+      annotations: { summary: headlineOf(page, cluster), ...detailsOf(page, cluster) },
       // `since` is by the API server's clock, and Alertmanager refuses an alert that ends before it starts.
       startsAt: new Date(Math.min(Date.parse(since), endedAt - SECOND_MS)).toISOString(),
       endsAt: new Date(endsAt).toISOString(),

@@ -70,15 +70,19 @@ const LONGEST_HEADLINE = 1000;
 export const headlineOf = ({ incident }: Page, cluster: string): string =>
   printable(`${cluster}: ${incident.title}`).slice(0, LONGEST_HEADLINE).toWellFormed();
 
+const needsAPerson = (cluster: string) =>
+  `Needs a person: everynode has not fixed this. To see why, and any request that waits for approval: everynode findings --cluster ${cluster}`;
+
 /** What the person on call needs to start, as named texts. Empty ones are left out. */
-export function detailsOf({ incident, finding }: Page): Record<string, string> {
+export function detailsOf({ incident, finding }: Page, cluster: string): Record<string, string> {
   const { nodes, nodeCount, escalation } = incident;
   const more = nodeCount > nodes.length ? ` and ${nodeCount - nodes.length} more` : '';
   const lines = {
     description: [finding.summary, ...causeLinesOf(finding)],
     evidence: finding.evidence,
     nodes: [nodes.join(', ') + more],
-    escalation: [escalation ?? ''],
+    // A page is not kept up to date with requests, so it must not say that nothing is left to try.
+    escalation: [escalation === undefined ? '' : needsAPerson(cluster)],
     advice: [finding.nextStep?.advice ?? ''],
     command: [finding.nextStep?.command ?? ''],
     finding: [finding.id],

@@ -33,7 +33,7 @@ function eventsFor(page: Page, cluster: string): { alert: Alert; event: object }
     timestamp: incident.since,
     component: alert.daemonSet,
     class: alert.rule,
-    custom_details: detailsOf(page),
+    custom_details: detailsOf(page, cluster),
   };
   const trigger = { alert, event: { event_action: 'trigger', client: 'everynode', payload } };
   return [...(isNews ? [trigger] : []), ...superseded.map(resolve)];

@@ -2,8 +2,9 @@ import pLimit from 'p-limit';
 import { timestamp } from '../../base/time.ts';
 import { drainsIn, isClosed, type DrainRecord } from '../../drain/queued/record.ts';
 import { describeObstacle } from '../../drain/step.ts';
+import { clusterCommand } from '../../kubernetes/cluster-flags.ts';
 import { Approvals } from '../../safety/approvals.ts';
-import { bullets, header, mentionOf, messageWith, note, paragraph } from './blocks.ts';
+import { bullets, command, header, mentionOf, messageWith, note, paragraph } from './blocks.ts';
 import { isPending, requestBlocks } from './request-blocks.ts';
 import { destinationOf } from './routes.ts';
 import { listReadable, TABLE_CONCURRENCY, type Reply, type SlackContext, type Thread } from './thread.ts';
@@ -23,14 +24,32 @@ const STATUS_LABELS = {
   cancelled: '⏹️ Drain cancelled',
 } satisfies Record<DrainRecord['state'] | 'blocked', string>;
 
+// A request is not called blocked, since its buttons ask for an answer all the same.
 const statusOf = (drain: DrainRecord) =>
-  drain.obstacles.length > 0 && drain.state !== 'stalled' && !isClosed(drain) ? 'blocked' : drain.state;
+  drain.obstacles.length > 0 && !['stalled', 'proposed'].includes(drain.state) && !isClosed(drain)
+    ? 'blocked'
+    : drain.state;
 
 const titleOf = (drain: DrainRecord, cluster: string) =>
   `${STATUS_LABELS[statusOf(drain)]} in ${cluster}: ${drain.node}`;
 
-const summaryBlockOf = ({ summary, obstacles }: DrainRecord) =>
-  paragraph(summary, ...bullets(obstacles.slice(0, MOST_OBSTACLES).map(describeObstacle)));
+function summaryBlockOf({ summary, obstacles }: DrainRecord) {
+  const untold = obstacles.filter(({ because }) => !summary.includes(because));
+  return paragraph(summary, ...bullets(untold.slice(0, MOST_OBSTACLES).map(describeObstacle)));
+}
+
+function adviceFor(drain: DrainRecord): string | undefined {
+  if (drain.state === 'drained') return 'When the work on the node is done, put it back in service:';
+  if (drain.state === 'stalled') return 'See to what stopped it, and put the node back in service:';
+  const isBlocked = drain.state === 'draining' && drain.obstacles.length > 0;
+  return isBlocked ? 'See to what blocks it, and it goes on by itself. Or give up, and put the node back:' : undefined;
+}
+
+function nextStepBlocks(drain: DrainRecord, cluster: string) {
+  const advice = adviceFor(drain);
+  const undrain = clusterCommand(['everynode', 'undrain', drain.node], { context: cluster });
+  return advice ? [paragraph(`Next: ${advice}`), ...command(undrain)] : [];
+}
 
 function footerOf({ id, requestedBy, approval, state }: DrainRecord, cluster: string) {
   const approver = state === 'cancelled' ? undefined : approval?.decidedBy;
@@ -68,6 +87,7 @@ async function threadOf(drain: DrainRecord, context: SlackContext): Promise<Thre
       ...mentionOf(request && isPending(request, now()) ? destination?.mention : undefined),
       summaryBlockOf(drain),
       ...(request ? requestBlocks(request, context) : []),
+      ...nextStepBlocks(drain, settings.cluster),
       ...footerOf(drain, settings.cluster),
     ]),
     replies: repliesTo(drain, settings.cluster, destination?.mention),

@@ -37,7 +37,9 @@ export function requestBlocks(approval: Approval, context: SlackContext): KnownB
   const closed = whyClosed(approval, now());
   if (closed !== undefined) return [paragraph(`Request closed: ${change}`, `Because ${closed}.`)];
   if (approval.state === 'approved') {
-    return [paragraph(`Approved by ${decidedBy}: ${change}`, approval.note && `Held back: ${approval.note}`)];
+    return [
+      paragraph(`Approved by ${decidedBy}: ${change}`, approval.note && `Not done yet, because ${approval.note}.`),
+    ];
   }
 
   const lines = [`Approval needed: ${change}`, `Risk: ${risk}`];

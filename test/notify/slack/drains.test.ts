@@ -51,7 +51,8 @@ test('the thread calls for someone when a drain is blocked, and again when it gi
   world.guarded.add('app-a');
   await press(world, 'Approve');
   const [message] = world.slack.messages;
-  expect(textOf(message)).toMatch(/Drain blocked[^]*• default\/app-a/);
+  expect(textOf(message)).toMatch(/Drain blocked[^]*\nNext: .*\neverynode undrain a --context=test\n/);
+  expect(textOf(message).match(/default\/app-a/g)).toHaveLength(1);
 
   await world.pass(20 * MINUTE_MS);
   expect(message.text).toContain('Drain stalled');
@@ -95,6 +96,6 @@ test('many long obstacles stay within every limit', async () => {
   world.tick();
   await world.pass(MINUTE_MS);
 
-  expect(textOf(world.slack.messages[0])).toMatch(/• shop\/db[^]*\[Approve\]/);
+  expect(textOf(world.slack.messages[0])).toMatch(/^✋ Drain requested[^]*• shop\/db[^]*\[Approve\]/);
   expect([world.slack.refusals, world.failures]).toEqual([[], []]);
 });

@@ -62,7 +62,7 @@ test('in observe mode the thread says what would have been done', async () => {
   await world.pass(MINUTE_MS);
 
   expect(world.slack.posted.map(textOf)).toEqual([
-    expect.stringContaining('which everynode only observes'),
+    expect.stringContaining('everynode only observes this cluster'),
     expect.stringMatching(/^Would have been done/),
   ]);
 });

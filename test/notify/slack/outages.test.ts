@@ -44,7 +44,7 @@ test.each([
   await world.pass(3 * MINUTE_MS);
 
   expect(world.slack.messages.map(textOf)).toEqual([
-    expect.stringMatching(/^Came and went[^]*evict-misscheduled verified/),
+    expect.stringMatching(/^Came and went[^]*Done and verified: evict-misscheduled/),
   ]);
   expect(world.failures).toEqual([]);
 });

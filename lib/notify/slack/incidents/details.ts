@@ -20,6 +20,7 @@ export interface IncidentDetails extends Incident {
   requests: Approval[];
   moreRequests: number;
   silenced: number;
+  pause: Control | undefined;
   /** The earliest route of its findings. */
   destination: Destination | undefined;
   /** Where several daemons skip one pool: the channels of the others. */
@@ -83,6 +84,7 @@ async function detailsOf(
     requests: requests.filter((request) => request !== undefined),
     moreRequests: requested.length - requests.length,
     silenced: findings.length - unsilenced.length,
+    pause: controls.find(({ kind }) => kind === 'pause'),
     destination,
     otherDestinations: episode.joined.length > 0 && open.length > 0 ? others : [],
   };

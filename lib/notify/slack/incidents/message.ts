@@ -2,8 +2,6 @@ import type { KnownBlock } from '@slack/web-api';
 import { latestOf, timestamp } from '../../../base/time.ts';
 import { countOf, namesWithin, someOf } from '../../../base/wording.ts';
 import { shownStateOf, type ShownState } from '../../../findings/attempt.ts';
-import { causeLinesOf } from '../../../findings/finding.ts';
-import { isActive } from '../../../findings/record.ts';
 import type { Attempt } from '../../../remedies/engine/attempts.ts';
 import { hasTurnedCritical } from '../../incidents/incident.ts';
 import { diagnosisOf, distinct, incidentTitle, worstSeverityOf } from '../../incidents/summary.ts';
@@ -23,8 +21,10 @@ import { MOST_REPLIES } from '../publisher.ts';
 import { howToListRequests, requestBlocks } from '../request-blocks.ts';
 import type { Reply, SlackContext } from '../thread.ts';
 import { endingLines, isSuccess, wasFixedByNudge, type IncidentDetails } from './details.ts';
+import { progressOf } from './progress.ts';
 
 const NAMES_WIDTH = 400;
+const MOST_EVIDENCE = 4;
 /** For the header, the footer and the note of further requests. */
 const RESERVED_BYTES = 1200;
 const STATUS_LABELS = { critical: '🔴 Critical', warning: '🟠 Warning', info: '🔵 Info' };
@@ -45,10 +45,29 @@ function affectedLines({ findings, open, episode }: IncidentDetails): string[] {
   ].flat();
 }
 
-function remedyCountsOf({ attempts }: IncidentDetails): string | undefined {
-  const groups = Map.groupBy(attempts, (attempt) => `${attempt.remedies.join(' and ')} ${shownStateOf(attempt)}`);
-  const counts = [...groups].map(([what, { length }]) => (length > 1 ? `${what} (${length})` : what));
-  return counts.length > 0 ? `Remedies: ${counts.join(', ')}` : undefined;
+const HEADINGS = {
+  rehearsed: 'Would have been done',
+  refused: 'Held back',
+  proposed: 'Waiting for approval',
+  approved: 'Approved',
+  denied: 'Denied',
+  expired: 'Not answered in time',
+  stale: 'Withdrawn',
+  started: 'Under way',
+  applied: 'Done, and being verified',
+  verified: 'Done and verified',
+  ineffective: 'Done, but did not help',
+  unproven: 'Done, but not proved in time',
+  overtaken: 'Done, then overtaken by events',
+  failed: 'Failed',
+  undone: 'Undone',
+} satisfies Record<ShownState, string>;
+
+/** A webhook has no thread, so the message itself counts what was done. */
+function remedyCountsOf({ attempts }: IncidentDetails): string[] {
+  const made = attempts.filter(({ madeAt }) => madeAt !== undefined);
+  const groups = Map.groupBy(made, (each) => `${HEADINGS[shownStateOf(each)]}: ${each.remedies.join(' and ')}`);
+  return [...groups].map(([what, { length }]) => (length > 1 ? `${what} (${length} times)` : what));
 }
 
 /** In the past tense, because updates to this message may stop before the other fault ends. */
@@ -57,8 +76,10 @@ function movesOf({ moved }: IncidentDetails): string | undefined {
   return diagnoses.length > 0 ? `The fault went on as ${someOf(diagnoses)}.` : undefined;
 }
 
-const escalationOf = ({ open }: IncidentDetails): string | undefined =>
-  open.flatMap(({ escalation }) => (escalation === undefined ? [] : `Needs a person: ${escalation}`)).at(0);
+function statusLineOf(incident: IncidentDetails, context: SlackContext): string | undefined {
+  const progress = progressOf(incident, context);
+  return statusOf(incident) === 'escalated' ? `Needs a person. ${progress ?? 'The fault lasts.'}` : progress;
+}
 
 function footerOf({ episode, open, resolved, silenced }: IncidentDetails, { settings }: SlackContext): KnownBlock {
   const resolvedAt = latestOf(
@@ -67,11 +88,12 @@ function footerOf({ episode, open, resolved, silenced }: IncidentDetails, { sett
   );
   const progress = open.length > 0 ? `${resolved.length} resolved so far` : `resolved ${timestamp(resolvedAt)}`;
   return note(
-    `Cluster ${settings.cluster}${settings.mode === 'observe' ? ', which everynode only observes' : ''}`,
+    `Cluster ${settings.cluster}`,
     `incident ${episode.id}`,
     `opened ${timestamp(episode.since)}`,
     resolved.length > 0 ? progress : undefined,
     silenced > 0 ? `${silenced} silenced` : undefined,
+    open.length > 0 ? `more in everynode findings --cluster ${settings.cluster}` : undefined,
   );
 }
 
@@ -95,23 +117,19 @@ function requestsBeside(
 const titleOf = ({ episode, findings, open }: IncidentDetails) =>
   incidentTitle(episode.example, findings, open.length > 0 ? 0 : episode.nodeCount);
 
-const waitOf = ({ open }: IncidentDetails) =>
-  open.some(isActive)
-    ? undefined
-    : 'Its nodes have left without the daemon. The next node of the pool will show whether it lasts.';
-
 const paragraphIfAny = (...lines: (string | undefined)[]) => (lines.some(Boolean) ? [paragraph(...lines)] : []);
 
 function openBlocks(incident: IncidentDetails, context: SlackContext): KnownBlock[] {
   const { summary, evidence, nextStep } = incident.episode.example;
   const facts = [
     ...mentionOf(incident.destination?.mention),
-    paragraph(summary, ...causeLinesOf(incident.episode.example), ...affectedLines(incident)),
-    ...paragraphIfAny(...bullets(evidence)),
-    ...paragraphIfAny(waitOf(incident), remedyCountsOf(incident), escalationOf(incident)),
+    paragraph(summary, ...affectedLines(incident)),
+    ...paragraphIfAny(...bullets(evidence.slice(0, MOST_EVIDENCE))),
+    ...paragraphIfAny(...remedyCountsOf(incident), statusLineOf(incident, context)),
   ];
   // The advice comes last, or readers would think that the buttons run its command.
-  const advice = [...paragraphIfAny(nextStep && `Next: ${nextStep.advice}`), ...command(nextStep?.command)];
+  const label = incident.requests.length > 0 ? 'By hand' : 'Next';
+  const advice = [...paragraphIfAny(nextStep && `${label}: ${nextStep.advice}`), ...command(nextStep?.command)];
   return [...facts, ...requestsBeside([...facts, ...advice], incident, context), ...advice];
 }
 
@@ -121,7 +139,7 @@ const closedBlocks = (incident: IncidentDetails) => [
     ...endingLines(incident),
     `Was: ${incident.episode.example.summary}`,
     ...affectedLines(incident),
-    remedyCountsOf(incident),
+    ...remedyCountsOf(incident),
   ),
 ];
 
@@ -148,33 +166,15 @@ export function messageAfterwards(incident: IncidentDetails, context: SlackConte
   return messageWith(title, [note(title), ...closedBlocks(incident), footerOf(incident, context)]);
 }
 
-const HEADINGS = {
-  rehearsed: 'Would have been done',
-  refused: 'Held back',
-  proposed: 'Waiting for approval',
-  approved: 'Approved',
-  denied: 'Denied',
-  expired: 'Not answered in time',
-  stale: 'Withdrawn',
-  started: 'Under way',
-  applied: 'Done, and being verified',
-  verified: 'Done and verified',
-  ineffective: 'Done, but did not help',
-  unproven: 'Done, but not proved in time',
-  overtaken: 'Done, then overtaken by events',
-  failed: 'Failed',
-  undone: 'Undone',
-} satisfies Record<ShownState, string>;
-
 function attemptReply(attempt: Attempt, cluster: string, mention: string | undefined): Reply {
-  const { id, changes, refusals, result, approval, remedies } = attempt;
+  const { id, changes, result, approval, remedies } = attempt;
   const state = shownStateOf(attempt);
   const headline = `${HEADINGS[state]}: ${changes.join('; ')}`;
   const decision = approval?.decidedBy && `${state === 'denied' ? 'denied' : 'approved'} by ${approval.decidedBy}`;
   const blocks = [
     // An edit alerts nobody, so the mention goes in the reply.
     ...mentionOf(mention),
-    paragraph(headline, ...bullets(refusals.map(({ because }) => because)), result && `Result: ${result}`),
+    paragraph(headline, result && `Result: ${result}`),
     note(`Cluster ${cluster}`, remedies.join(' and '), id, decision),
   ];
   return { id, message: messageWith(`${cluster}: ${HEADINGS[state]}: ${remedies.join(' and ')}`, blocks) };
@@ -187,16 +187,15 @@ function shownOf(attempts: readonly Attempt[]): Attempt[] {
   return laterRequest ? [...first, laterRequest] : first;
 }
 
-/** One reply for each of the first attempts, one if it turns critical, and one when a person is needed. */
+/** One reply for each of the first attempts that was not refused, one if it turns critical, and one when a person is needed. */
 export function repliesTo(incident: IncidentDetails, cluster: string): Reply[] {
   const mention = incident.destination?.mention;
-  const shown = shownOf(incident.attempts);
+  const shown = shownOf(incident.attempts.filter(({ state }) => state !== 'refused'));
   // Only the first request has a mention, so that the same request on many nodes notifies once.
   const firstRequest = shown.find(({ state }) => state === 'proposed');
   const replies = shown.map((attempt) =>
     attemptReply(attempt, cluster, attempt === firstRequest ? mention : undefined),
   );
-  const escalation = escalationOf(incident);
   const alert = (id: string, preview: string, text: string): Reply => ({
     id,
     message: messageWith(`${cluster}: ${preview}`, [
@@ -206,6 +205,8 @@ export function repliesTo(incident: IncidentDetails, cluster: string): Reply[] {
     ]),
   });
   if (hasTurnedCritical(incident)) replies.push(alert('critical', 'Now critical', 'This has become critical.'));
-  if (escalation !== undefined) replies.push(alert('escalation', 'Needs a person', escalation));
+  // It outlasts the escalation, so it says nothing that a later request could contradict.
+  if (statusOf(incident) === 'escalated')
+    replies.push(alert('escalation', 'Needs a person', `Needs a person: ${incident.episode.example.summary}`));
   return replies;
 }
