@@ -22,7 +22,10 @@ groups:
 
       - alert: EverynodeFinding
         expr: |
-          max by (cluster, namespace, daemonset, pool, rule, cause) (everynode_findings{severity="warning"}) > 0
+          (
+            max by (cluster, namespace, daemonset, pool, rule, cause) (everynode_findings{severity="warning"}) > 0
+            unless on (cluster, namespace, daemonset, pool) ALERTS{alertname=~"EverynodePool.+", alertstate="firing"}
+          )
           or (
             max by (cluster, namespace, daemonset, pool, rule, cause) (
               ALERTS{alertname="EverynodeFinding", alertstate="firing"}
@@ -37,10 +40,16 @@ groups:
 
       # These two need the counters of `everynode serve`, and hold however briefly each node lives.
       # The floor of 300 node-seconds keeps the ordinary start of a small pool from making up most of its time.
+      # One fault is one warning: a finding keeps these from starting, and one that fires stands for the pool's warnings.
       - alert: EverynodePoolExposed
         expr: |
           (max by (cluster, namespace, daemonset, pool) (increase(everynode_exposed_node_seconds_total[15m])) > 300)
           / max by (cluster, namespace, daemonset, pool) (increase(everynode_wanted_node_seconds_total[15m])) > 0.25
+          unless on (cluster, namespace, daemonset, pool) max_over_time(everynode_findings{severity!="info"}[15m]) > 0
+          or (
+            max by (cluster, namespace, daemonset, pool) (ALERTS{alertname="EverynodePoolExposed", alertstate="firing"})
+            and on (cluster, namespace, daemonset, pool) max_over_time(everynode_findings{severity!="info"}[15m]) > 0
+          )
           or (
             max by (cluster, namespace, daemonset, pool) (ALERTS{alertname="EverynodePoolExposed", alertstate="firing"})
             unless on (cluster) everynode_scan_success == 1
@@ -58,6 +67,11 @@ groups:
           (
             (max by (cluster, namespace, daemonset, pool) (increase(everynode_unserved_node_seconds_total[15m])) > 300)
             / max by (cluster, namespace, daemonset, pool) (increase(everynode_wanted_node_seconds_total[15m])) > 0.5
+            unless on (cluster, namespace, daemonset, pool) max_over_time(everynode_findings{severity!="info"}[15m]) > 0
+            or (
+              max by (cluster, namespace, daemonset, pool) (ALERTS{alertname="EverynodePoolUnserved", alertstate="firing"})
+              and on (cluster, namespace, daemonset, pool) max_over_time(everynode_findings{severity!="info"}[15m]) > 0
+            )
             or (
               max by (cluster, namespace, daemonset, pool) (ALERTS{alertname="EverynodePoolUnserved", alertstate="firing"})
               unless on (cluster) everynode_scan_success == 1

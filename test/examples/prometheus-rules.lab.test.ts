@@ -85,6 +85,16 @@ const stories = [
     firing: { 5: [], 7: [EXPOSED], 25: [EXPOSED], 35: [] },
   },
   {
+    story: 'an exposed pool that then gets a finding, which outlasts the exposure',
+    series: { ...SEEING, ...NINE_OF_TWELVE, [finding('warning', ',pool="spot"')]: '_x15 1x24 stale' },
+    firing: { 7: [EXPOSED], 16: [EXPOSED], 22: [EXPOSED], 39: [EXPOSED], 46: [EXPOSED], 57: [] },
+  },
+  {
+    story: 'an exposed pool whose finding comes first, and is fixed',
+    series: { ...SEEING, ...NINE_OF_TWELVE, [finding('warning', ',pool="spot"')]: '_x2 1x17 stale' },
+    firing: { 6: [], 7: [WARNING], 19: [WARNING], 20: [], 27: [], 40: [] },
+  },
+  {
     story: 'a pool on which nothing starts for want of a daemon',
     series: { ...SEEING, ...counters({ wanted: '0+720x60', unserved: '0+720x60', exposed: '0x60' }) },
     firing: { 5: [], 7: [UNSERVED] },
@@ -146,7 +156,7 @@ test.each(stories)('$story', async ({ series, firing }) => {
 
 test('the alerts name the pool, and spare the healthy one beside it', async () => {
   const healthy = counters({ wanted: '0+60000x60', unserved: '0x60', exposed: '0x60' }, 'general');
-  const series = { ...SEEING, ...NINE_OF_TWELVE, ...healthy, [finding('critical', ',pool="spot"')]: '9x60' };
+  const series = { ...SEEING, ...NINE_OF_TWELVE, ...healthy, [finding('critical', ',pool="spot"')]: '_x8 9x50' };
   const { rules } = parse(readFileSync(shipped('rules.yaml'), 'utf8')).groups[0];
   const expected = (alertname, summary, labels) => ({
     alertname,
