@@ -195,7 +195,7 @@ function notice(stored: FindingRecord, sighting: Sighting, at: number): FindingR
 
 /** Opens a settling finding. It keeps its `settlesAt`, before which no remedy is tried. */
 export function openEarly(stored: FindingRecord, because: string, at: number): FindingRecord {
-  const finding = { ...stored.finding, evidence: [because, ...stored.finding.evidence] };
+  const finding = { ...stored.finding, evidence: stored.finding.evidence.toSpliced(1, 0, because) };
   return announce({ ...stored, finding, state: 'open', openedAt: at }, 'Finding Opened', at);
 }
 

@@ -101,7 +101,10 @@ export class History {
       .filter(({ record, fault }) => isUnanswered(record) && !shown.has(alertOf(fault)))
       // A fix that has worked on another node, in whichever pool, is answer enough.
       .filter(({ record }) => !records.some((other) => wasFixedAfter(other, record)))
-      .map(({ fault }) => ({ ...fault, evidence: [...new Set([AWAITS_SUCCESSOR, ...fault.evidence])] }));
+      .map(({ fault }) => ({
+        ...fault,
+        evidence: [...new Set([...fault.evidence.slice(0, 1), AWAITS_SUCCESSOR, ...fault.evidence])],
+      }));
     return [...new Map(waiting.map((fault) => [alertOf(fault), fault])).values()];
   }
 

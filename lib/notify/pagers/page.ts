@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { printable } from '../../base/printable.ts';
 import { DAY_MS } from '../../base/time.ts';
 import { causeLinesOf, findingSchema } from '../../findings/finding.ts';
+import { targetNamed, withPinnedCommand } from '../../kubernetes/cluster-flags.ts';
 import type { Format } from '../../store/collection.ts';
 import { episodeKey, episodeV1Schema, type Episode } from '../incidents/episode.ts';
 import { incidentSchema } from '../incidents/summary.ts';
@@ -84,7 +85,7 @@ export function detailsOf({ incident, finding }: Page, cluster: string): Record<
     // A page is not kept up to date with requests, so it must not say that nothing is left to try.
     escalation: [escalation === undefined ? '' : needsAPerson(cluster)],
     advice: [finding.nextStep?.advice ?? ''],
-    command: [finding.nextStep?.command ?? ''],
+    command: [withPinnedCommand(finding, targetNamed(cluster)).nextStep?.command ?? ''],
     finding: [finding.id],
   };
   const texts = Object.entries(lines).map(

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { timestamp } from '../../base/time.ts';
 import { drainsIn, isClosed, type DrainRecord } from '../../drain/queued/record.ts';
 import { describeObstacle } from '../../drain/step.ts';
-import { clusterCommand } from '../../kubernetes/cluster-flags.ts';
+import { clusterCommand, targetNamed } from '../../kubernetes/cluster-flags.ts';
 import { Approvals } from '../../safety/approvals.ts';
 import { bullets, command, header, mentionOf, messageWith, note, paragraph } from './blocks.ts';
 import { isPending, requestBlocks } from './request-blocks.ts';
@@ -47,7 +47,7 @@ function adviceFor(drain: DrainRecord): string | undefined {
 
 function nextStepBlocks(drain: DrainRecord, cluster: string) {
   const advice = adviceFor(drain);
-  const undrain = clusterCommand(['everynode', 'undrain', drain.node], { context: cluster });
+  const undrain = clusterCommand(['everynode', 'undrain', drain.node], targetNamed(cluster));
   return advice ? [paragraph(`Next: ${advice}`), ...command(undrain)] : [];
 }
 

@@ -74,6 +74,7 @@ test.each([
 
   expect(textOf(message)).toContain(status);
   expect(textOf(message)).toMatch(buttons > 0 ? /\[Deny\][^]*\nBy hand: / : /\nNext: /);
+  expect(textOf(message)).toMatch(/\nkubectl .* --context=test\n/);
   expect(wholeText(world)).not.toMatch(REFUSAL);
   expect(buttons > 0).toBe(/waits for approval|once someone approves/.test(status));
 });
@@ -143,6 +144,7 @@ test("a page calls for a person without the refusals, which the incident's event
 
   const [{ payload }] = world.pagerDuty.alerts;
   expect(payload.custom_details.escalation).toMatch(/^Needs a person: .* everynode findings --cluster test$/);
+  expect(payload.custom_details.command).toBe('kubectl describe node/web-2 --context=test');
   expect(JSON.stringify(payload)).not.toContain('delete-node');
   const escalated = world.events.find((event) => event['detail-type'] === 'Incident Escalated');
   expect(escalated.detail.incident.escalation).toContain('delete-node: ');

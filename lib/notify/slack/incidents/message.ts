@@ -2,6 +2,8 @@ import type { KnownBlock } from '@slack/web-api';
 import { latestOf, timestamp } from '../../../base/time.ts';
 import { countOf, namesWithin, someOf } from '../../../base/wording.ts';
 import { shownStateOf, type ShownState } from '../../../findings/attempt.ts';
+import { briefOf } from '../../../findings/brief.ts';
+import { targetNamed, withPinnedCommand } from '../../../kubernetes/cluster-flags.ts';
 import type { Attempt } from '../../../remedies/engine/attempts.ts';
 import { hasTurnedCritical } from '../../incidents/incident.ts';
 import { diagnosisOf, distinct, incidentTitle, worstSeverityOf } from '../../incidents/summary.ts';
@@ -120,11 +122,14 @@ const titleOf = ({ episode, findings, open }: IncidentDetails) =>
 const paragraphIfAny = (...lines: (string | undefined)[]) => (lines.some(Boolean) ? [paragraph(...lines)] : []);
 
 function openBlocks(incident: IncidentDetails, context: SlackContext): KnownBlock[] {
-  const { summary, evidence, nextStep } = incident.episode.example;
+  const { example } = incident.episode;
+  const target = targetNamed(context.settings.cluster);
+  const { what, why } = briefOf(example, target);
+  const { evidence, nextStep } = withPinnedCommand(example, target);
   const facts = [
     ...mentionOf(incident.destination?.mention),
-    paragraph(summary, ...affectedLines(incident)),
-    ...paragraphIfAny(...bullets(evidence.slice(0, MOST_EVIDENCE))),
+    paragraph(what, ...affectedLines(incident)),
+    ...paragraphIfAny(...bullets(why ? [why, ...evidence.slice(1, MOST_EVIDENCE)] : [])),
     ...paragraphIfAny(...remedyCountsOf(incident), statusLineOf(incident, context)),
   ];
   // The advice comes last, or readers would think that the buttons run its command.
