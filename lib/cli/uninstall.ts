@@ -1,7 +1,7 @@
 import { NAMESPACE } from '../base/names.ts';
 import { printable } from '../base/printable.ts';
 import { indented, namesWithin, paragraphs } from '../base/wording.ts';
-import { requireNoLiveRun } from '../drain/local/exec-lease.ts';
+import { requireNoLiveRun } from '../drain/local/exec-liveness.ts';
 import { refuseToDropLifter } from '../install/lifter.ts';
 import { describeRemoval, foreignObjectsIn, STAGE_TIMEOUT_MS, type Removal } from '../install/removal.ts';
 import { planUninstall, uninstall } from '../install/uninstall.ts';
@@ -49,6 +49,6 @@ export async function runUninstall(options: UninstallOptions): Promise<number> {
   if (options.dryRun) return exit.clean;
   const agreed = await agreesToAll([`Remove everynode from ${api.connection.server}?`], options.yes === true);
   if (!agreed) return exit.unfinished;
-  await requireNoLiveRun({ api, host: thisHost() }, options);
+  await requireNoLiveRun({ api, host: thisHost(), choice: options });
   return removeAll(api);
 }

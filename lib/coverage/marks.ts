@@ -9,7 +9,7 @@ export const marks = {
   held: 'everynode/held',
   /** On a Node: the DaemonSets whose pods we removed from it for good, as `v1 ID ID…`. */
   evicted: 'everynode/evicted',
-  /** The progress of `drain --exec` on a node. */
+  /** The progress of `drain --exec` on a node. On a Lease: the record of a run, and the label that finds it. */
   exec: 'everynode/exec',
   /** A PreferNoSchedule taint on the nodes that `drain --exec` has yet to work on. */
   waiting: 'everynode/waiting',

@@ -37,7 +37,7 @@ export async function cordon(
   };
   await editNode(await clients.acting(), snapshot.raw, cordoning(snapshot.raw, notes, options, clients.now()));
   await trace('Drain', `Cordoned for a drain by the ${options.owner}.`, snapshot, clients);
-  return did('cordoned, and opted out of scale-down');
+  return did('cordoned, and opted out of scale-down', 'cordoned');
 }
 
 async function hold(snapshot: NodeSnapshot, options: DrainOptions, clients: DrainClients): Promise<InProgress> {
@@ -46,7 +46,7 @@ async function hold(snapshot: NodeSnapshot, options: DrainOptions, clients: Drai
   const annotations = { ...optingOutOfRepair(raw, notes), ...evictedMarkAtHold(snapshot, options) };
   await editNode(await clients.acting(), raw, { ...holding(raw, clients.now()), annotations });
   await trace('Drain', 'Held: no pod can be bound to it until it is undrained.', snapshot, clients);
-  return did('marked as held');
+  return did('marked as held', 'held');
 }
 
 async function traceEvictions(pods: readonly DrainPod[], snapshot: NodeSnapshot, clients: DrainClients): Promise<void> {
@@ -86,6 +86,7 @@ async function clear(
   const refused = evicted.length > 0 ? refusals : await withNodeFindings(refusals, snapshot, options, clients);
   return {
     kind: 'working',
+    step: `evicting ${wave.of}`,
     did: evicted.length > 0 ? [`evicted ${wave.name}: ${evicted.join(', ')}`] : [],
     obstacles: [...refused, ...obstacles],
   };

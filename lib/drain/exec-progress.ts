@@ -4,38 +4,26 @@ import type { RawNode } from '../kubernetes/raw.ts';
 import type { NodeEdit } from './node-edits.ts';
 import { hasState, stateOf } from './state.ts';
 
-// `drain --exec` keeps its progress on the Nodes, so that it can resume from any machine. A Node without the mark that
-// is as old as the run is still to do, so no interruption can make a run skip one.
+// `drain --exec` keeps each node's progress on the Node, so that it can resume from any machine. A Node without the mark
+// that is as old as the run is still to do, so no interruption can make a run skip one.
 
-const processSchema = z.object({ host: z.string(), pid: z.int().positive() });
-
-const evictionSchema = z.object({
-  node: z.string(),
-  uid: z.string(),
-  at: z.number(),
-  /** The namespace of each controller whose pods were serving there, by the controller's UID. */
-  owners: z.record(z.string(), z.string()),
-});
+export const processSchema = z.object({ host: z.string(), pid: z.int().positive() });
 
 export type ProcessId = z.infer<typeof processSchema>;
-export type EvictedWorkloads = z.infer<typeof evictionSchema>;
 
 const progressSchema = z.object({
   version: z.literal(1),
   /** A digest, since a command may hold a secret. */
   command: z.string(),
-  /** `ran`: the command has succeeded, and the node is not restored yet. `joined`: the node is newer than the run. */
-  stage: z.enum(['waiting', 'ran', 'done', 'joined']),
+  /** `ran`: the command has succeeded, and the node is not restored yet. */
+  stage: z.enum(['waiting', 'ran', 'done']),
   /** It stays the same however often the run is resumed. */
   run: z.string().optional(),
-  /** A digest of the selector or the names. Releases up to 0.2.0 wrote none of the fields from here to `alsoDone`. */
-  choice: z.string().optional(),
-  /** When the cluster's newest Node was created, as of the run's first start. */
-  newestNodeAt: z.number().optional(),
-  /** The start of the run that claimed the node last. An earlier one that is still going stops when it sees this. */
+  /**
+   * The start of the run that claimed the node last. An earlier one that is still going stops when it sees this.
+   * Releases up to 0.2.0 wrote none of the fields from here to `served`, and kept no record of the run.
+   */
   holder: z.string().optional(),
-  /** The holder's process, and until when it counts as alive. */
-  lease: processSchema.extend({ until: z.number() }).optional(),
   /** The command's process, from before it begins until its end is recorded. */
   running: processSchema.optional(),
   /** The node had no cordon when the run first claimed it, so one that it gets while it waits is someone else's. */
@@ -45,9 +33,7 @@ const progressSchema = z.object({
   excused: z.array(z.string()).optional(),
   /** The DaemonSets that served the node when it was restored. */
   served: z.array(z.string()).optional(),
-  /** Written with the lease, since a Node that is deleted takes its own mark with it. */
-  evicted: z.array(evictionSchema).optional(),
-  /** While a finished run removes its marks, one Node lists the others here, so that they still count as done. */
+  /** Only from 0.2.0: while a finished run removed its marks, one Node listed the others here as done. */
   alsoDone: z.array(z.string()).optional(),
 });
 
@@ -72,6 +58,9 @@ export function runOfDrain(node: RawNode): string | undefined {
   if (state.run === undefined) return progress?.holder === undefined ? progress?.run : undefined;
   return state.run ?? undefined;
 }
+
+export const runsOf = (node: RawNode): string[] =>
+  [progressOf(node)?.run, runOfDrain(node)].filter((run) => run !== undefined);
 
 /** A run must leave such a node alone: whoever drained it may still be working there. */
 export const isOthersDrain = (node: RawNode, run: string): boolean => hasState(node) && runOfDrain(node) !== run;

@@ -50,15 +50,25 @@ export interface DrainObstacle {
   because: string;
   /** `passing`: it ends by itself. `uncertain`: it may. `lasting`: waiting will not help. */
   outlook: 'passing' | 'uncertain' | 'lasting';
+  /** A daemon is starting or proving itself, and nothing is known to be wrong with it. */
+  isStarting?: boolean;
 }
 
 export interface InProgress {
   kind: 'working';
+  /** What the drain is at, in a few words that do not depend on its pods. */
+  step?: string;
   did: string[];
   obstacles: DrainObstacle[];
 }
 
-export const did = (...actions: string[]): InProgress => ({ kind: 'working', did: actions, obstacles: [] });
+export const did = (action: string, step: string): InProgress => ({
+  kind: 'working',
+  step,
+  did: [action],
+  obstacles: [],
+});
+
 /** Leaves a Kubernetes Event on the node. */
 export const trace = async (
   reason: 'Drain' | 'Undrain',

@@ -48,7 +48,7 @@ export async function release(snapshot: NodeSnapshot, clients: DrainClients): Pr
   const { raw } = snapshot;
   await editNode(await clients.acting(), raw, releasingToDaemons(raw, clients.now()));
   await trace('Undrain', 'Released, so that its daemons can return.', snapshot, clients);
-  return did('released the hold');
+  return did('released the hold', 'released, and waiting for its daemons');
 }
 
 /** Takes the next step of an undrain that has begun. */

@@ -102,7 +102,9 @@ export async function unprovenOn(
     const fault = faults.find(
       (each) => each.id === placementId(placement.daemonSetId, nodeName) && !isOnlyStarting(each, now()),
     );
-    const because = causeOf(placement, proof, fault, placement.daemonSetId in crashRuns);
-    return { subject: placement.daemonSetId, because, outlook: 'uncertain' };
+    const hasCrashed = placement.daemonSetId in crashRuns;
+    const because = causeOf(placement, proof, fault, hasCrashed);
+    const isStarting = !fault && !hasCrashed && placement.eligibility?.kind !== 'tainted';
+    return { subject: placement.daemonSetId, because, outlook: 'uncertain', isStarting };
   });
 }

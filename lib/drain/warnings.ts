@@ -29,7 +29,7 @@ const repairWarnings = ({ node }: NodeSnapshot) =>
         'Karpenter before 1.15 ignores the hold: with node repair on, as in EKS Auto Mode, it replaces a node that is NotReady for 30 minutes.',
       ];
 
-function holdWarnings({ node, pods, daemonSets }: NodeSnapshot): string[] {
+function holdWarnings({ node, pods, daemonSets }: NodeSnapshot, isBrief: boolean): string[] {
   const stalled = daemonSets.filter(
     ({ constraints, updates }) =>
       updates !== 'on-delete' &&
@@ -40,6 +40,12 @@ function holdWarnings({ node, pods, daemonSets }: NodeSnapshot): string[] {
   const drawn = pods.filter(
     (pod) => !pod.static && !isDaemon(pod) && ignoresCordon(pod) && ignoresHeldTaint(pod.constraints.tolerations),
   );
+  if (isBrief) {
+    return naming(
+      drawn.map(podId),
+      (list) => `The replacements of ${list} tolerate the hold's taint, and can stay Pending.`,
+    );
+  }
   return [
     ...naming(
       stalled.map(({ id }) => id),
@@ -73,8 +79,8 @@ function permanentLossWarnings(
     });
 }
 
-/** What to know before agreeing to a drain, a sentence each. */
-export function warningsFor(snapshot: NodeSnapshot, options: DrainOptions): string[] {
+/** What to know before agreeing to a drain, a sentence each. `isBrief` leaves out what is true of every hold. */
+export function warningsFor(snapshot: NodeSnapshot, options: DrainOptions, isBrief = false): string[] {
   const { waves, keptPods } = evictionOrderOf(snapshot, options);
   const leaving = waves.flatMap(({ pods }) => pods);
   const returning = [
@@ -90,7 +96,7 @@ export function warningsFor(snapshot: NodeSnapshot, options: DrainOptions): stri
     ).map(warningOf),
     ...permanentLossWarnings(leaving, snapshot, options),
     ...naming(keptPods, (list) => `${list} will lose the service of the other daemons, and may not be replaced.`),
-    ...(options.mayLackHold ? [] : holdWarnings(snapshot)),
+    ...(options.mayLackHold ? [] : holdWarnings(snapshot, isBrief)),
     ...repairWarnings(snapshot),
   ];
 }

@@ -5,6 +5,7 @@ import { pause, pollUntil } from '../base/retry.ts';
 import { SECOND_MS } from '../base/time.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
 import { hasStatus } from '../kubernetes/errors.ts';
+import { lapsesAt, microTime, type Lease } from '../kubernetes/lease.ts';
 import { OUR_LABELS } from '../kubernetes/manifest.ts';
 import type { StageOptions } from './removal.ts';
 
@@ -18,19 +19,8 @@ const RENEW_EVERY_MS = 5 * SECOND_MS;
 /** A write is abandoned this long before the lease ends, since two clients may read the server's clock differently. */
 const MARGIN_MS = 5 * SECOND_MS;
 
-interface Lease {
-  metadata: { uid: string; resourceVersion: string };
-  spec?: { holderIdentity?: string; leaseDurationSeconds?: number; renewTime?: string };
-}
-
 /** Another install or uninstall has the cluster. */
 export class LeaseHeld extends InputError {}
-
-const hasLapsed = ({ spec = {} }: Lease, now: number) =>
-  !(now < Date.parse(spec.renewTime ?? '') + (spec.leaseDurationSeconds ?? 0) * SECOND_MS);
-
-/** The API server insists on six decimals. */
-const microTime = (at: number) => new Date(at).toISOString().replace('Z', '000Z');
 
 class InstallLease {
   readonly #api: KubernetesApi;
@@ -47,7 +37,7 @@ class InstallLease {
   async take(): Promise<string | undefined> {
     const api = this.#api;
     const live = await api.find<Lease>(INSTALL_LEASE);
-    if (live && !hasLapsed(live, api.clock.now())) return live.spec?.holderIdentity ?? 'another run';
+    if (live && api.clock.now() < lapsesAt(live)) return live.spec?.holderIdentity ?? 'another run';
     const body = {
       metadata: { name: NAME, labels: OUR_LABELS, resourceVersion: live?.metadata.resourceVersion },
       spec: {

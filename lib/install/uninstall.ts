@@ -1,6 +1,7 @@
 import { marks } from '../coverage/marks.ts';
 import { abandonDrain } from '../drain/abandon.ts';
 import { hasProgress, isWaiting, recordingProgress } from '../drain/exec-progress.ts';
+import { readRuns, RUN_LEASES, type StoredRun } from '../drain/exec-record.ts';
 import { HOLD } from '../drain/hold.ts';
 import { againOnConflict, editNode } from '../drain/node-edits.ts';
 import { bearsDrainMarks } from '../drain/state.ts';
@@ -73,10 +74,20 @@ function removalFromDaemonSet(api: KubernetesApi, daemonSet: RawDaemonSet): Remo
   };
 }
 
+const removalOfRun = (api: KubernetesApi, { lease: { metadata } }: StoredRun): Removal => ({
+  change: `Lease ${metadata.name}: forget an unfinished drain --exec`,
+  async apply() {
+    const body = { preconditions: { uid: metadata.uid } };
+    await api.send({ method: 'DELETE', path: `${RUN_LEASES}/${metadata.name}`, body });
+    return undefined;
+  },
+});
+
 /** The marks that everynode set on Nodes and DaemonSets. Those that users set, such as `everynode/ignore`, stay. */
 const marksIn = async (api: KubernetesApi): Promise<Removal[]> => [
   ...(await api.list(paths.nodes(), {}, (node: RawNode) => removalFromNode(api, node))),
   ...(await api.list(paths.daemonSets(), {}, (daemonSet: RawDaemonSet) => removalFromDaemonSet(api, daemonSet))),
+  ...(await readRuns(api)).map((run) => removalOfRun(api, run)),
 ];
 
 const { rights, policies, namespace } = removalStages(

@@ -3,9 +3,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { thisHost } from '../../lib/cli/drain/run-command.ts';
+import { readRuns } from '../../lib/drain/exec-record.ts';
 import { holdManifests } from '../../lib/drain/hold.ts';
+import { grant, serviceAccount } from '../../lib/install/manifests/identity.ts';
+import { planUninstall } from '../../lib/install/uninstall.ts';
 import { paths } from '../../lib/kubernetes/paths.ts';
-import { budgetManifest, daemonSetManifest, podManifest, workloadManifest } from '../builders/manifests.ts';
+import {
+  budgetManifest,
+  daemonSetManifest,
+  namespaceManifest,
+  podManifest,
+  workloadManifest,
+} from '../builders/manifests.ts';
 import { appsOn, marksOn, only } from '../drain/nodes.ts';
 import { eventually, startCluster } from '../lab/index.ts';
 import { everynode } from '../support/run.ts';
@@ -71,7 +80,9 @@ test.concurrent('a CNI that crashes after its node was restored stops the run be
   exitWith(0, 'late-1');
 
   const { status, stdout } = await run;
-  expect(stdout).toMatch(/no longer serve: late-0\.\n {2}kube-system\/late-cni on late-0: .*\nlate-2 was not started/);
+  expect(stdout).toMatch(
+    /no longer serve: late-0\..*\n {2}kube-system\/late-cni on late-0: .*\nlate-2 was not started/,
+  );
   expect([status, ranOn(), await isCordoned('late-2')]).toEqual([1, nodes.slice(0, 2), false]);
 });
 
@@ -160,7 +171,7 @@ test.concurrent(
 
     const { status, stdout } = await run;
     expect(stdout).toMatch(
-      /gone-0 has gone.*\n.*do not run again\.\n {2}default\/gone-app-\w+: it replaces a pod of gone-0/,
+      /gone-0 has gone.*\n.*do not run again\..*\n {2}default\/gone-app-\w+: it replaces a pod of gone-0/,
     );
     expect([status, await isCordoned('gone-1')]).toEqual([1, false]);
 
@@ -181,6 +192,93 @@ test.concurrent(
     ]);
   },
 );
+
+test.concurrent('a workload whose replacement a quota refuses stops the run, until it is created', async () => {
+  const { roll, ranOn, untilRunningOn, exitWith } = await aPool('quota', 2);
+  await relabel('quota-0', { fits: 'quota' });
+  const app = workloadManifest('quota-app', { namespace: 'quota', nodeSelector: { fits: 'quota' } });
+  const metadata = { namespace: 'quota', name: 'full' };
+  const quota = { apiVersion: 'v1', kind: 'ResourceQuota', metadata, spec: { hard: { pods: '0' } } };
+  await cluster.apply(namespaceManifest('quota'), app);
+  await cluster.readyPods(app, 'quota-0');
+  await cluster.apply(quota);
+  // The lab has no quota controller to write this.
+  const body = { status: { hard: { pods: '0' }, used: { pods: '0' } } };
+  await cluster.api.send({ method: 'PATCH', path: '/api/v1/namespaces/quota/resourcequotas/full/status', body });
+  await relabel('quota-1', { fits: 'quota' });
+  const run = roll('--timeout', '15s');
+  await untilRunningOn('quota-0');
+  await cluster.nodes.remove('quota-0');
+  exitWith(0, 'quota-0', 'quota-1');
+
+  const refused = /quota\/quota-app: it cannot replace a pod of quota-0: .*exceeded quota/;
+  expect([await run, ranOn()]).toMatchObject([{ status: 1, stdout: expect.stringMatching(refused) }, ['quota-0']]);
+
+  await cluster.delete(quota);
+  // Any change ends the controller's back-off.
+  await cluster.kubectl('annotate', '-n', 'quota', 'replicaset/quota-app', 'retry=now');
+  expect([(await roll()).status, ranOn()]).toEqual([0, ['quota-0', 'quota-1']]);
+});
+
+test.concurrent('a rerun spares the replacement though kill -9 came after the only node had gone', async () => {
+  const { labels, roll, ranOn, untilRunningOn, exitWith, killCli } = await aPool('only', 1);
+  const killed = roll();
+  await untilRunningOn('only-0');
+  const { run } = JSON.parse((await marksOn(cluster, 'only-0')).annotations['everynode/exec']);
+  const leaseOfRun = async () => (await readRuns(cluster.api)).find(({ record }) => record.run === run)?.lease;
+  await cluster.nodes.remove('only-0');
+  killCli();
+  exitWith(0, 'only-0', 'only-new');
+  await killed;
+  await cluster.nodes.add('only-new', { labels });
+  const { name } = (await leaseOfRun()).metadata;
+
+  expect(JSON.stringify(await planUninstall(cluster.api))).toContain(`Lease ${name}: forget`);
+  expect(await roll('--exec', 'true')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(`kubectl delete lease -n default ${name} --kubeconfig=`),
+  });
+  expect(await roll()).toMatchObject({ status: 0, stdout: expect.stringContaining('only-new has joined') });
+  expect([ranOn(), await leaseOfRun()]).toEqual([['only-0'], undefined]);
+});
+
+test.concurrent('a run whose nodes have all gone ends well before any replacement joins', async () => {
+  const { roll, untilRunningOn, exitWith } = await aPool('none', 1);
+  const failing = roll();
+  await untilRunningOn('none-0');
+  await cluster.nodes.remove('none-0');
+  exitWith(3, 'none-0');
+
+  expect(await failing).toMatchObject({ status: 1 });
+  expect(await roll()).toMatchObject({ status: 0, stdout: expect.stringContaining('The run is done') });
+});
+
+test.concurrent('of two runs that start together one is refused, and the advised command gives a run up', async () => {
+  const { roll, ranOn, exitWith } = await aPool('race', 2);
+  const runs = [roll(), roll()];
+  expect(await Promise.race(runs)).toMatchObject({ status: 2 });
+  exitWith(0, 'race-0');
+  exitWith(3, 'race-1');
+  const { stderr } = (await Promise.all(runs)).find(({ status }) => status === 1);
+
+  await cluster.kubectl(.../first run: kubectl (.*) --kubeconfig=/.exec(stderr)[1].split(' '));
+  exitWith(0, 'race-1');
+
+  expect([(await roll()).status, ranOn()]).toEqual([0, ['race-0', 'race-1', 'race-1', 'race-0']]);
+});
+
+test.concurrent('without the rights to keep its record, a run names them and changes nothing', async () => {
+  await aPool('rights', 1);
+  const rights = [{ apiGroups: ['', 'apps'], resources: ['nodes', 'pods', 'daemonsets'], verbs: ['*'] }];
+  const subject = { kind: 'ServiceAccount', namespace: 'everynode', name: 'operator' };
+  await cluster.apply(namespaceManifest('everynode'), serviceAccount('operator'), grant('operator', subject, rights));
+  const [{ kubeconfig }, marks] = [await cluster.identity('everynode', 'operator'), await marksOn(cluster, 'rights-0')];
+
+  const { status, stderr } = await everynode(['drain', 'rights-0', '--exec', 'true', '-y', '--kubeconfig', kubeconfig]);
+
+  expect([status, stderr]).toEqual([2, expect.stringContaining('delete on leases in the namespace default')]);
+  expect(await marksOn(cluster, 'rights-0')).toEqual(marks);
+});
 
 test.concurrent('a drain that a budget blocks names the daemon that its node lacks', async () => {
   const { roll, ranOn } = await aPool('budget', 1);

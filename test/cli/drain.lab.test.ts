@@ -18,6 +18,7 @@ import {
   staticPodManifest,
   workloadManifest,
 } from '../builders/manifests.ts';
+import { EVERY_TAINT } from '../builders/parts.ts';
 import { settingsWith } from '../builders/model.ts';
 import { appsOn, aServedPool, listPodsOn, marksOn, only, refusedReplacement } from '../drain/nodes.ts';
 import { uidsOf } from '../e2e/faults.ts';
@@ -220,6 +221,53 @@ describe('with the hold', () => {
   });
 });
 
+describe('on two busy nodes', () => {
+  const wordsOf = ({ stdout, stderr }) => `${stderr}${stdout}`.match(/\S+/g).length;
+
+  test.concurrent(
+    'drain, undrain and drain --exec each say under 200 words, and --verbose names every pod',
+    async () => {
+      await cluster.apply(holdManifests);
+      const { nodes } = await aServedPool(cluster, 'busy', 2);
+      const nodeSelector = { pool: 'busy' };
+      const agents = ['proxy', 'metrics', 'security', 'dns-cache', 'traces'].map((name) =>
+        daemonSetManifest(`busy-${name}`, { nodeSelector, tolerations: EVERY_TAINT }),
+      );
+      const apps = nodes.flatMap((node) =>
+        Array.from({ length: 10 }, (_, at) => ({
+          node,
+          app: workloadManifest(`${node}-app-${at}`, {
+            nodeSelector: only(node),
+            priorityClassName: at === 0 ? 'system-cluster-critical' : undefined,
+          }),
+        })),
+      );
+      const allRun = () =>
+        Promise.all([
+          ...agents.map((each) => cluster.readyPods(each, ...nodes)),
+          ...apps.map(({ app, node }) => cluster.readyPods(app, node)),
+        ]);
+      await cluster.apply(
+        agents,
+        apps.map(({ app }) => app),
+      );
+      const both = ['-l', 'pool=busy', '--parallel', '2'];
+
+      for (const args of [['drain', '--yes'], ['undrain'], ['drain', '--yes', '--exec', 'true']]) {
+        if (args[0] === 'drain') await allRun();
+        const said = await cli([...args, ...both]);
+        expect(said).toMatchObject({ status: 0, stderr: expect.not.stringContaining('forbidden') });
+        expect(wordsOf(said)).toBeLessThan(200);
+      }
+
+      await allRun();
+      const verbose = await cli(['drain', '--yes', '--verbose', ...both]);
+      for (const { metadata } of [...agents, ...apps.map(({ app }) => app)])
+        expect(verbose.stderr).toMatch(new RegExp(`evicted .*/${metadata.name}-`));
+    },
+  );
+});
+
 describe('no node is left worse off', () => {
   test.concurrent('a drain stops before a daemon pod that could not return, unless its loss is allowed', async () => {
     const { node, storage } = await aServedPool(cluster, 'lost');
@@ -252,7 +300,7 @@ describe('drain --exec', () => {
 
     const failed = await roll();
     expect(failed.stdout).toMatch(
-      /roll-0 is back in service[^]*roll-1 stays drained .* exited with 3.\nroll-2 was not/,
+      /roll-0 is back in service[^]*roll-1 stays drained .* exited with 3\..*\nroll-2 was not/,
     );
     expect(failed.status).toBe(1);
     expect(await Promise.all(nodes.map((node) => marksOn(cluster, node)))).toMatchObject([

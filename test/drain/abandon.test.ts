@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { SECOND_MS } from '../../lib/base/time.ts';
 import { abandonDrain } from '../../lib/drain/abandon.ts';
-import { requireNoLiveRun } from '../../lib/drain/local/exec-lease.ts';
+import { requireNoLiveRun } from '../../lib/drain/local/exec-liveness.ts';
 import { OperatedPool } from './local/operators.ts';
 import { isHeld } from './local/toy-pool.ts';
 
@@ -37,7 +37,7 @@ test('an uninstall is refused for as long as a drain --exec lives', async () => 
   const exec = pool.exec();
   await pool.until(() => pool.ranOn === 'a');
 
-  expect(await outcomeOf(pool, requireNoLiveRun(exec.run, {}))).toContain('a drain --exec is under way');
+  expect(await outcomeOf(pool, requireNoLiveRun(exec.run))).toContain('a drain --exec is under way');
   await pool.ended(exec);
-  expect(await outcomeOf(pool, requireNoLiveRun(exec.run, {}))).toBeUndefined();
+  expect(await outcomeOf(pool, requireNoLiveRun(exec.run))).toBeUndefined();
 });

@@ -20,6 +20,29 @@ export function merge(target, patch) {
   }
 }
 
+/** The Leases of one namespace. As in a real cluster, a write conflicts unless it has seen the one before. */
+export class ToyLeases extends Map {
+  #writes = 0;
+
+  answer({ method, path, body }) {
+    const name = /\/leases\/?(.*)/.exec(path)[1] || body?.metadata.name;
+    if (!name) return [...this.values()];
+    const [lease, refusal] = [this.get(name), (status, why) => new ClusterError(`${method} ${path}`, status, why)];
+    if (method === 'POST' && lease) throw refusal(409, 'already exists');
+    if (method !== 'POST' && !lease) throw refusal(404, 'not found');
+    if (method === 'GET') return lease;
+    const seen = (body.preconditions ?? body.metadata).resourceVersion;
+    if (seen !== undefined && seen !== lease?.metadata.resourceVersion) throw refusal(409, 'has been modified');
+    if (method === 'DELETE') return (this.delete(name), lease);
+
+    const written = lease ?? { metadata: { uid: `lease-${this.#writes}` } };
+    merge(written, body);
+    written.metadata.resourceVersion = `${++this.#writes}`;
+    this.set(name, written);
+    return written;
+  }
+}
+
 /**
  * The pipeline in memory, over just enough of a cluster for a drain: evicted pods vanish at once, and the agent returns
  * to any node that is not held. What the real one does is for the lab to show.

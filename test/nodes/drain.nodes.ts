@@ -62,7 +62,7 @@ test.concurrent(
     await cluster.apply(agent);
     await Promise.all([agent, cni].map((owner) => cluster.readyPods(owner, node.name)));
 
-    const { status, stderr } = await cli(['drain', node.name, '--yes', '--timeout', '90s']);
+    const { status, stderr } = await cli(['drain', node.name, '--yes', '--verbose', '--timeout', '90s']);
 
     expect(stderr.match(/(?<=evicted .*: volumes\/)\w+/g)).toEqual(['agent', 'csi', 'cni']);
     expect(status).toBe(0);

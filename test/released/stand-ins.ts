@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import { afterEach } from '@jest/globals';
 import { DynamoTable } from '../../lib/aws/dynamo-table.ts';
 import { recordSentDecision, sentDecisionSchema } from '../../lib/pipeline/decisions.ts';
+import { ToyLeases } from '../drain/toy-cluster.ts';
 import { aStatus, listKindAt } from '../support/scripted-server.ts';
 
 const OPERATOR = 'arn:aws:iam::123456789012:user/sam';
@@ -103,7 +104,7 @@ export async function startCluster(objects) {
 /** Puts the toy cluster of a world behind an API server, for the CLI. The policy of the hold is installed. */
 export async function serveToyCluster(world) {
   const { api } = await world.ports.clientsFor({ name: 'operator' });
-  const startedAt = Date.now();
+  const [startedAt, leases] = [Date.now(), new ToyLeases()];
   const listOf = (path, items) => ({ kind: listKindAt(path), metadata: {}, items });
 
   async function read(path, { fieldSelector }) {
@@ -118,8 +119,18 @@ export async function serveToyCluster(world) {
     return path.endsWith('s') ? listOf(path, []) : undefined;
   }
 
+  function answerLease(request) {
+    try {
+      const found = leases.answer(request);
+      return [200, Array.isArray(found) ? listOf(request.path, found) : found];
+    } catch (error) {
+      return [error.status, aStatus(error.status, error.explanation)];
+    }
+  }
+
   async function answer(method, { pathname: path, searchParams }, body) {
     const query = Object.fromEntries(searchParams);
+    if (path.includes('/leases')) return answerLease({ method, path, body: body ? JSON.parse(body) : undefined });
     if (method === 'GET') {
       const found = await read(path, query);
       return found ? [200, found] : [404, aStatus(404, 'not found')];

@@ -39,6 +39,7 @@ const onNodes = (command: Command, defaultTimeout: string) =>
       addDaemonSet,
       [],
     )
+    .option('--verbose', 'name every pod that is evicted, and every wait')
     .option('--dry-run', 'only show what would be done');
 
 export const drainCommands: Register = (program, finish) => {

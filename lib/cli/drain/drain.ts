@@ -1,7 +1,6 @@
-import { printable } from '../../base/printable.ts';
 import { HOLD } from '../../drain/hold.ts';
-import { guardingRuns, requireFreeOfRuns } from '../../drain/local/exec-lease.ts';
-import { PoolExec } from '../../drain/local/exec.ts';
+import { guardingRuns, requireFreeOfRuns } from '../../drain/local/exec-liveness.ts';
+import { PoolExec, type PrepareCommand } from '../../drain/local/exec.ts';
 import { installHold } from '../../drain/local/hold-setup.ts';
 import {
   chosenSnapshots,
@@ -12,14 +11,14 @@ import {
 } from '../../drain/local/nodes.ts';
 import { planDrain, rehearse, type DrainCommand } from '../../drain/local/plan.ts';
 import { drainPool } from '../../drain/local/pool.ts';
-import type { DrainReporter, Run } from '../../drain/local/run-steps.ts';
+import type { Run } from '../../drain/local/run-steps.ts';
 import { undrainPool } from '../../drain/local/undrain.ts';
 import type { DrainOptions } from '../../drain/step.ts';
 import { connect } from '../../kubernetes/connect.ts';
 import { settingsFrom } from '../../pipeline/settings.ts';
 import { agreesToAll } from '../confirm.ts';
 import { exit } from '../exit.ts';
-import { progress } from '../progress.ts';
+import { ConsoleReporter } from './report.ts';
 import { prepareCommand, thisHost } from './run-command.ts';
 
 export interface DrainFlags extends DrainCommand {
@@ -31,8 +30,6 @@ export interface DrainFlags extends DrainCommand {
 
 const INSTALL = `Install the admission policy ${HOLD}? It refuses to bind pods to a held node, and affects no other.`;
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
-
-const report: DrainReporter = { progress, result: (line) => console.log(printable(line)) };
 
 function drainOptionsOf({
   config,
@@ -56,8 +53,9 @@ function drainOptionsOf({
   };
 }
 
-async function runFor(flags: NodeOptions): Promise<Run> {
-  return { api: await connect(flags), host: thisHost(), report, timeoutMs: flags.timeout };
+async function runFor(flags: NodeOptions): Promise<Run & { report: ConsoleReporter }> {
+  const report = new ConsoleReporter(flags.verbose === true);
+  return { api: await connect(flags), choice: flags, host: thisHost(), report, timeoutMs: flags.timeout };
 }
 
 /** Lets work stop between two steps on Ctrl-C, and say what it leaves. A second Ctrl-C ends the process at once. */
@@ -67,7 +65,7 @@ async function runInterruptibly(run: Run, work: (run: Run) => Promise<boolean>):
   function interrupt(signal: NodeJS.Signals) {
     stopListening();
     interruption.abort();
-    progress('Interrupted, and stopping after the step that is under way. Run the same command again to go on.');
+    run.report.progress('Interrupted, and stopping after this step. Run the same command again to go on.');
     // A shell leaves a loop only if the command died of the signal.
     process.once('beforeExit', () => process.kill(process.pid, signal));
   }
@@ -84,11 +82,11 @@ export async function drain(names: readonly string[], flags: DrainFlags): Promis
   requireChoice(names, flags);
   const asked = drainOptionsOf(flags);
   const base = await runFor(flags);
-  const { api } = base;
+  const { api, report } = base;
   const plan = await planDrain(base, names, flags, asked);
   const { snapshots, exec, options, hold, refusals } = plan;
 
-  for (const warning of plan.warnings) progress(`Warning: ${warning}`);
+  for (const warning of plan.warnings) report.progress(`Warning: ${warning}`);
   if (flags.dryRun) for (const line of await rehearse(api, plan)) report.result(line);
   for (const refusal of refusals) report.result(`Cannot evict ${refusal}`);
   if (flags.dryRun) return refusals.length > 0 ? exit.unfinished : exit.clean;
@@ -103,12 +101,16 @@ export async function drain(names: readonly string[], flags: DrainFlags): Promis
   }
   if (hold.kind === 'installable') {
     await installHold(api);
-    progress(`Installed the admission policy ${HOLD}.`);
+    report.progress(`Installed the admission policy ${HOLD}.`);
   }
+  const prepare: PrepareCommand = async (text, node) => {
+    const command = await prepareCommand(text, node);
+    return { ...command, run: () => report.yieldingTo(command.run) };
+  };
   return runInterruptibly(base, (run) =>
     exec
-      ? new PoolExec(exec, options, run, prepareCommand).carryOut(flags.parallel)
-      : drainPool(snapshots, options, flags.parallel, guardingRuns(run, flags), flags),
+      ? new PoolExec(exec, options, run, prepare).carryOut(flags.parallel)
+      : drainPool(snapshots, options, flags.parallel, guardingRuns(run)),
   );
 }
 
@@ -118,9 +120,9 @@ export async function undrain(names: readonly string[], flags: NodeOptions): Pro
   const base = await runFor(flags);
   const snapshots = await chosenSnapshots(base.api, names, flags);
   for (const snapshot of snapshots) {
-    if (!flags.force) requireReadableState(snapshot);
+    if (!flags.force) requireReadableState(snapshot, flags);
     requireKnown('--allow-loss', flags.allowLoss, snapshot);
-    requireFreeOfRuns(snapshot, base, flags);
+    await requireFreeOfRuns(snapshot, base);
   }
-  return runInterruptibly(base, (run) => undrainPool(snapshots, { ...flags, settings }, guardingRuns(run, flags)));
+  return runInterruptibly(base, (run) => undrainPool(snapshots, { ...flags, settings }, guardingRuns(run)));
 }

@@ -2,10 +2,12 @@
 
 import { hash, randomUUID } from 'node:crypto';
 import { InputError } from '../../base/errors.ts';
+import { DAY_MS, timestamp } from '../../base/time.ts';
 import { byName, someOf } from '../../base/wording.ts';
 import { marks } from '../../coverage/marks.ts';
 import { clusterCommand } from '../../kubernetes/cluster-flags.ts';
 import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
+import { renewedAt, type Lease } from '../../kubernetes/lease.ts';
 import { paths } from '../../kubernetes/paths.ts';
 import type { RawNode } from '../../kubernetes/raw.ts';
 import {
@@ -13,42 +15,55 @@ import {
   isOthersDrain,
   progressOf,
   runOfDrain,
+  runsOf,
   shortIdOf,
-  type EvictedWorkloads,
   type ExecProgress,
 } from '../exec-progress.ts';
+import { commandToForget, leaseNameFor, readRuns, type RunRecord, type StoredRun } from '../exec-record.ts';
 import type { NodeSnapshot } from '../snapshot.ts';
 import { hasState } from '../state.ts';
-import { signOfLife } from './exec-lease.ts';
+import { explainRefusal } from './exec-lease.ts';
+import { liveRun, signOfLife } from './exec-liveness.ts';
 import { chosenNames, namesOf, requireFound, requireReadableState, snapshotsOf, type NodeOptions } from './nodes.ts';
 import { describeGone, type Run } from './run-steps.ts';
 
-/** What every mark of one run says. */
-type RunIdentity = Required<Pick<ExecProgress, 'command' | 'run' | 'choice' | 'newestNodeAt'>>;
-
-/** The run's nodes, by how far it has come with them. */
-export interface ExecPlan extends Record<ExecProgress['stage'], NodeSnapshot[]> {
+/** The run's nodes, by how far it has come with them. Those that `joined` are newer than the run. */
+export interface ExecPlan extends Record<ExecProgress['stage'] | 'joined', NodeSnapshot[]> {
   command: string;
-  names: readonly string[];
-  request: NodeOptions;
-  identity: RunIdentity;
+  record: RunRecord;
+  /** The Lease of the run that this one goes on with. */
+  lease: Lease | undefined;
   /** Nodes that were named, and have gone since the run began. */
   gone: string[];
   /** Nodes that wait for the run, and that this command line does not choose. */
   leftOut: string[];
-  evicted: EvictedWorkloads[];
 }
+
+type MarkOf = (node: RawNode) => ExecProgress | undefined;
 
 const digestOf = (text: string) => hash('sha256', text).slice(0, 16);
 const nameOf = ({ metadata }: RawNode) => metadata?.name ?? '';
 const createdAtOf = ({ metadata }: RawNode) => Date.parse(String(metadata?.creationTimestamp)) || 0;
-const runsOf = (node: RawNode) => [progressOf(node)?.run, runOfDrain(node)].filter((run) => run !== undefined);
+
+/** A mark counts for as long as its run has a record, so that deleting one Lease gives a run up. */
+function marksThatCount(runs: readonly StoredRun[]): MarkOf {
+  const recorded = new Set(runs.map(({ record }) => record?.run));
+  return (node) => {
+    const mark = progressOf(node);
+    return mark?.holder === undefined || recorded.has(mark.run) ? mark : undefined;
+  };
+}
 
 /** A node that another command has finished may or may not need this one, and only the operator knows. */
-function requireOwnProgress(snapshots: readonly NodeSnapshot[], command: string, choice: KubeconfigChoice): void {
+function requireOwnProgress(
+  snapshots: readonly NodeSnapshot[],
+  markOf: MarkOf,
+  command: string,
+  choice: KubeconfigChoice,
+): void {
   const others = snapshots.filter(({ raw }) => {
-    const mark = progressOf(raw);
-    return mark ? ['ran', 'done'].includes(mark.stage) && mark.command !== command : hasProgress(raw);
+    const mark = markOf(raw);
+    return mark ? mark.stage !== 'waiting' && mark.command !== command : hasProgress(raw) && !progressOf(raw);
   });
   if (others.length === 0) return;
   const forget = clusterCommand(['kubectl', 'annotate', 'node', ...namesOf(others), `${marks.exec}-`], choice);
@@ -82,22 +97,46 @@ function requireNoneForgotten(unchosen: readonly RawNode[], choice: KubeconfigCh
   );
 }
 
-/** The marks of a run with the same selector or names, or else of the same command on some of the chosen nodes. */
-function markToResume(all: readonly RawNode[], chosen: ReadonlySet<string>, command: string, choice: string) {
-  const marksOn = (nodes: readonly RawNode[]) => nodes.flatMap((node) => progressOf(node) ?? []);
-  return (
-    marksOn(all).find((mark) => mark.choice === choice) ??
-    marksOn(all.filter((node) => chosen.has(nameOf(node)))).find((mark) => mark.command === command)
+/**
+ * A run that no Node remembers has nothing left to do. To end it in success is right for a retry, but next month's job
+ * or another command would then pass without having touched a node.
+ */
+function requireRetry({ lease, record }: StoredRun, command: string, spared: readonly NodeSnapshot[], run: Run): void {
+  const isRetry = record?.command === command && run.api.clock.now() < renewedAt(lease) + DAY_MS;
+  if (isRetry || spared.length === 0) return;
+  throw new InputError(
+    `a drain --exec that stopped at ${timestamp(renewedAt(lease))} has finished or replaced its nodes, and would ` +
+      `pass over ${someOf(namesOf(spared))}. To start afresh there, first run: ` +
+      commandToForget(lease.metadata.name, run.choice),
   );
 }
 
-function byStage(snapshots: readonly NodeSnapshot[], { run, newestNodeAt }: RunIdentity) {
-  const alsoDone = new Set(snapshots.flatMap(({ raw }) => progressOf(raw)?.alsoDone ?? []));
+/** The run that began with this choice, or else one of this command that has had the choice or one of its nodes. */
+function runToResume(runs: readonly StoredRun[], choice: string, command: string, marked: string | undefined) {
+  return (
+    runs.find(({ lease }) => lease.metadata.name === leaseNameFor(choice)) ??
+    runs.find(({ record }) => record?.command === command && record.laterChoices.includes(choice)) ??
+    runs.find(({ record }) => record !== undefined && record.run === marked)
+  );
+}
+
+function requireResumable(stored: StoredRun, run: Run): void {
+  const alive = liveRun(stored, run);
+  if (alive !== undefined) throw new InputError(alive);
+  if (stored.record) return;
+  throw new InputError(
+    'cannot read the record of an unfinished drain --exec; a later release may have written it. ' +
+      `Go on with that release. To start afresh, first run: ${commandToForget(stored.lease.metadata.name, run.choice)}`,
+  );
+}
+
+function byStage(snapshots: readonly NodeSnapshot[], markOf: MarkOf, record: RunRecord) {
+  const unmarked = new Set([...(record.done ?? []), ...snapshots.flatMap(({ raw }) => markOf(raw)?.alsoDone ?? [])]);
   const stageOf = ({ raw }: NodeSnapshot) => {
-    const mark = progressOf(raw);
-    if (mark && (mark.run === run || ['ran', 'done'].includes(mark.stage))) return mark.stage;
-    if (alsoDone.has(shortIdOf(raw))) return 'done';
-    return createdAtOf(raw) > newestNodeAt ? 'joined' : 'waiting';
+    const mark = markOf(raw);
+    if (mark && (mark.run === record.run || mark.stage !== 'waiting')) return mark.stage;
+    if (unmarked.has(shortIdOf(raw))) return 'done';
+    return createdAtOf(raw) > record.newestNodeAt ? 'joined' : 'waiting';
   };
   const { waiting = [], ran = [], done = [], joined = [] } = Object.groupBy(snapshots, stageOf);
   // Those that are out of service already go first, so that no more are taken out than --parallel allows.
@@ -112,48 +151,60 @@ export async function planExec(
   command: string,
   request: NodeOptions,
 ): Promise<ExecPlan> {
-  const chosen = new Set(await chosenNames(run.api, names, request));
-  const all = await run.api.list(paths.nodes(), {}, ({ metadata }: RawNode): RawNode => ({
+  const { api, host } = run;
+  // Before the Nodes, or a run that ends in between would leave marks that look given up.
+  const runs = await readRuns(api).catch(explainRefusal);
+  const markOf = marksThatCount(runs);
+  const chosen = new Set(await chosenNames(api, names, request));
+  const all = await api.list(paths.nodes(), {}, ({ metadata }: RawNode): RawNode => ({
     metadata: { ...metadata, managedFields: undefined },
   }));
-  const choice = digestOf(request.selector ?? [...chosen].sort(byName).join());
-  const resumed = markToResume(all, chosen, digestOf(command), choice);
-  const identity = {
-    command: digestOf(command),
-    run: resumed?.run ?? randomUUID(),
-    choice: resumed?.choice ?? choice,
-    newestNodeAt: resumed?.newestNodeAt ?? Math.max(0, ...all.map(createdAtOf)),
+  const chosenNodes = all.filter((node) => chosen.has(nameOf(node)));
+  const [digest, choice] = [digestOf(command), digestOf(request.selector ?? [...chosen].sort(byName).join())];
+  const marked = chosenNodes.map(markOf).find((mark) => mark?.command === digest)?.run;
+  const stored = runToResume(runs, choice, digest, marked);
+  if (stored) requireResumable(stored, run);
+
+  const earlier = stored?.record;
+  const isSameChoice = earlier?.choice === choice;
+  const isKnownChoice = isSameChoice || earlier?.laterChoices.includes(choice) === true;
+  const record: RunRecord = {
+    ...{ version: 1, run: marked ?? randomUUID(), choice, startedAt: api.clock.now(), evicted: [] },
+    newestNodeAt: Math.max(0, ...all.map(createdAtOf)),
+    ...earlier,
+    laterChoices: earlier ? [...earlier.laterChoices, ...(isKnownChoice ? [] : [choice])] : [],
+    command: digest,
+    process: { host: host.name, pid: host.pid },
   };
 
-  const runs = new Set([identity.run, ...all.filter((node) => chosen.has(nameOf(node))).flatMap(runsOf)]);
-  const related = all.filter((node) => runsOf(node).some((id) => runs.has(id)));
-  const alive = related.map((node) => signOfLife(node, run, request)).find(Boolean);
-  if (alive !== undefined) throw new InputError(alive);
-
-  const isSameChoice = resumed?.choice === choice;
-  const own = related.filter((node) => runsOf(node).includes(identity.run));
+  const own = all.filter((node) => runsOf(node).includes(record.run));
   // With another choice the operator says where the command runs, and the marks only add nodes to look back at.
-  const marked = own.filter((node) => isSameChoice || ['done', 'joined'].includes(progressOf(node)?.stage ?? ''));
-  const members = chosen.union(new Set(marked.map(nameOf).sort(byName)));
-  const snapshots = await snapshotsOf(run.api, [...members]);
-  if (!isSameChoice) requireFound(snapshots, names, request);
+  const added = own.filter((node) => isSameChoice || markOf(node)?.stage === 'done');
+  const members = chosen.union(new Set(added.map(nameOf).sort(byName)));
+  const snapshots = await snapshotsOf(api, [...members]);
+  const overlapping = new Set(chosenNodes.flatMap(runsOf)).add(record.run);
+  const related = all.filter((node) => runsOf(node).some((id) => overlapping.has(id)));
+  const alive = await signOfLife([...related, ...snapshots.map(({ raw }) => raw)], run);
+  if (alive !== undefined) throw new InputError(alive);
+  if (!isKnownChoice) requireFound(snapshots, names, request);
 
-  snapshots.forEach(requireReadableState);
-  requireOwnProgress(snapshots, identity.command, request);
-  const stages = byStage(snapshots, identity);
-  requireOwnDrains([...stages.waiting, ...stages.ran], resumed?.run, request);
-  const isLeftOut = (node: RawNode) => !members.has(nameOf(node));
-  requireNoneForgotten(own.filter(isLeftOut), request);
+  for (const snapshot of snapshots) requireReadableState(snapshot, request);
+  requireOwnProgress(snapshots, markOf, digest, request);
+  const stages = byStage(snapshots, markOf, record);
+  if (stored && own.length === 0) requireRetry(stored, digest, [...stages.done, ...stages.joined], run);
+  requireOwnDrains([...stages.waiting, ...stages.ran], own.length > 0 ? record.run : undefined, request);
+  const leftOut = own.filter((node) => !members.has(nameOf(node)));
+  requireNoneForgotten(leftOut, request);
   return {
-    ...{ command, names, request, identity, ...stages },
+    ...{ command, record, lease: stored?.lease, ...stages },
     gone: [...new Set(names).difference(new Set(namesOf(snapshots)))],
-    leftOut: own.filter(isLeftOut).map(nameOf),
-    evicted: own.flatMap((node) => progressOf(node)?.evicted ?? []),
+    leftOut: leftOut.map(nameOf),
   };
 }
 
 /** The nodes that the command is not run on, and why. */
-export const describeResumption = ({ done, gone, joined }: ExecPlan): string[] => [
+export const describeResumption = ({ lease, record, done, gone, joined }: ExecPlan): string[] => [
+  ...(lease ? [`Going on with the run that began at ${timestamp(record.startedAt)}.`] : []),
   ...namesOf(done).map((name) => `${name} was finished by an earlier run.`),
   ...gone.map(describeGone),
   ...namesOf(joined).map((name) => `${name} has joined since the run began, and is left as it is.`),

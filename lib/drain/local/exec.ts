@@ -1,12 +1,12 @@
-import { randomUUID } from 'node:crypto';
-import { SECOND_MS } from '../../base/time.ts';
-import { countOf } from '../../base/wording.ts';
-import { marks } from '../../coverage/marks.ts';
-import { progressOf, recordingProgress, runOfDrain, type ExecProgress } from '../exec-progress.ts';
+import { InputError } from '../../base/errors.ts';
+import { countOf, someOf } from '../../base/wording.ts';
+import { progressOf, recordingProgress, runOfDrain, shortIdOf, type ExecProgress } from '../exec-progress.ts';
+import { commandToForget } from '../exec-record.ts';
 import { editNode, passingTo } from '../node-edits.ts';
 import type { NodeSnapshot } from '../snapshot.ts';
 import { hasState, stateOf } from '../state.ts';
 import type { DrainOptions } from '../step.ts';
+import { workloadsOn, workloadsRunAgain } from './evicted-workloads.ts';
 import {
   ANOTHER_DRAIN,
   ANOTHER_RUN,
@@ -16,13 +16,21 @@ import {
   type Objection,
   type Objections,
 } from './exec-guards.ts';
-import { ExecLease, signOfLife } from './exec-lease.ts';
-import { hasNodesLeft, markNewcomers, removeMarks } from './exec-marks.ts';
+import { ExecLease, LEASE_LOST } from './exec-lease.ts';
+import { liveCommand } from './exec-liveness.ts';
 import { describeResumption, type ExecPlan } from './exec-plan.ts';
-import { servingOn, stillServe, workloadsOn, workloadsRunAgain, type FinishedNode } from './look-back.ts';
-import { namesOf } from './nodes.ts';
+import { servingOn, stillServe, type FinishedNode } from './look-back.ts';
 import { cordonOne, emptyOne, inTurn, reportNotStarted } from './pool.ts';
-import { describeGone, runOnce, unfinished, type NodeEnd, type Run } from './run-steps.ts';
+import {
+  describeGone,
+  runOnce,
+  runSteps,
+  stoppedBy,
+  unfinished,
+  type NodeEnd,
+  type Run,
+  type Stopped,
+} from './run-steps.ts';
 import { UNDRAIN_TIMEOUT_MS, undrainOne } from './undrain.ts';
 
 /** The operator's command for one node. Its process exists before it begins, so that the Node can name it first. */
@@ -34,11 +42,6 @@ export interface PreparedCommand {
 }
 
 export type PrepareCommand = (command: string, node: string) => Promise<PreparedCommand>;
-
-const LAST_WRITES_MS = 15 * SECOND_MS;
-const GO_ON = `Run the same command again to go on from here. Nodes that were not started keep the PreferNoSchedule taint ${marks.waiting} until then, or until they are undrained.`;
-const NOTHING_LEFT =
-  'Every node of this run has gone, so the run is over. Do not run the command again: it would begin anew, on their replacements.';
 
 /** A node that has gone may or may not have had the command. */
 const describeSuccess = (restored: number, gone: number) =>
@@ -52,47 +55,61 @@ export class PoolExec {
   readonly #options: DrainOptions;
   readonly #run: Run;
   readonly #prepare: PrepareCommand;
-  readonly #holder = randomUUID();
   readonly #nodes: NodeSnapshot[];
   readonly #lease: ExecLease;
   readonly #objections: Objections;
   readonly #finished: FinishedNode[] = [];
-  readonly #joined: NodeSnapshot[];
+  readonly #underWay = new Set<string>();
+  #hasClaimed = false;
   #goneCount: number;
   #hasFailed = false;
 
   constructor(plan: ExecPlan, options: DrainOptions, run: Run, prepare: PrepareCommand) {
     this.#plan = plan;
-    this.#options = { ...options, run: plan.identity.run };
+    this.#options = { ...options, run: plan.record.run };
     this.#run = run;
     this.#prepare = prepare;
-    this.#joined = [...plan.joined];
     this.#nodes = [...plan.done, ...plan.ran, ...plan.waiting];
     this.#goneCount = plan.gone.length;
-    this.#lease = new ExecLease(this.#holder, namesOf(this.#nodes), plan.evicted, run);
-    this.#objections = objectionsFor(plan.identity.run, this.#holder);
+    this.#lease = new ExecLease(plan.record, run);
+    this.#objections = objectionsFor(plan.record.run, this.#lease.holder);
   }
 
   /** True once every node is done or has gone, those that are done still serve, and the marks of the run are removed. */
   async carryOut(parallel: number): Promise<boolean> {
-    const { report } = this.#run;
-    for (const line of describeResumption(this.#plan)) report.result(line);
-    let [isDone, canGoOn] = [false, true];
-    try {
-      if (await this.#lease.during(() => this.#roll(parallel)))
-        isDone = await removeMarks(this.#plan, this.#joined, this.#run);
-      else canGoOn = await this.#keepMarks();
-    } finally {
-      if (!isDone) report.progress(canGoOn ? GO_ON : NOTHING_LEFT);
-    }
-    if (isDone) report.result(describeSuccess(this.#finished.length, this.#goneCount));
+    const work = async () => (await this.#claimAll()) && (await this.#roll(parallel)) && this.#finish();
+    const isDone = await this.#lease.during(this.#plan.lease, work).catch((error: unknown) => {
+      if (!(error instanceof InputError)) this.#adviseAfterStop();
+      throw error;
+    });
+    if (isDone) this.#run.report.result(describeSuccess(this.#finished.length, this.#goneCount));
+    else this.#adviseAfterStop();
     return isDone;
+  }
+
+  /** Whoever took the run over may have finished it, and the same command would then begin anew. */
+  #adviseAfterStop(): void {
+    const forget = commandToForget(this.#lease.name, this.#run.choice);
+    this.#run.report.progress(
+      this.#lease.isLost
+        ? `Stopped, because ${LEASE_LOST}.`
+        : `Run the same command again to go on from here. To start afresh, first run: ${forget}`,
+    );
+  }
+
+  async #claimAll(): Promise<boolean> {
+    try {
+      return await inTurn(this.#nodes.toReversed(), 1, this.#run, (snapshot) => this.#claim(snapshot));
+    } catch (error) {
+      // A new run that was refused at its first node has nothing to go on with.
+      if (error instanceof InputError && !this.#plan.lease && !this.#hasClaimed) await this.#lease.remove();
+      throw error;
+    }
   }
 
   async #roll(parallel: number): Promise<boolean> {
     const { done, ran, waiting } = this.#plan;
-    // The lease comes with the first claim, so that of two runs that start together only one gets any further.
-    if (!(await inTurn(this.#nodes.toReversed(), 1, this.#run, (snapshot) => this.#claim(snapshot)))) return false;
+    for (const line of describeResumption(this.#plan)) this.#run.report.result(line);
     for (const snapshot of done) this.#watch(snapshot);
     const turn = (snapshot: NodeSnapshot) => this.#takeTurn(snapshot);
     if (!(await inTurn([...ran, ...waiting], parallel, this.#run, turn, reportNotStarted))) return false;
@@ -103,27 +120,51 @@ export class PoolExec {
     );
   }
 
+  /** The record says first that all are done and goes last, or a run that is cut short here would start over. */
+  async #finish(): Promise<boolean> {
+    const [{ leftOut }, run, lease] = [this.#plan, this.#run, this.#lease];
+    if (leftOut.length > 0) {
+      run.report.result(`The run keeps its marks, since it is not done with ${someOf(leftOut)}.`);
+      return true;
+    }
+    async function unmark(snapshot: NodeSnapshot) {
+      const outcome = await runOnce(snapshot, run, async ({ raw }) => {
+        if (progressOf(raw)?.holder === lease.holder) await editNode(run.api, raw, recordingProgress(raw, undefined));
+      });
+      return (
+        outcome.kind === 'done' || unfinished(outcome, `${snapshot.node.name} still has its mark.`, run) === 'gone'
+      );
+    }
+    const done = this.#nodes.map(({ raw }) => shortIdOf(raw));
+    return (await lease.recordDone(done)) && (await inTurn(this.#nodes, 1, run, unmark)) && lease.remove();
+  }
+
+  /** Runs that chose their nodes differently have different Leases, so only the Nodes can decide between them. */
   async #claim(planned: NodeSnapshot): Promise<boolean> {
-    const { identity, done, ran, request } = this.#plan;
+    const [{ record, done, ran }, { holder }] = [this.#plan, this.#lease];
     const stage = done.includes(planned) ? 'done' : ran.includes(planned) ? 'ran' : 'waiting';
     const before = progressOf(planned.raw);
     const hasChanged: Objection = (fresh) => {
       const mark = progressOf(fresh);
       // The answer to this very write may have been lost.
-      if (mark?.holder === this.#holder) return undefined;
+      if (mark?.holder === holder) return undefined;
       if (mark?.holder !== before?.holder || mark?.stage !== before?.stage) return ANOTHER_RUN;
       const isDrainedSince = hasState(fresh) && (runOfDrain(fresh) ?? '') !== runOfDrain(planned.raw);
-      return stage !== 'done' && isDrainedSince ? ANOTHER_DRAIN : signOfLife(fresh, this.#run, request);
+      return stage !== 'done' && isDrainedSince ? ANOTHER_DRAIN : liveCommand(fresh, this.#run);
     };
-    const outcome = await runOnce(planned, guardedBy(hasChanged, this.#run), ({ raw, node }) => {
-      const lease = planned === this.#nodes.at(-1) ? this.#lease.takenOn(node.name) : undefined;
-      const fields = { ...identity, stage, holder: this.#holder, lease, running: undefined } as const;
+    const outcome = await runOnce(planned, this.#run, ({ raw, node }) => {
+      const because = hasChanged(raw);
+      if (because !== undefined) throw new InputError(`${node.name} is in use: ${because}`);
       const mark = progressOf(raw);
-      const wasSchedulable = mark?.run === identity.run ? mark.wasSchedulable : !node.cordoned;
-      const edit = recordingProgress(raw, { ...mark, version: 1, ...fields, wasSchedulable });
-      const drain = stage === 'done' ? {} : passingTo(raw, identity.run);
+      const edit = recordingProgress(raw, {
+        ...(stage !== 'waiting' && mark),
+        ...{ version: 1, command: record.command, run: record.run, stage, holder, running: undefined },
+        wasSchedulable: mark?.run === record.run ? mark.wasSchedulable : !node.cordoned,
+      });
+      const drain = stage === 'done' ? {} : passingTo(raw, record.run);
       return editNode(this.#run.api, raw, { ...edit, annotations: { ...edit.annotations, ...drain } });
     });
+    this.#hasClaimed ||= outcome.kind === 'done';
     return (
       outcome.kind === 'done' || unfinished(outcome, `${planned.node.name} is left as it is.`, this.#run) === 'gone'
     );
@@ -133,11 +174,11 @@ export class PoolExec {
     const { name } = snapshot.node;
     let end: NodeEnd = 'stopped';
     try {
-      this.#lease.underWay.add(name);
+      this.#underWay.add(name);
       end = this.#plan.ran.includes(snapshot) ? 'done' : await this.#drainAndRun(snapshot);
       if (end === 'done') end = await this.#restore(snapshot);
     } finally {
-      this.#lease.underWay.delete(name);
+      this.#underWay.delete(name);
       this.#hasFailed ||= end === 'stopped';
     }
     if (end === 'gone') {
@@ -150,9 +191,9 @@ export class PoolExec {
   /** A node that is out of service already need not wait for the workloads, which may be waiting for that very node. */
   async #mayTakeOut({ raw }: NodeSnapshot): Promise<boolean> {
     if (!hasState(raw)) {
-      const { evicted, underWay } = this.#lease;
+      const { evicted } = this.#lease;
       const earlier = [...evicted.values()];
-      const over = earlier.filter(({ node }) => !underWay.has(node));
+      const over = earlier.filter(({ node }) => !this.#underWay.has(node));
       if (!(await workloadsRunAgain(earlier, this.#run))) return false;
       for (const { uid } of over) evicted.delete(uid);
     }
@@ -165,19 +206,18 @@ export class PoolExec {
     if (free !== 'done') return free;
     const run = guardedBy(this.#objections.toDrain, this.#run);
     if (!(await this.#mayTakeOut(snapshot))) {
-      reportNotStarted(snapshot, run);
+      reportNotStarted([snapshot], run);
       return 'stopped';
     }
-    const noted = await runOnce(snapshot, run, async (fresh) => {
+    const noted = await runSteps<{ kind: 'done' } | Stopped>(snapshot, run, async (fresh) => {
       evicted.set(uid, workloadsOn(fresh, run.api.clock.now(), evicted.get(uid)));
-      await this.#lease.renew();
+      return (await this.#lease.renew()) ? { kind: 'done' } : stoppedBy(name, LEASE_LOST);
     });
     if (noted.kind !== 'done') return unfinished(noted, `${name} is left as it is.`, run);
 
     let end = await cordonOne(snapshot, this.#options, run);
     if (end === 'done') end = await emptyOne(snapshot, this.#options, run);
     if (end !== 'done') return end;
-    await this.#markReplacements();
     if (!this.#hasFailed) return this.#runCommand(snapshot);
     run.report.result(`${name} stays drained and held. The command did not run on it, because another node failed.`);
     return 'stopped';
@@ -201,7 +241,7 @@ export class PoolExec {
     const success = ({ raw }: NodeSnapshot) =>
       ({ stage: 'ran', ranAt: api.clock.now(), excused: stateOf(raw)?.before.failing }) as const;
     // Its end is recorded even after Ctrl-C, or the next run would repeat a command that has succeeded.
-    const uninterruptible = { api, host, report, timeoutMs: UNDRAIN_TIMEOUT_MS };
+    const uninterruptible = { ...this.#run, interrupted: undefined, timeoutMs: UNDRAIN_TIMEOUT_MS };
     this.#hasFailed ||= failure !== undefined;
     const end = await this.#record(
       snapshot,
@@ -212,7 +252,7 @@ export class PoolExec {
     if (failure !== undefined) {
       if (end === 'gone') this.#goneCount++;
       report.result(
-        `${name} ${end === 'gone' ? 'has gone, but' : 'stays drained and held, because'} the command ${failure}.`,
+        `${name} ${end === 'gone' ? 'has gone, but' : 'stays drained and held, because'} the command ${failure}. See to that, and run it again.`,
       );
       return 'stopped';
     }
@@ -237,30 +277,6 @@ export class PoolExec {
     if (this.#finished.some((each) => each.uid === uid)) return;
     const { ranAt, excused } = progressOf(raw) ?? {};
     this.#finished.push({ name, uid, ranAt, excused, served, since: this.#run.api.clock.now() });
-  }
-
-  async #markReplacements(run = this.#run, haveAllGone = false): Promise<void> {
-    const hasLostNodes = haveAllGone || this.#goneCount > 0 || this.#joined.length > 0 || this.#plan.evicted.length > 0;
-    if (hasLostNodes) this.#joined.push(...(await markNewcomers(this.#plan, run)));
-  }
-
-  /** For a run that has stopped, also by Ctrl-C. False if no Node is left to keep a rerun off the replacements. */
-  async #keepMarks(): Promise<boolean> {
-    const run = { ...this.#run, interrupted: undefined, timeoutMs: LAST_WRITES_MS };
-    const isLeft = await hasNodesLeft(this.#nodes, run);
-    await this.#markReplacements(run, !isLeft);
-    const newest = this.#joined.at(-1);
-    if (newest && !isLeft) {
-      // The lease keeps this only on the run's own nodes, and a rerun must wait for the same workloads.
-      const evicted = [...this.#lease.evicted.values()];
-      await this.#record(
-        newest,
-        () => undefined,
-        () => ({ evicted }),
-        run,
-      );
-    }
-    return isLeft || newest !== undefined || this.#plan.leftOut.length > 0;
   }
 
   /** The write is pinned to the read that the objection saw. */

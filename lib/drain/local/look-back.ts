@@ -1,23 +1,21 @@
-// What `drain --exec` checks before it takes another node out of service, and before it reports success.
+// What `drain --exec` checks of its finished nodes before it takes another out of service, and before it reports success.
 
-import { SECOND_MS, timestamp } from '../../base/time.ts';
+import { timestamp } from '../../base/time.ts';
 import { someOf } from '../../base/wording.ts';
 import { jobChecksOf } from '../../coverage/degradation/index.ts';
 import { Fleet, type Placement } from '../../coverage/fleet.ts';
-import type { Node, Pod } from '../../coverage/model.ts';
+import type { Node } from '../../coverage/model.ts';
 import { phaseOfTaint } from '../../coverage/passing-taints.ts';
 import { placementProofOf } from '../../coverage/pod-proof.ts';
-import { isLive, isLost, isReady, isServing, isWorkload, podId } from '../../coverage/predicates.ts';
+import { isLive, isLost, isReady } from '../../coverage/predicates.ts';
 import type { JudgingSettings } from '../../coverage/rule.ts';
 import { isCovered, isCritical } from '../../coverage/service.ts';
 import { CORDON } from '../../coverage/taints.ts';
 import type { KubernetesApi } from '../../kubernetes/api.ts';
 import { compactDaemonSet } from '../../kubernetes/compact/daemonset.ts';
-import { compactPod } from '../../kubernetes/compact/pod.ts';
 import { paths } from '../../kubernetes/paths.ts';
-import type { RawNode } from '../../kubernetes/raw.ts';
 import { LiveCluster } from '../../kubernetes/reader.ts';
-import type { EvictedWorkloads, ExecProgress } from '../exec-progress.ts';
+import type { ExecProgress } from '../exec-progress.ts';
 import { lasting } from '../obstacles.ts';
 import { criticalLossesSince } from '../removed-daemons.ts';
 import type { NodeSnapshot } from '../snapshot.ts';
@@ -98,8 +96,8 @@ async function troubleOn(
     ...restarted.map((each) =>
       lasting(on(each.daemonSetId), `it crashed, and was restarted at ${timestamp(restartedAt(each))}`),
     ),
-    ...(await unprovenOn(node.name, failing, {}, settings, clients)).map(({ subject, because, outlook }) =>
-      crashed.includes(subject) ? lasting(on(subject), because) : { subject: on(subject), because, outlook },
+    ...(await unprovenOn(node.name, failing, {}, settings, clients)).map((each) =>
+      crashed.includes(each.subject) ? lasting(on(each.subject), each.because) : { ...each, subject: on(each.subject) },
     ),
   ];
 }
@@ -133,53 +131,8 @@ export async function stillServe(
   if (outcome.kind === 'done') return true;
   const headline =
     troubled.length > 0
-      ? `The run stops, because finished nodes no longer serve: ${someOf(troubled)}.`
+      ? `The run stops, because finished nodes no longer serve: ${someOf(troubled)}. Repair them, and run it again.`
       : 'The finished nodes could not be checked.';
   reportStop(headline, outcome, run);
   return false;
-}
-
-/** The workloads that a drain of this node is about to evict, added to those that an earlier try noted. */
-export function workloadsOn({ node, pods }: NodeSnapshot, now: number, earlier?: EvictedWorkloads): EvictedWorkloads {
-  const serving = pods.filter((pod) => isWorkload(pod) && isServing(pod));
-  const owners = Object.fromEntries(
-    serving.flatMap(({ owner, namespace }) => (owner ? [[owner.uid, namespace] as const] : [])),
-  );
-  return { node: node.name, uid: node.uid, at: earlier?.at ?? now, owners: { ...earlier?.owners, ...owners } };
-}
-
-/** Pods are dated in whole seconds, by a clock that ours follows only to within two. */
-const CLOCK_MARGIN_MS = 3 * SECOND_MS;
-
-function whyNotRunning(pod: Pod, { node, at }: EvictedWorkloads, isNameFree: boolean): string | undefined {
-  if (!isLive(pod)) return undefined;
-  // It reads as Ready until Kubernetes collects it, and only then is it replaced.
-  if (isNameFree && pod.node === node) return `it is still bound to ${node}, which has gone`;
-  if (isServing(pod) || pod.createdAt < at - CLOCK_MARGIN_MS) return undefined;
-  return `it replaces a pod of ${node}, and is not ${pod.bound ? 'Ready' : 'scheduled'}`;
-}
-
-/** Nothing while the Node is there, since it then takes its workloads back. */
-async function waitingReplacements(evicted: EvictedWorkloads, { api }: Run): Promise<DrainObstacle[]> {
-  const node = await api.find<RawNode>(paths.node(evicted.node));
-  const isOld = node?.metadata?.uid === evicted.uid;
-  if (isOld && !node.metadata?.deletionTimestamp) return [];
-  const namespaces = new Set(Object.values(evicted.owners));
-  const pods = await Promise.all([...namespaces].map((namespace) => api.list(paths.pods(namespace), {}, compactPod)));
-  return pods.flat().flatMap((pod) => {
-    const because =
-      pod.owner && pod.owner.uid in evicted.owners ? whyNotRunning(pod, evicted, !node || isOld) : undefined;
-    return because === undefined ? [] : { subject: podId(pod), because, outlook: 'uncertain' };
-  });
-}
-
-/** True once the workloads of the nodes that have gone run again. Otherwise each turn would shrink the pool further. */
-export async function workloadsRunAgain(evicted: readonly EvictedWorkloads[], run: Run): Promise<boolean> {
-  const outcome = await repeat<{ kind: 'done' }>('the evicted workloads', withinUndrainTimeout(run), async () => {
-    const obstacles = (await Promise.all(evicted.map((each) => waitingReplacements(each, run)))).flat();
-    return obstacles.length > 0 ? waitingFor(obstacles) : { kind: 'done' };
-  });
-  if (outcome.kind === 'stopped')
-    reportStop('The run stops, because evicted workloads do not run again.', outcome, run);
-  return outcome.kind === 'done';
 }

@@ -3,6 +3,7 @@ import { InputError } from '../../base/errors.ts';
 import { byName } from '../../base/wording.ts';
 import { marks } from '../../coverage/marks.ts';
 import type { KubernetesApi } from '../../kubernetes/api.ts';
+import { clusterCommand } from '../../kubernetes/cluster-flags.ts';
 import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
 import { paths } from '../../kubernetes/paths.ts';
 import type { RawNode } from '../../kubernetes/raw.ts';
@@ -16,6 +17,7 @@ export interface NodeOptions extends KubeconfigChoice {
   timeout?: number;
   config?: string;
   dryRun?: boolean;
+  verbose?: boolean;
   force?: boolean;
   allowLoss: readonly string[];
 }
@@ -79,10 +81,10 @@ export function requireKnown(flag: string, ids: readonly string[], { daemonSets 
   throw new InputError(`there is no DaemonSet ${unknown.name} for ${flag}.${nearest}`);
 }
 
-export function requireReadableState({ raw, node }: NodeSnapshot): void {
+export function requireReadableState({ raw, node }: NodeSnapshot, choice: KubeconfigChoice): void {
   if (!hasState(raw) || stateOf(raw)) return;
   throw new InputError(
     `cannot read ${marks.drainState} on ${node.name}; a later release may have written it. ` +
-      'undrain --force removes it and the hold, and leaves the cordon.',
+      `To remove it and the hold, and leave the cordon, run: ${clusterCommand(['everynode', 'undrain', node.name, '--force'], choice)}`,
   );
 }

@@ -15,7 +15,7 @@ import { evictionOrderOf } from '../order.ts';
 import type { NodeSnapshot } from '../snapshot.ts';
 import { describeObstacle, type DrainOptions } from '../step.ts';
 import { replacementWarningsFor, warningsFor } from '../warnings.ts';
-import { requireFreeOfRuns } from './exec-lease.ts';
+import { requireFreeOfRuns } from './exec-liveness.ts';
 import { describeResumption, planExec, type ExecPlan } from './exec-plan.ts';
 import { holdSetupOf, type HoldSetup } from './hold-setup.ts';
 import {
@@ -52,10 +52,11 @@ async function warningsOn(
   api: KubernetesApi,
   snapshots: readonly NodeSnapshot[],
   options: DrainOptions,
+  isBrief: boolean,
 ): Promise<Set<string>> {
   const warnings = await pLimit(READS_AT_ONCE).map(snapshots, async (snapshot) => [
     ...(await replacementWarningsFor(snapshot, options, drainClientsFor(api))),
-    ...warningsFor(snapshot, options),
+    ...warningsFor(snapshot, options, isBrief),
   ]);
   return new Set(warnings.flat());
 }
@@ -73,21 +74,22 @@ export async function planDrain(
     ? [...exec.done, ...exec.ran, ...exec.waiting, ...exec.joined]
     : await chosenSnapshots(api, names, request);
   for (const snapshot of chosen) {
-    requireReadableState(snapshot);
+    requireReadableState(snapshot, request);
     requireKnown('--keep', request.keep, snapshot);
     requireKnown('--allow-loss', request.allowLoss, snapshot);
-    if (!exec) requireFreeOfRuns(snapshot, run, request);
+    if (!exec) await requireFreeOfRuns(snapshot, run);
   }
   const snapshots = exec?.waiting ?? chosen;
 
-  const hold = await holdSetupOf(api, chosen[0]?.node.name ?? '');
+  // A run whose nodes have all gone has none to probe, and any valid name will do.
+  const hold = await holdSetupOf(api, chosen[0]?.node.name ?? HOLD);
   const options = { ...asked, mayLackHold: hold.kind === 'doubtful' };
   const nodes = snapshots.map(({ node }) => node);
   const fleet = await api.list(paths.nodes(), {}, compactNode, { schema: nodeList });
   const lacksRoom = leavesNoRoom(nodes, exec ? request.parallel : Infinity, fleet);
   const warnings = [
     ...(hold.kind === 'doubtful' ? [`the hold cannot be relied on, because ${hold.because}.`] : []),
-    ...(await warningsOn(api, snapshots, options)),
+    ...(await warningsOn(api, snapshots, options, !request.dryRun && !request.verbose)),
     ...(lacksRoom ? [NO_ROOM] : []),
   ];
   const refused = snapshots.flatMap((snapshot) =>

@@ -1,19 +1,23 @@
 import pLimit from 'p-limit';
+import { someOf } from '../../base/wording.ts';
 import { clusterCommand } from '../../kubernetes/cluster-flags.ts';
-import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
 import { paths } from '../../kubernetes/paths.ts';
 import { cordon, describeDrained, stepDrain } from '../drain.ts';
 import { lasting } from '../obstacles.ts';
 import type { NodeSnapshot } from '../snapshot.ts';
 import { stateOf } from '../state.ts';
 import { waitingFor, type DrainOptions } from '../step.ts';
+import { namesOf } from './nodes.ts';
 import { describeGone, drainClientsFor, runOnce, runSteps, unfinished, type NodeEnd, type Run } from './run-steps.ts';
+import { StepReport } from './step-report.ts';
+
+const goOnOrBack = (names: Iterable<string>, { choice }: Run) =>
+  `Run the same command again to go on, or go back with: ${clusterCommand(['everynode', 'undrain', ...names], choice)}`;
 
 export async function cordonOne(first: NodeSnapshot, options: DrainOptions, run: Run): Promise<NodeEnd> {
   const { name } = first.node;
   const outcome = await runOnce(first, run, async (snapshot) => {
-    const { did } = await cordon(snapshot, options, drainClientsFor(run.api));
-    run.report.progress(`${name}: ${did.join('; ')}`);
+    new StepReport(name, run.report).tell(await cordon(snapshot, options, drainClientsFor(run.api)), run.host.now());
   });
   return outcome.kind === 'done' ? 'done' : unfinished(outcome, `${name} could not be cordoned.`, run);
 }
@@ -27,8 +31,7 @@ export async function emptyOne(first: NodeSnapshot, options: DrainOptions, run: 
       ? stepDrain(snapshot, options, drainClientsFor(run.api))
       : waitingFor([lasting(name, 'someone has undrained it')]);
   });
-  if (outcome.kind !== 'drained')
-    return unfinished(outcome, `${name} is not drained. Drain it again to go on, or undrain it.`, run);
+  if (outcome.kind !== 'drained') return unfinished(outcome, `${name} is not drained. ${goOnOrBack([name], run)}`, run);
   run.report.result(describeDrained(name, outcome));
   return 'done';
 }
@@ -49,14 +52,15 @@ export async function inTurn(
   parallel: number,
   run: Run,
   work: (snapshot: NodeSnapshot) => Promise<boolean>,
-  skip: (snapshot: NodeSnapshot, run: Run) => void = () => undefined,
+  onSkipped: (snapshots: readonly NodeSnapshot[], run: Run) => void = () => undefined,
 ): Promise<boolean> {
   const limit = pLimit(parallel);
   const failed: NodeSnapshot[] = [];
+  const skipped: NodeSnapshot[] = [];
   const turn = async (snapshot: NodeSnapshot) => {
     let isDone = false;
     try {
-      if (failed.length > 0 || run.interrupted?.aborted) skip(snapshot, run);
+      if (failed.length > 0 || run.interrupted?.aborted) skipped.push(snapshot);
       else isDone = await work(snapshot);
     } finally {
       if (!isDone) failed.push(snapshot);
@@ -65,12 +69,13 @@ export async function inTurn(
   // An error is thrown only once the nodes that are under way have come to an end.
   const turns = snapshots.map((snapshot) => limit(turn, snapshot));
   await Promise.allSettled(turns);
+  if (skipped.length > 0) onSkipped(skipped, run);
   await Promise.all(turns);
   return failed.length === 0;
 }
 
-export const reportNotStarted = ({ node }: NodeSnapshot, { report }: Run): void =>
-  report.result(`${node.name} was not started.`);
+export const reportNotStarted = (snapshots: readonly NodeSnapshot[], { report }: Run): void =>
+  report.result(`${someOf(namesOf(snapshots))} ${snapshots.length === 1 ? 'was' : 'were'} not started.`);
 
 /** All are cordoned before any is emptied, or a pod would move to a node from which it is evicted again. */
 export async function drainPool(
@@ -78,9 +83,9 @@ export async function drainPool(
   options: DrainOptions,
   parallel: number,
   run: Run,
-  choice: KubeconfigChoice = {},
 ): Promise<boolean> {
   const cordoned = new Set<string>();
+  const stopped = new Set<string>();
   const cordonAndNote = async (snapshot: NodeSnapshot) => {
     const end = await cordonOne(snapshot, options, run);
     if (end === 'done') cordoned.add(snapshot.node.name);
@@ -88,6 +93,7 @@ export async function drainPool(
   };
   const empty = async (snapshot: NodeSnapshot) => {
     const end = await emptyOne(snapshot, options, run);
+    if (end === 'stopped') stopped.add(snapshot.node.name);
     if (end !== 'gone') return end === 'done';
     cordoned.delete(snapshot.node.name);
     return confirmGone(snapshot, run);
@@ -99,11 +105,8 @@ export async function drainPool(
       (await inTurn(snapshots, parallel, run, empty, reportNotStarted));
     return isDone;
   } finally {
-    if (!isDone && cordoned.size > 0) {
-      const undrain = clusterCommand(['everynode', 'undrain', ...cordoned], choice);
-      run.report.progress(
-        `Left cordoned: ${[...cordoned].join(', ')}. Run the same command again to go on, or go back with: ${undrain}`,
-      );
-    }
+    // A node that has stopped has given its own way back.
+    if (!isDone && !cordoned.isSubsetOf(stopped))
+      run.report.progress(`Left cordoned: ${someOf([...cordoned])}. ${goOnOrBack(cordoned, run)}`);
   }
 }

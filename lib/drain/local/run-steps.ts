@@ -3,6 +3,7 @@ import { getOrMake } from '../../base/memo.ts';
 import { SECOND_MS } from '../../base/time.ts';
 import type { KubernetesApi } from '../../kubernetes/api.ts';
 import { hasStatus } from '../../kubernetes/errors.ts';
+import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
 import { paths } from '../../kubernetes/paths.ts';
 import { podRehearsalBy } from '../../kubernetes/pod-rehearsal.ts';
 import type { RawNode } from '../../kubernetes/raw.ts';
@@ -14,6 +15,7 @@ import { sharedRead } from '../../safety/shared-read.ts';
 import { lasting } from '../obstacles.ts';
 import { readSnapshot, type NodeSnapshot } from '../snapshot.ts';
 import { describeObstacle, waitingFor, type DrainClients, type DrainObstacle, type InProgress } from '../step.ts';
+import { StepReport, type DrainReporter } from './step-report.ts';
 
 export interface Stopped {
   kind: 'stopped';
@@ -24,6 +26,8 @@ export interface Stopped {
 export interface Gone {
   kind: 'gone';
 }
+
+type GuardEnd = Stopped | Gone | undefined;
 
 /** How the work on one node has ended. */
 export type NodeEnd = 'done' | 'gone' | 'stopped';
@@ -37,23 +41,18 @@ export interface Host {
   sleep: Sleep;
 }
 
-export interface DrainReporter {
-  /** What is being done, or waited for. */
-  progress: (line: string) => void;
-  /** What has become of a node. */
-  result: (line: string) => void;
-}
-
 /** What all nodes of one `drain` or `undrain` command share. */
 export interface Run {
   api: KubernetesApi;
+  /** For the commands that it advises. */
+  choice: KubeconfigChoice;
   host: Host;
   report: DrainReporter;
   /** For each node. 0 is for ever. */
   timeoutMs?: number;
   interrupted?: AbortSignal;
   /** Sees the fresh read before every step, and ends the work on a node that is not this command's to change. */
-  guard?: (snapshot: NodeSnapshot) => Stopped | Gone | undefined;
+  guard?: (snapshot: NodeSnapshot) => GuardEnd | Promise<GuardEnd>;
 }
 
 type NodeStep<End> = (snapshot: NodeSnapshot) => Promise<InProgress | End>;
@@ -68,9 +67,6 @@ const isBlocked = ({ did, obstacles }: InProgress) =>
   did.length === 0 &&
   obstacles.some(({ outlook }) => outlook === 'lasting') &&
   obstacles.every(({ outlook }) => outlook !== 'passing');
-
-const waitsFor = (obstacles: readonly DrainObstacle[]) =>
-  obstacles.filter(({ outlook }) => outlook !== 'lasting').map((each) => `waiting for ${describeObstacle(each)}`);
 
 export const stoppedBy = (subject: string, because: string): Stopped => ({
   kind: 'stopped',
@@ -90,7 +86,7 @@ export async function repeat<End extends { kind: string }>(
   { host, report, timeoutMs = 0, interrupted }: Run,
   step: () => Promise<InProgress | End>,
 ): Promise<End | Stopped> {
-  const isOutage = outageTest();
+  const [isOutage, steps] = [outageTest(), new StepReport(name, report)];
   let obstacles: DrainObstacle[] = [];
   let pauseMs = 0;
 
@@ -98,10 +94,8 @@ export async function repeat<End extends { kind: string }>(
     const taken = await step().catch((error: unknown) => afterError(error, isOutage));
     if (!isWorking(taken)) return { result: taken };
 
-    const reported = waitsFor(obstacles);
     obstacles = taken.obstacles;
-    const newWaits = waitsFor(obstacles).filter((wait) => !reported.includes(wait));
-    for (const line of [...taken.did, ...newWaits]) report.progress(`${name}: ${line}`);
+    steps.tell(taken, host.now());
     if (isBlocked(taken)) return { result: { kind: 'stopped', obstacles } };
 
     pauseMs = pauseMs === 0 || taken.did.length > 0 ? SHORTEST_PAUSE_MS : Math.min(pauseMs * 1.5, LONGEST_PAUSE_MS);
@@ -109,7 +103,7 @@ export async function repeat<End extends { kind: string }>(
   };
 
   const limits = { now: host.now, sleep: host.sleep, deadline: host.now() + (timeoutMs || Infinity), interrupted };
-  const results = await runLocally([name], advance, limits);
+  const results = await runLocally([name], advance, limits).finally(() => report.live(name));
   return results.get(name) ?? (interrupted?.aborted ? stoppedBy(name, 'interrupted') : { kind: 'stopped', obstacles });
 }
 
@@ -123,7 +117,7 @@ export const runSteps = <End extends { kind: string }>(
     const snapshot = await readSnapshot(run.api, name);
     if (snapshot?.node.uid !== uid) return { kind: 'gone' };
     try {
-      return run.guard?.(snapshot) ?? (await step(snapshot));
+      return (await run.guard?.(snapshot)) ?? (await step(snapshot));
     } catch (error) {
       // The Node can go between the read and the write.
       if (hasStatus(error, 404) && !(await run.api.find<RawNode>(paths.node(name)))) return { kind: 'gone' };

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { MINUTE_MS } from '../../base/time.ts';
+import { clusterCommand } from '../../kubernetes/cluster-flags.ts';
 import { isWaiting, progressOf, recordingProgress } from '../exec-progress.ts';
 import { editNode, restoringAtOnce } from '../node-edits.ts';
 import { lasting } from '../obstacles.ts';
@@ -39,8 +40,11 @@ export async function undrainOne(first: NodeSnapshot, options: UndrainOptions, r
     },
   );
   const outcome = await runSteps(first, withinUndrainTimeout(run), step);
-  if (outcome.kind !== 'restored')
-    return unfinished(outcome, `${name} is not restored. Undrain it again to go on; --force does not wait.`, run);
+  if (outcome.kind !== 'restored') {
+    const force = clusterCommand(['everynode', 'undrain', name, '--force'], run.choice);
+    const next = `Run the same command again to go on, or skip the wait with: ${force}`;
+    return unfinished(outcome, `${name} is not restored. ${next}`, run);
+  }
   run.report.result(describeRestored(name, outcome));
   return 'done';
 }

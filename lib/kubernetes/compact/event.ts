@@ -8,7 +8,7 @@ const FAILED_POD = /Found failed daemon pod \S+ on node (\S+),/;
 const CONTAINER_PATH = /^spec\.\w+\{(.+)\}$/;
 const PROBE_KILL = /failed (liveness|startup) probe/;
 
-const lastTimeOf = ({ series, lastTimestamp, eventTime, metadata }: RawEvent) =>
+export const lastTimeOf = ({ series, lastTimestamp, eventTime, metadata }: RawEvent): number =>
   timeOf(series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? metadata.creationTimestamp) ?? 0;
 
 export function compactCreateEvent(event: RawEvent): CreateEvent | undefined {

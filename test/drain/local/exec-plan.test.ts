@@ -20,8 +20,7 @@ test.each(['a', 'b', 'c'])('a run that is killed at its write to %s skips no nod
       metadata.name === node && isDue(metadata.annotations['everynode/exec']) && killed.kill();
     await pool.until(() => killed.isKilled);
 
-    const hasMarks = JSON.stringify([...pool.nodes.values()]).includes('everynode/exec');
-    const { status } = hasMarks ? await pool.ended(pool.exec()) : { status: 0 };
+    const { status } = await pool.ended(pool.exec());
 
     expect([status, pool.ranOn]).toEqual([0, 'abc']);
   }
@@ -79,6 +78,30 @@ test('a run that went on with some of its nodes repeats none of them later', asy
   await pool.ended(pool.exec());
 
   expect(pool.ranOn).toBe('abbc');
+});
+
+test('a run that went on under other names spares the replacement of those too', async () => {
+  const pool = await failedOn('c');
+  pool.command = async (name) => (pool.removeNode(name), pool.addNode(name), 'exited with 1');
+  await pool.ended(pool.exec({ names: ['c'] }));
+
+  expect([(await pool.ended(pool.exec({ names: ['c'] }))).status, pool.ranOn]).toEqual([0, 'abcc']);
+});
+
+test('without its Lease a run is given up, whatever its marks say', async () => {
+  const pool = await failedOn('b');
+  pool.leases.clear();
+
+  expect([(await pool.ended(pool.exec({ command: 'other' }))).status, pool.ranOn]).toEqual([0, 'ab' + 'bac']);
+});
+
+test('a record that a later release wrote is left as it is', async () => {
+  const pool = await failedOn('b');
+  const [lease] = pool.leases.values();
+  lease.metadata.annotations['everynode/exec'] = '{"version":2}';
+
+  expect(await pool.ended(pool.exec())).toMatchObject({ status: 2, output: expect.stringContaining('later release') });
+  expect([pool.ranOn, lease.metadata.annotations['everynode/exec']]).toEqual(['ab', '{"version":2}']);
 });
 
 test('the same command may run on two pools at once', async () => {

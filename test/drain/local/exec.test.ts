@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { MINUTE_MS, SECOND_MS } from '../../../lib/base/time.ts';
+import { DAY_MS, MINUTE_MS, timestamp, SECOND_MS } from '../../../lib/base/time.ts';
 import { cordoning } from '../../../lib/drain/node-edits.ts';
 import { OperatedPool } from './operators.ts';
 import { aNetworkPlugin, isHeld } from './toy-pool.ts';
@@ -7,15 +7,44 @@ import { aNetworkPlugin, isHeld } from './toy-pool.ts';
 const isCordoned = (pool, name) => pool.nodes.get(name).spec.unschedulable === true;
 const lasting = (pool, ms) => (pool.command = () => pool.sleep(ms));
 
-test('a clean run says little, and leaves no mark', async () => {
+test('a clean run says only its steps, and leaves no mark and no record', async () => {
   const pool = await OperatedPool.of('a', 'b');
 
   const { status, said } = await pool.ended(pool.exec());
 
-  expect([status, said.at(-1)]).toEqual([0, 'The command has run on 2 nodes.']);
-  expect(said.filter((line) => !/^[ab]\b/.test(line))).toHaveLength(1);
-  expect(said.join()).not.toContain('controller-stale');
-  expect(JSON.stringify([...pool.nodes.values()])).not.toContain('everynode/');
+  const stepsOf = (name) => [
+    ...['cordoned', 'evicting workloads', 'held', 'evicting daemons'].map((step) => `${name}: ${step}`),
+    `${name} is drained and held. No pod remains.`,
+    `${name}: running the command`,
+    `${name}: released, and waiting for its daemons`,
+    `${name} is back in service.`,
+  ];
+  expect([status, said]).toEqual([0, [...stepsOf('a'), ...stepsOf('b'), 'The command has run on 2 nodes.']]);
+  expect([JSON.stringify([...pool.nodes.values()]), pool.leases.size]).toEqual([
+    expect.not.stringContaining('everynode/'),
+    0,
+  ]);
+});
+
+test('--verbose names each pod and each wait, and reports no fault of a daemon that is only starting', async () => {
+  const pool = await OperatedPool.of('a', 'b');
+
+  const { output } = await pool.ended(pool.exec({ verbose: true }));
+
+  expect(output).toMatch(/a: evicted agents: default\/logs-\d+\n[^]*a: waiting for default\/cni: unproven/);
+  expect(output).not.toContain('controller-stale');
+});
+
+test('a wait is told once it is long, and only once', async () => {
+  const pool = await OperatedPool.of('a', 'b');
+  pool.isGuarded = () => true;
+  const { said } = pool.drain('a', { timeout: 0 });
+  const waits = () => said.filter((line) => line.includes('waiting for'));
+
+  await pool.pass(25 * SECOND_MS);
+  expect(waits()).toEqual([]);
+  await pool.pass(5 * MINUTE_MS);
+  expect(waits()).toEqual([expect.stringMatching(/^a: waiting for default\/app-\d+: .*disruption budget app/)]);
 });
 
 test('once a node has failed, one that is being drained beside it does not get the command', async () => {
@@ -84,7 +113,7 @@ test('the way back from a drain that has failed is for the same cluster and user
 
   const { output } = await pool.ended(pool.drain('a', { context: 'prod', as: 'sam' }));
 
-  expect(output).toMatch(/everynode undrain a --context=prod --as=sam$/);
+  expect(output).toMatch(/^a is not drained\. .*everynode undrain a --context=prod --as=sam\n {2}default\/app-.*$/m);
 });
 
 describe('looking back', () => {
@@ -102,7 +131,7 @@ describe('looking back', () => {
     const { status, output } = await pool.ended(pool.exec());
 
     expect([status, pool.ranOn]).toEqual([1, 'ab']);
-    expect(output).toMatch(/no longer serve: a\.\n {2}default\/cni on a: /);
+    expect(output).toMatch(/no longer serve: a\. Repair .*\n {2}default\/cni on a: /);
     expect([(await pool.ended(pool.exec())).status, pool.ranOn]).toEqual([1, 'ab']);
   });
 
@@ -113,14 +142,14 @@ describe('looking back', () => {
     for (let runs = 0; runs < 2; runs++) {
       const { status, output } = await pool.ended(pool.exec());
       expect([status, pool.ranOn]).toEqual([1, 'ab']);
-      expect(output).toMatch(/no longer serve: a\.\n {2}default\/cni on a: .*kept off by the node's labels/);
+      expect(output).toMatch(/no longer serve: a\. Repair .*\n {2}default\/cni on a: .*kept off by the node's labels/);
     }
     expect([(await pool.ended(pool.exec({ allowLoss: ['default/cni'] }))).status, pool.ranOn]).toEqual([0, 'abc']);
   });
 
   test('a daemon pod that is only replaced is waited for, and a node that someone drains is not', async () => {
     const pool = await OperatedPool.of('a', 'b', 'c');
-    const run = pool.exec();
+    const run = pool.exec({ verbose: true });
     await pool.until(() => pool.ranOn === 'abc');
     pool.drain('a');
     await pool.pass(45 * SECOND_MS);
@@ -146,13 +175,23 @@ describe('the lease', () => {
     expect([(await pool.ended(first)).status, pool.ranOn]).toEqual([0, 'ab']);
   });
 
-  test('lets one of two runs that start together go on', async () => {
+  test.each([[[]], [['a', 'b']]])('refuses one of two runs that start together, on nodes %j', async (names) => {
     const pool = await OperatedPool.of('a', 'b');
-    const runs = [pool.exec(), pool.exec({ host: 'ci' })];
+    const runs = [pool.exec(), pool.exec({ host: 'ci', names })];
 
     await pool.until(() => runs.every(({ status }) => status !== undefined));
 
-    expect([runs.map(({ status }) => status), pool.ranOn]).toEqual([[0, 1], 'ab']);
+    expect([runs.map(({ status }) => status).sort(), pool.ranOn, pool.leases.size]).toEqual([[0, 2], 'ab', 0]);
+  });
+
+  test('stops a run before its next node once someone has deleted it', async () => {
+    const pool = await OperatedPool.of('a', 'b');
+    pool.onCommand = () => pool.leases.clear();
+
+    const { status, said } = await pool.ended(pool.exec());
+
+    expect([status, pool.ranOn, isCordoned(pool, 'a')]).toEqual([1, 'a', false]);
+    expect(said.at(-1)).toContain('its Lease was deleted');
   });
 
   test('a run that was planned before another finished a node does not repeat that node', async () => {
@@ -161,7 +200,7 @@ describe('the lease', () => {
     pool.command = async (name) => (name === 'b' ? 'exited with 1' : undefined);
     await pool.ended(pool.exec());
 
-    expect([(await pool.ended(stale)).status, pool.ranOn]).toEqual([1, 'ab']);
+    expect([(await pool.ended(stale)).status, pool.ranOn]).toEqual([2, 'ab']);
   });
 
   test('of a run that was killed between commands passes to another machine once it has ended', async () => {
@@ -265,7 +304,7 @@ describe('a command that deletes its node', () => {
 
     for (let runs = 0; runs < 2; runs++) {
       expect((await pool.ended(pool.exec())).output).toMatch(
-        /do not run again\.\n {2}default\/app-\d+: it replaces a pod of a/,
+        /do not run again\. See .*\n {2}default\/app-\d+: it replaces a pod of a/,
       );
     }
     for (const name of ['x', 'y']) pool.addNode(name);
@@ -289,13 +328,50 @@ describe('a command that deletes its node', () => {
     expect([status, pool.ranOn, said.at(-1)]).toEqual([0, 'a', expect.stringContaining('The run is done')]);
   });
 
-  test('is not to be run again if it failed on the last node, and nothing is left to remember the run', async () => {
+  /** The only node has gone under a command whose CLI was killed, and its replacement joins only afterwards. */
+  async function killedOnLastNode(flags = {}) {
     const pool = await OperatedPool.of('a');
-    pool.command = async (name) => (pool.removeNode(name), 'exited with 1');
+    const killed = pool.exec(flags);
+    pool.command = async (name) => (pool.removeNode(name), killed.kill());
+    await pool.until(() => killed.isKilled);
+    await pool.pass(MINUTE_MS);
+    pool.addNode('a');
+    pool.command = async () => undefined;
+    return pool;
+  }
 
-    const { status, said } = await pool.ended(pool.exec());
+  test.each([[[]], [['a']]])('spares a replacement that joins after every node has gone: %j', async (names) => {
+    const pool = await killedOnLastNode({ names });
 
-    expect([status, said.at(-1)]).toEqual([1, expect.stringContaining('Do not run the command again')]);
+    const { status, output } = await pool.ended(pool.exec({ names, host: 'ci' }));
+
+    expect([status, pool.ranOn, pool.leases.size]).toEqual([0, 'a', 0]);
+    expect(output).toContain('a has joined since the run began');
+  });
+
+  test.each([
+    ['another command', { command: 'other' }, 0],
+    ['the same command a day later', {}, DAY_MS],
+  ])('does not let %s pass for a retry, and says how to start afresh', async (_, flags, laterMs) => {
+    const pool = await killedOnLastNode();
+    const [[name, lease]] = pool.leases;
+    lease.spec.renewTime = timestamp(Date.parse(lease.spec.renewTime) - laterMs);
+
+    const { status, output } = await pool.ended(pool.exec({ ...flags, context: 'prod' }));
+
+    expect([status, pool.ranOn]).toEqual([2, 'a']);
+    expect(output).toContain(`kubectl delete lease -n default ${name} --context=prod`);
+    pool.leases.delete(name);
+    expect([(await pool.ended(pool.exec(flags))).status, pool.ranOn]).toEqual([0, 'aa']);
+  });
+
+  test('keeps a second run off while the command lives, though its node has gone', async () => {
+    const pool = await OperatedPool.of('a');
+    pool.command = (name) => (pool.removeNode(name), pool.addNode('x'), pool.sleep(5 * MINUTE_MS));
+    pool.exec();
+    await pool.pass(3 * MINUTE_MS);
+
+    expect([(await pool.ended(pool.exec({ host: 'ci' }))).status, pool.ranOn]).toEqual([2, 'a']);
   });
 
   test('spares the replacement of the last node after Ctrl-C', async () => {

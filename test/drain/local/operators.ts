@@ -1,6 +1,6 @@
 import { InputError } from '../../../lib/base/errors.ts';
 import { MINUTE_MS, SECOND_MS } from '../../../lib/base/time.ts';
-import { guardingRuns } from '../../../lib/drain/local/exec-lease.ts';
+import { guardingRuns } from '../../../lib/drain/local/exec-liveness.ts';
 import { planExec } from '../../../lib/drain/local/exec-plan.ts';
 import { PoolExec } from '../../../lib/drain/local/exec.ts';
 import { chosenSnapshots } from '../../../lib/drain/local/nodes.ts';
@@ -22,7 +22,7 @@ class Cli {
   outage = { from: 0, until: 0 };
   interruption = new AbortController();
 
-  constructor(pool, hostName) {
+  constructor(pool, hostName, flags) {
     const [pid, say] = [pool.spawn(hostName), (line) => void this.said.push(line)];
     const sleep = (ms, signal?) => pool.sleep(ms, signal).then(() => (this.isKilled ? NEVER : undefined));
     const travel = async () => {
@@ -49,8 +49,9 @@ class Cli {
     this.run = {
       api,
       host,
-      report: { progress: say, result: say },
-      timeoutMs: 2 * MINUTE_MS,
+      choice: flags,
+      report: { isVerbose: flags.verbose, progress: say, result: say, live: () => undefined },
+      timeoutMs: flags.timeout ?? 2 * MINUTE_MS,
       interrupted: this.interruption.signal,
     };
     this.exit = () => pool.processes.delete(pid);
@@ -105,13 +106,13 @@ export class OperatedPool extends ToyPool {
 
   drain(name, flags = {}) {
     return this.#start({ names: [name], ...flags }, async ({ run }, names, options) =>
-      drainPool(await chosenSnapshots(run.api, names, options), options, 1, guardingRuns(run, options), options),
+      drainPool(await chosenSnapshots(run.api, names, options), options, 1, guardingRuns(run)),
     );
   }
 
   undrain(name, flags = {}) {
     return this.#start({ names: [name], ...flags }, async ({ run }, names, options) =>
-      undrainPool(await chosenSnapshots(run.api, names, options), options, guardingRuns(run, options)),
+      undrainPool(await chosenSnapshots(run.api, names, options), options, guardingRuns(run)),
     );
   }
 
@@ -121,7 +122,7 @@ export class OperatedPool extends ToyPool {
   }
 
   #start({ names = [], host = 'laptop', ...flags }, work) {
-    const cli = new Cli(this, host);
+    const cli = new Cli(this, host, flags);
     const selector = names.length === 0 ? 'pool=batch' : undefined;
     const options = { owner: 'operator', settings, keep: [], allowLoss: [], parallel: 1, selector, ...flags };
     const refused = (error) => {

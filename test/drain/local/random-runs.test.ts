@@ -1,4 +1,4 @@
-// Plays `drain --exec` against kills, outages, second operators, deleted nodes and late crashes.
+// Plays `drain --exec` against kills, outages, second operators, deleted and replaced nodes, and late crashes.
 // SEEDS=500 plays more games, and `-t 'seed 17$'` one.
 
 import { hash } from 'node:crypto';
@@ -7,7 +7,7 @@ import { SECOND_MS } from '../../../lib/base/time.ts';
 import { OperatedPool } from './operators.ts';
 import { isHeld } from './toy-pool.ts';
 
-const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 30) }, (_, at) => at + 1);
+const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 40) }, (_, at) => at + 1);
 const EVENTS = 14;
 /** No read can be later than the write or the exit that follows from it. */
 const LAG_MS = 5 * SECOND_MS;
@@ -23,6 +23,8 @@ const drainOf = (node) => JSON.parse(node.metadata.annotations['everynode/drain-
 /** Gives the list to which each breach of an invariant is added. It goes by the toy's truth, not by our judging. */
 function watchInvariants(pool) {
   const breaches = [];
+  const firstNodes = new Set(pool.nodes.values().map(({ metadata }) => metadata.uid));
+  let hasEndedWell = false;
   const runningOn = ({ metadata }) => pool.commands.some(({ uid, isRunning }) => isRunning && uid === metadata.uid);
   const hasNetwork = ({ metadata: { name, labels } }, since) =>
     labels.network === 'old' &&
@@ -42,6 +44,7 @@ function watchInvariants(pool) {
   pool.onCommand = ({ name }) => {
     const node = pool.nodes.get(name);
     if (!node) return;
+    if (!hasEndedWell && !firstNodes.has(node.metadata.uid)) breaches.push(`a command ran on the replacement ${name}`);
     if (runningOn(node)) breaches.push(`two commands overlap on ${name}`);
     if (!isHeld(node) || pool.podsOn(name).length > 0)
       breaches.push(`a command ran on ${name}, which was not held empty`);
@@ -49,6 +52,7 @@ function watchInvariants(pool) {
   };
   pool.onExit = (cli) => {
     if (cli.status !== 0 || !cli.isExec) return;
+    hasEndedWell = true;
     const lookedAt = (cli.outage.until > pool.now - LAG_MS ? cli.outage.from : pool.now) - LAG_MS;
     for (const { name, uid } of pool.commands.filter(({ hasSucceeded }) => hasSucceeded)) {
       const node = pool.nodes.get(name);
@@ -61,13 +65,16 @@ function watchInvariants(pool) {
   return breaches;
 }
 
+const replace = (pool, name, newName = `${name}2`) => (pool.removeNode(name), pool.addNode(newName));
+
 function commandOf(pool, { below, oneOf }) {
   const relabel = (labels) => (name) => pool.patch(name, { metadata: { labels } });
   const mishaps = [
     () => 'exited with 1',
     (name) => (relabel({ pool: 'new' })(name), oneOf([undefined, 'exited with 1'])),
     relabel({ network: 'none' }),
-    (name) => (pool.removeNode(name), pool.addNode(`${name}2`)),
+    (name) => replace(pool, name, oneOf([name, `${name}2`])),
+    (name) => (replace(pool, name), pool.commands.findLast((each) => each.name === name).cli.kill()),
     (name) => void pool.crashes.set(pool.nodes.get(name).metadata.uid, { afterMs: (20 + below(60)) * SECOND_MS }),
   ];
   // Each game has two kinds at most, or one that stops every run would keep the others from showing.
@@ -81,7 +88,7 @@ function commandOf(pool, { below, oneOf }) {
 async function play(seed) {
   const dice = diceOf(seed);
   const { below, oneOf } = dice;
-  const pool = await OperatedPool.of('a', 'b', 'c', 'd');
+  const pool = await OperatedPool.of(...oneOf(['a', 'ab', 'abcd', 'abcd']).split(''));
   Object.assign(pool, { latencyMs: () => 5 + below(100), command: commandOf(pool, dice), swapping: new Set() });
   const breaches = watchInvariants(pool);
 
@@ -113,6 +120,8 @@ async function play(seed) {
     () => (live().forEach((cli) => cli.kill()), swapDisk(anyNode())),
     () => pool.undrain(anyNode(), { host: 'desk' }),
     () => pool.nodes.size > 2 && pool.removeNode(anyNode()),
+    // A run that has not begun may take whichever nodes it finds.
+    () => pool.commands.length > 0 && [...pool.nodes.keys()].forEach((name) => replace(pool, name)),
   ];
 
   start();

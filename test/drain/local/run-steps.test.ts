@@ -7,7 +7,7 @@ import { DrainWorld } from '../toy-cluster.ts';
 const forbidden = new ClusterError('a write', 403, 'cannot patch resource');
 
 function stepFailingWith(errors) {
-  const report = { progress() {}, result() {} };
+  const report = { progress() {}, result() {}, live() {} };
   const world = new DrainWorld();
   return runOnce({ node: world.node('a') }, { api: world.ports.api, host: thisHost(), report }, async () => {
     if (errors.length > 0) throw errors.shift();

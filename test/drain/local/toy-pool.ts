@@ -3,7 +3,7 @@ import { MINUTE_MS, SECOND_MS, timestamp } from '../../../lib/base/time.ts';
 import { ClusterError } from '../../../lib/kubernetes/errors.ts';
 import { daemonSetManifest, nodeManifest } from '../../builders/manifests.ts';
 import { EVERY_TAINT } from '../../builders/parts.ts';
-import { merge } from '../toy-cluster.ts';
+import { merge, ToyLeases } from '../toy-cluster.ts';
 
 const TICK_MS = SECOND_MS;
 /** As long as the pod garbage collector takes to notice that a Node has gone. */
@@ -30,6 +30,7 @@ export class ToyPool {
   now = Date.parse('2026-03-01T12:00:00Z');
   nodes = new Map();
   pods = [];
+  leases = new ToyLeases();
   daemonSets = [aNetworkPlugin('cni', 'old'), daemonSetManifest('logs')];
   replicas;
   /** By the Node's UID: how long its CNI runs before it is killed, and when that first happened. */
@@ -93,6 +94,7 @@ export class ToyPool {
   podsOn = (name) => this.pods.filter(({ spec }) => spec.nodeName === name);
 
   answer({ method, path, query = {}, body }) {
+    if (path.includes('/leases')) return this.leases.answer({ method, path, body });
     const [, kind, name, action] = /(nodes|pods|daemonsets|events|controllerrevisions)\/?([^/]*)\/?(.*)/.exec(path);
     const refusal = (status, why) => new ClusterError(`${method} ${path}`, status, why);
     if (method === 'GET' && !name) return this.#list(kind, query);
