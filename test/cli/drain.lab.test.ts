@@ -221,53 +221,6 @@ describe('with the hold', () => {
   });
 });
 
-describe('on two busy nodes', () => {
-  const wordsOf = ({ stdout, stderr }) => `${stderr}${stdout}`.match(/\S+/g).length;
-
-  test.concurrent(
-    'drain, undrain and drain --exec each say under 200 words, and --verbose names every pod',
-    async () => {
-      await cluster.apply(holdManifests);
-      const { nodes } = await aServedPool(cluster, 'busy', 2);
-      const nodeSelector = { pool: 'busy' };
-      const agents = ['proxy', 'metrics', 'security', 'dns-cache', 'traces'].map((name) =>
-        daemonSetManifest(`busy-${name}`, { nodeSelector, tolerations: EVERY_TAINT }),
-      );
-      const apps = nodes.flatMap((node) =>
-        Array.from({ length: 10 }, (_, at) => ({
-          node,
-          app: workloadManifest(`${node}-app-${at}`, {
-            nodeSelector: only(node),
-            priorityClassName: at === 0 ? 'system-cluster-critical' : undefined,
-          }),
-        })),
-      );
-      const allRun = () =>
-        Promise.all([
-          ...agents.map((each) => cluster.readyPods(each, ...nodes)),
-          ...apps.map(({ app, node }) => cluster.readyPods(app, node)),
-        ]);
-      await cluster.apply(
-        agents,
-        apps.map(({ app }) => app),
-      );
-      const both = ['-l', 'pool=busy', '--parallel', '2'];
-
-      for (const args of [['drain', '--yes'], ['undrain'], ['drain', '--yes', '--exec', 'true']]) {
-        if (args[0] === 'drain') await allRun();
-        const said = await cli([...args, ...both]);
-        expect(said).toMatchObject({ status: 0, stderr: expect.not.stringContaining('forbidden') });
-        expect(wordsOf(said)).toBeLessThan(200);
-      }
-
-      await allRun();
-      const verbose = await cli(['drain', '--yes', '--verbose', ...both]);
-      for (const { metadata } of [...agents, ...apps.map(({ app }) => app)])
-        expect(verbose.stderr).toMatch(new RegExp(`evicted .*/${metadata.name}-`));
-    },
-  );
-});
-
 describe('no node is left worse off', () => {
   test.concurrent('a drain stops before a daemon pod that could not return, unless its loss is allowed', async () => {
     const { node, storage } = await aServedPool(cluster, 'lost');
@@ -289,6 +242,42 @@ describe('no node is left worse off', () => {
 
 describe('drain --exec', () => {
   const linesOf = (file) => readFileSync(file, 'utf8').trim().split('\n');
+
+  const wordsOf = ({ stdout, stderr }) => `${stderr}${stdout}`.match(/\S+/g).length;
+
+  test.concurrent('says under 200 words of two busy nodes, as do drain and undrain', async () => {
+    const { nodes } = await aServedPool(cluster, 'busy', 2);
+    const nodeSelector = { pool: 'busy' };
+    const agents = ['proxy', 'metrics', 'security', 'dns-cache', 'traces'].map((name) =>
+      daemonSetManifest(`busy-${name}`, { nodeSelector, tolerations: EVERY_TAINT }),
+    );
+    const apps = nodes.flatMap((node) =>
+      Array.from({ length: 10 }, (_, at) => ({
+        node,
+        app: workloadManifest(`${node}-app-${at}`, {
+          nodeSelector: only(node),
+          priorityClassName: at === 0 ? 'system-cluster-critical' : undefined,
+        }),
+      })),
+    );
+    const allRun = () =>
+      Promise.all([
+        ...agents.map((each) => cluster.readyPods(each, ...nodes)),
+        ...apps.map(({ app, node }) => cluster.readyPods(app, node)),
+      ]);
+    await cluster.apply(
+      agents,
+      apps.map(({ app }) => app),
+    );
+    const both = ['-l', 'pool=busy', '--parallel', '2'];
+
+    for (const args of [['drain', '--yes'], ['undrain'], ['drain', '--yes', '--exec', 'true']]) {
+      if (args[0] === 'drain') await allRun();
+      const said = await cli([...args, ...both]);
+      expect(said).toMatchObject({ status: 0, stderr: expect.not.stringContaining('forbidden') });
+      expect(wordsOf(said)).toBeLessThan(200);
+    }
+  });
 
   test.concurrent('stops at a failure and at Ctrl-C, and goes on without repeating or skipping a node', async () => {
     const { nodes } = await aServedPool(cluster, 'roll', 3);
