@@ -6,7 +6,8 @@ import { inPools, poolsAmong } from '../scan/skips.ts';
 import { caveatsOf, groupsOf } from '../scan/summary.ts';
 import type { Paint, Tone } from './colour.ts';
 import { columns, headings, type Cell } from './columns.ts';
-import { evidenceLines, groupLines, nextStepLines, noteLines } from './scan/table.ts';
+import { contextHint, evidenceLines, groupLines, nextStepLines } from './finding-lines.ts';
+import { noteLines } from './scan/table.ts';
 
 const OUTCOME_TONES: Record<OutcomeKind, Tone> = {
   finding: 'warning',
@@ -50,6 +51,7 @@ function faultBlocks({ findings, settling }: PlacementExplanation, paint: Paint)
 
 export function placementText(explanation: PlacementExplanation, paint: Paint): string {
   const { daemonSet, node, pool, outcome, reason, checks, rules, nextStep } = explanation;
+  const next = nextStepLines(nextStep, paint);
   const rows = [
     headings('CHECK', 'RESULT', 'DETAILS'),
     ...checks.flatMap(checkRows),
@@ -61,9 +63,9 @@ export function placementText(explanation: PlacementExplanation, paint: Paint): 
     [
       `${paint(`${daemonSet} on ${node}${inPools(poolsAmong([pool]))}:`, 'strong')} ${paint(outcome, OUTCOME_TONES[outcome])} ${paint(`(${reason})`)}`,
     ],
-    columns(rows, paint),
     ...faultBlocks(explanation, paint),
-    nextStepLines(nextStep, paint),
+    [...next, ...contextHint(next, paint)],
+    columns(rows, paint),
     noteLines(caveatsOf(explanation), paint),
   ]);
 }
@@ -74,11 +76,13 @@ export function daemonSetText(explanation: DaemonSetExplanation, paint: Paint): 
     `${paint(outcome, OUTCOME_TONES[outcome])} ${paint(`on ${countOf(nodes.length, 'node')}${inPools(pools)}: ${reason}${note ? ` (${note})` : ''}`)}`,
     ...indented([paint(namesWithin(200, nodes), 'faint')]),
   ]);
+  const groups = groupsOf(findings, judgedAt).map((group) => groupLines(group, paint));
   const example = outcomes[0]?.nodes[0];
   return paragraphs([
     [paint(daemonSet, 'strong')],
+    ...groups,
+    contextHint(groups.flat(), paint),
     blocks,
-    ...groupsOf(findings, judgedAt).map((group) => groupLines(group, paint)),
     noteLines(caveatsOf(explanation), paint),
     example === undefined ? [] : [paint(`Add a node's name, such as ${example}, to see each check.`, 'faint')],
   ]);

@@ -1,19 +1,24 @@
 import { printable } from '../base/printable.ts';
 import { shownStateOf } from '../findings/attempt.ts';
+import { briefOf } from '../findings/brief.ts';
+import { findingOf } from '../findings/finding.ts';
 import { correctedForUnfinished, finishEarlierRuns, idOf, journalOf, type FileJournal } from '../fix/file-journal.ts';
 import { operatorPorts, type Operator } from '../fix/operator-ports.ts';
 import { leavesNothing, planFix, previewsOf, type FixPlan, type Preview } from '../fix/plan.ts';
 import { FixSession, type FixResult } from '../fix/session.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
-import { clusterCommand } from '../kubernetes/cluster-flags.ts';
-import { connect } from '../kubernetes/connect.ts';
+import { clusterCommand, type CommandTarget } from '../kubernetes/cluster-flags.ts';
+import { clientOf, connectionTo } from '../kubernetes/connect.ts';
 import type { Attempt } from '../remedies/engine/attempts.ts';
+import { causeOf } from '../scan/outcome.ts';
 import { runScan, type ScanOptions } from '../scan/scan.ts';
 import { paintFor } from './colour.ts';
 import { columns } from './columns.ts';
 import { Confirmer } from './confirm.ts';
 import { exit } from './exit.ts';
+import { commandLine, labelled } from './finding-lines.ts';
 import { progress, withProgress } from './progress.ts';
+import { screenOf, wrapped } from './wrap.ts';
 
 export interface FixOptions extends ScanOptions {
   yes?: boolean;
@@ -31,17 +36,27 @@ function report(attempt: Attempt): void {
   progress(`${finding.id}: ${remedies.join(' and ')} ${state}: ${detail}`);
 }
 
-function showUntouched({ tasks, advisories, unjudged }: FixPlan): void {
-  for (const { id } of unjudged) progress(`${id} could not be judged, and is left alone.`);
-  for (const { id, rule, cause } of advisories)
-    progress(`${id} is ${rule}/${cause}, which a person must decide. See everynode scan.`);
-  if (tasks.length + advisories.length === 0) console.log('Nothing to fix.');
+/** With the remedies that would be tried or, if there are none, with the command for a person. */
+function showPreview({ fault, lines }: Preview, target: CommandTarget): void {
+  const screen = screenOf(process.stdout);
+  const { what, why, command } = briefOf(findingOf(fault, []), target);
+  const headline = [{ text: fault.id, tone: 'strong' } as const, { text: `  ${causeOf(fault)}`, tone: fault.severity }];
+  const steps =
+    lines.length > 0
+      ? lines.map((line) => `  ${screen.paint(line)}`)
+      : ['  No remedy applies.', commandLine(command, screen.paint)];
+  console.log(
+    [...wrapped([...headline, `  ${what}`], screen), ...labelled('Why', why, screen), ...steps, ''].join('\n'),
+  );
 }
 
-function showPreview({ fault: { id, rule, cause, severity, summary }, lines }: Preview): void {
-  const paint = paintFor(process.stdout);
-  const headline = `${paint(id, 'strong')}  ${paint(`${rule}/${cause}`, severity)}  ${paint(summary)}`;
-  console.log(`${[headline, ...lines.map((line) => `  ${paint(line)}`)].join('\n')}\n`);
+function showUntouched({ tasks, advisories, unjudged }: FixPlan, target: CommandTarget): void {
+  for (const { id } of unjudged) progress(`${id} could not be judged, and is left alone.`);
+  for (const fault of advisories) {
+    const { command } = briefOf(findingOf(fault, []), target);
+    progress(`${fault.id} is ${causeOf(fault)}, which a person must decide. See: ${command}`);
+  }
+  if (tasks.length + advisories.length === 0) console.log('Nothing to fix.');
 }
 
 function showResults(results: readonly FixResult[]): void {
@@ -53,13 +68,13 @@ function showResults(results: readonly FixResult[]): void {
   for (const line of columns(rows, paintFor(process.stdout))) console.log(line);
 }
 
-function tellHowToFinish(journal: FileJournal, options: ScanOptions): void {
+function tellHowToFinish(journal: FileJournal, target: CommandTarget): void {
   for (const [file, daemonSet] of journal.open) {
     const command = ['everynode', 'fix', '-n', daemonSet.metadata?.namespace ?? ''];
     const lines = [
       `The DaemonSet ${idOf(daemonSet)} may be absent. Its pods still run, and its manifest is ${file}`,
       'To finish, run this on the same machine:',
-      `  ${clusterCommand(command, options)}`,
+      `  ${clusterCommand(command, target)}`,
     ];
     console.error(lines.map(printable).join('\n'));
   }
@@ -68,11 +83,11 @@ function tellHowToFinish(journal: FileJournal, options: ScanOptions): void {
 /** Names each DaemonSet that the work deleted and did not create again, even if an error or a signal ends it. */
 async function tellingOfUnfinished<Result>(
   journal: FileJournal,
-  options: ScanOptions,
+  target: CommandTarget,
   work: () => Promise<Result>,
 ): Promise<Result> {
   const onSignal = (signal: NodeJS.Signals) => {
-    tellHowToFinish(journal, options);
+    tellHowToFinish(journal, target);
     process.kill(process.pid, signal);
   };
   for (const signal of SIGNALS) process.once(signal, onSignal);
@@ -80,7 +95,7 @@ async function tellingOfUnfinished<Result>(
     return await work();
   } finally {
     for (const signal of SIGNALS) process.off(signal, onSignal);
-    tellHowToFinish(journal, options);
+    tellHowToFinish(journal, target);
   }
 }
 
@@ -96,10 +111,10 @@ async function fixWith(
   const scan = await runScan(options, withProgress);
   for (const warning of scan.warnings) progress(`Warning: ${warning}`);
   const plan = planFix(scan);
-  showUntouched(plan);
+  showUntouched(plan, scan.target);
 
   const ports = operatorPorts(api, journal, scan.settings, options, operator);
-  for await (const preview of previewsOf(plan, scan, options, ports)) showPreview(preview);
+  for await (const preview of previewsOf(plan, scan, options, ports)) showPreview(preview, scan.target);
 
   const results = options.dryRun
     ? []
@@ -109,11 +124,12 @@ async function fixWith(
 }
 
 export async function fix(options: FixOptions): Promise<number> {
-  const api = await connect(options);
+  const connection = await connectionTo(options);
+  const api = clientOf(connection);
   const journal = await journalOf(api);
   const confirmer = new Confirmer(options.yes === true);
   const operator: Operator = { agrees: (question) => confirmer.agrees(question), report, tell: progress };
-  return tellingOfUnfinished(journal, options, () => fixWith(api, journal, operator, options)).finally(() =>
+  return tellingOfUnfinished(journal, connection.pinned, () => fixWith(api, journal, operator, options)).finally(() =>
     confirmer.close(),
   );
 }

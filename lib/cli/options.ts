@@ -43,6 +43,8 @@ export const withClusterOptions = (command: Command): Command =>
     .option('--as <user>', 'act as this user or ServiceAccount')
     .option('--as-group <group>', 'act as a member of this group; may be repeated', collect);
 
+export const verboseOption = (): Option => new Option('--verbose', "show each finding's evidence and advice in full");
+
 /** `-n` and `-l` */
 export const withScopeOptions = (command: Command): Command =>
   command

@@ -22,6 +22,7 @@ export interface FixPlan {
 /** Every tier of remedies for one fault, as it would be planned now. */
 export interface Preview {
   fault: Fault;
+  /** Empty if no remedy applies. */
   lines: string[];
 }
 
@@ -74,8 +75,7 @@ async function previewOf(task: RemediationTask, context: PlanContext, ports: Rem
   const tiers = await Promise.all(
     tiersFor(context, 'cure', ports).map((tier) => describeTier(tier, task, context, ports)),
   );
-  const steps = [...tiers.flat(), ...operatorHints(context, ports)];
-  return { fault, lines: steps.length > 0 ? steps : [`no remedy applies. ${fault.nextStep?.advice ?? ''}`] };
+  return { fault, lines: [...tiers.flat(), ...operatorHints(context, ports)] };
 }
 
 /** All previews come from one read of the cluster. No change rests on it, since each step reads the cluster again. */

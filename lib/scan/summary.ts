@@ -20,6 +20,8 @@ export interface FindingGroup {
   cause: string;
   /** Such as "kube-system/cni on 40 nodes: a, b, c and 37 more". */
   subject: string;
+  /** A sentence on the findings besides the example, such as "Also on b, c and 37 more." */
+  others?: string;
   /** Set if all of the findings concern one DaemonSet. */
   daemonSet?: string;
   /** The age of the oldest finding. */
@@ -43,18 +45,29 @@ function subjectOf(daemonSets: readonly string[], nodes: readonly string[], pool
   return [who, where].filter(Boolean).join(' on ');
 }
 
+function othersOf(example: Finding, daemonSets: readonly string[], nodes: readonly string[], pools: Pools) {
+  const besides = (own: string | null, names: readonly string[]) =>
+    namesWithin(
+      30,
+      names.filter((name) => name !== own),
+    );
+  if (nodes.length < 2) return daemonSets.length > 1 ? `Also ${besides(example.daemonSet, daemonSets)}.` : undefined;
+  return daemonSets.length > 1
+    ? `In all, ${countOf(daemonSets.length, 'DaemonSet')} on ${countOf(nodes.length, 'node')}${inPools(pools)}.`
+    : `Also on ${besides(example.node, nodes)}${inPools(pools)}.`;
+}
+
 function groupOf(members: readonly Finding[], judgedAt: string): FindingGroup {
   const example = members.reduce((worst, each) => (bySeverity(each, worst) < 0 ? each : worst));
   const since = members.reduce((oldest, each) => Math.min(oldest, Date.parse(each.since)), Infinity);
   const daemonSets = distinct(members.map(({ daemonSet }) => daemonSet));
+  const nodes = distinct(members.map(({ node }) => node));
+  const pools = poolsAmong([...new Map(members.map(({ node, pool }) => [node, pool])).values()]);
   return {
     severity: example.severity,
     cause: causeOf(example),
-    subject: subjectOf(
-      daemonSets,
-      distinct(members.map(({ node }) => node)),
-      poolsAmong([...new Map(members.map(({ node, pool }) => [node, pool])).values()]),
-    ),
+    subject: subjectOf(daemonSets, nodes, pools),
+    others: othersOf(example, daemonSets, nodes, pools),
     daemonSet: daemonSets.length === 1 ? daemonSets[0] : undefined,
     age: describeDuration(Date.parse(judgedAt) - since),
     count: members.length,

@@ -4,6 +4,7 @@ import type { Deployment } from '../aws/deployment.ts';
 import { timestamp } from '../base/time.ts';
 import type { Finding } from '../findings/finding.ts';
 import { findingFormat, isActive, type FindingRecord } from '../findings/record.ts';
+import { withPinnedCommand, type CommandTarget } from '../kubernetes/cluster-flags.ts';
 import { healthOf, Heartbeats, type PipelineHealth } from '../pipeline/heartbeats.ts';
 import { Approvals, type Approval } from '../safety/approvals.ts';
 import { Controls, type Control } from '../safety/controls.ts';
@@ -19,6 +20,7 @@ export interface FindingsQuery {
 
 /** What a deployed stack has on record. */
 export interface FindingsList {
+  cluster: string;
   now: number;
   health: PipelineHealth;
   /** Worst first. */
@@ -41,7 +43,7 @@ async function gapsBefore(records: readonly FindingRecord[], period: Period, tab
     .map((gap) => publicGap(gap, period.to));
 }
 
-export async function listFindings(options: FindingsQuery, { table }: Deployment): Promise<FindingsList> {
+export async function listFindings(options: FindingsQuery, { cluster, table }: Deployment): Promise<FindingsList> {
   const now = Date.now();
   const [stored, approvals, controls, sweep] = await Promise.all([
     new Collection(table, findingFormat).list(),
@@ -63,7 +65,7 @@ export async function listFindings(options: FindingsQuery, { table }: Deployment
 
   const active = records.filter(isActive).map(({ finding }) => finding);
   const isClean = isCurrent && areHarmless(active);
-  return { now, health, records, active, earlierGaps, approvals, controls, sweep, isClean };
+  return { cluster, now, health, records, active, earlierGaps, approvals, controls, sweep, isClean };
 }
 
 const publicApproval = ({ id, subject, state, change, risk, decidedBy, note, expiresAt }: Approval) => ({
@@ -72,13 +74,16 @@ const publicApproval = ({ id, subject, state, change, risk, decidedBy, note, exp
 });
 
 /** What `findings -o json` prints. */
-export function publicFindings({ health, records, earlierGaps, approvals, controls, sweep }: FindingsList): object {
+export function publicFindings(
+  { health, records, earlierGaps, approvals, controls, sweep }: FindingsList,
+  target: CommandTarget,
+): object {
   const { breaker, warnings = [] } = sweep?.summary ?? {};
   return {
     pipeline: health,
     sweptAt: sweep ? timestamp(sweep.at) : null,
     findings: records.map(({ finding, state, escalation, recovery, resolvedAt }) => ({
-      ...finding,
+      ...withPinnedCommand(finding, target),
       state,
       escalation,
       recovery,

@@ -7,6 +7,8 @@ import { longestCrashRunOf } from '../coverage/pod-proof.ts';
 import { poolOf } from '../coverage/pools.ts';
 import { isLive, isServing } from '../coverage/predicates.ts';
 import { hasOutsideCause } from '../coverage/related/revision.ts';
+import { changesBetween, describeChange } from '../coverage/related/template-changes.ts';
+import { wayBack } from '../coverage/related/way-back.ts';
 import { isRequiredOn } from '../coverage/required.ts';
 import type { NextStep } from '../coverage/rule.ts';
 import { isStaleCacheFault } from '../coverage/rules/index.ts';
@@ -16,7 +18,6 @@ import { revisionFailsAt } from '../findings/early.ts';
 import { isFailure } from '../findings/spell.ts';
 import { exclusionOf, refusedSurge, stallByNode } from './early-faults.ts';
 import { belongs, standingsIn, wasEligibleUnder, type Look, type Standing } from './nodes.ts';
-import { wayBackFrom } from './way-back.ts';
 
 export type FailureReason =
   'faults' | 'stalled' | 'required-nodes-lost' | 'no-nodes' | 'on-delete' | 'rolled-back' | 'deleted' | 'timeout';
@@ -147,7 +148,10 @@ export class Trial {
 
   #wayBack({ daemonSet, current, earlier }: Look, good?: Revision): Pick<Verdict, 'changes' | 'nextStep'> {
     const target = good ?? earlier.find(({ hash }) => hash === this.goodHash);
-    return target ? wayBackFrom(daemonSet, current, target) : {};
+    if (!target) return {};
+    const changes = current.template && target.template ? changesBetween(target.template, current.template) : [];
+    const nextStep = wayBack(daemonSet, { bad: current, good: target, changes, isJustDeployed: true });
+    return { changes: changes.map(describeChange), nextStep };
   }
 
   #lostNodes({ passedOver }: Nodes, look: Look): Conclusion | undefined {

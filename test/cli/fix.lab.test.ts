@@ -99,7 +99,7 @@ describe('on a current release', () => {
     const [, manifest, command] = /its manifest is (.+)\n.*\n +(.+)\n$/.exec(await text(first.stderr));
     expect([existsSync(manifest), command]).toEqual([
       true,
-      `everynode fix -n default --kubeconfig=${cluster.kubeconfig}`,
+      `everynode fix -n default --kubeconfig=${cluster.kubeconfig} --context=lab`,
     ]);
 
     const second = start('exec "$@" >/dev/full', '-n', 'default');

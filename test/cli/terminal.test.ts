@@ -11,11 +11,13 @@ import { viewOf } from '../coverage/verdicts.ts';
 import { anUnrulyScan, aScan, UNRULY } from '../scan/scans.ts';
 import { run } from '../support/run.ts';
 
+const view = { paint: plain, width: Infinity, target: {} };
 const scanResult = anUnrulyScan();
 const id = `kube-system/agent${UNRULY}`;
 
 test.each([
-  { form: 'the table', print: () => tableOf(reportOf(scanResult), plain) },
+  { form: 'the table', print: () => tableOf(reportOf(scanResult), view) },
+  { form: 'the verbose table', print: () => tableOf(reportOf(scanResult), { ...view, verbose: true }) },
   { form: 'JSON', print: () => printableJson(reportOf(scanResult)) },
   { form: 'HTML', print: () => pageOf(reportOf(scanResult), scanResult) },
   { form: "a DaemonSet's explanation", print: () => daemonSetText(explainDaemonSet(scanResult, id), plain) },
@@ -43,7 +45,7 @@ test("a pod's Events and its termination message stay text", () => {
   const explanations = ['a', 'b'].map((name) => placementText(explainPlacement(scan, 'ns/agent', name), plain));
   const page = pageOf(reportOf(scan), scan);
 
-  for (const text of [tableOf(reportOf(scan), plain), ...explanations, page]) {
+  for (const text of [tableOf(reportOf(scan), view), ...explanations, page]) {
     expect(text).toContain('\\u001b[2J\\u202e');
     expect(text.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
     expect(text).not.toMatch(/^No findings/m);

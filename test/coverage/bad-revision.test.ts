@@ -1,6 +1,17 @@
 import { describe, expect, test } from '@jest/globals';
 import { findingOf } from '../../lib/findings/finding.ts';
-import { crashing, CREATING, daemonSet, event, node, pod, revision, unreadyPod, waiting } from '../builders/objects.ts';
+import {
+  ago,
+  crashing,
+  CREATING,
+  daemonSet,
+  event,
+  node,
+  pod,
+  revision,
+  unreadyPod,
+  waiting,
+} from '../builders/objects.ts';
 import { faultsIn, viewOf } from './verdicts.ts';
 
 describe('a bad revision', () => {
@@ -24,7 +35,6 @@ describe('a bad revision', () => {
     expect(fault.nextStep.advice).toContain(
       '{spec: {template: {spec: {containers: [{name: main, image: "app:1", args:',
     );
-    expect(fault.nextStep.command.join(' ')).toBe('kubectl -n ns rollout undo daemonset/agent --to-revision=1');
     expect(fault.whyNoRestart).toMatch(/revision 2/);
     expect(JSON.stringify([findingOf(fault, []), viewOf(objects).revisions])).not.toContain('hunter');
   });
@@ -73,7 +83,7 @@ describe('a bad revision', () => {
   ])('%s is put down to it, or not', (_story, failing, [before, after], isBlamed) => {
     const fault = faultsIn([...fleet, ...failing, ...between(before, after)]).find(({ nodeName }) => nodeName === 'a');
 
-    expect(fault.nextStep.command.includes('undo')).toBe(isBlamed);
+    expect(fault.nextStep.command[0] === 'helm').toBe(isBlamed);
   });
 
   const flux = (group) => ({
@@ -92,10 +102,25 @@ describe('a bad revision', () => {
     ['its EKS add-on', { labels: { 'app.kubernetes.io/managed-by': 'EKS' } }],
     ['its EKS add-on', { metadata: { managedFields: [{ manager: 'eks', operation: 'Apply' }] } }],
     [undefined, { metadata: { managedFields: [{ manager: 'eks', operation: 'Update' }] } }],
-  ])('would be applied again by %s', (owner, fields) => {
+  ])('is to be reverted in %s, and by kubectl only if it has no owner', (owner, fields) => {
     const [{ nextStep }] = faultsIn([daemonSet(fields), ...objects.slice(1)]);
 
-    expect(/until (.+) applies it again/.exec(nextStep.advice)?.[1]).toBe(owner);
+    expect(/^Revert the change in (.+?), so that/.exec(nextStep.advice)?.[1]).toBe(owner);
+    expect(nextStep.command?.join(' ')).toBe(
+      owner ? undefined : 'kubectl -n ns rollout undo daemonset/agent --to-revision=1',
+    );
+  });
+
+  test.each([
+    { story: 'straight after the deploy', minutes: 20, number: 2, verb: 'rollback' },
+    { story: 'once other releases may have followed', minutes: 90, number: 2, verb: 'history' },
+    { story: 'after two bad revisions', minutes: 20, number: 3, verb: 'history' },
+  ])('of a Helm release gets helm $verb $story', ({ minutes, number, verb }) => {
+    const bad = of('new', number, 'app:2', 'hunter2');
+    const metadata = { ...bad.metadata, creationTimestamp: ago(minutes) };
+    const [{ nextStep }] = faultsIn([...objects.slice(0, -1), { ...bad, metadata }]);
+
+    expect(nextStep.command.join(' ')).toBe(`helm -n ns ${verb} logs`);
   });
 
   test('is none if it serves elsewhere', () => {

@@ -15,6 +15,8 @@ test.each([
 ])('in %s, nodes of no pool are not counted into the pool of another', (_story, template) => {
   const scan = aScan(viewOf([daemonSet({ template }), inPool('web', 'a'), node('b'), node('c')]));
 
-  expect(tableOf(reportOf(scan), plain)).toContain('3 nodes (pool web; 2 in no pool)');
+  expect(tableOf(reportOf(scan), { paint: plain, width: Infinity, target: {}, verbose: true })).toContain(
+    '3 nodes (pool web; 2 in no pool)',
+  );
   expect(daemonSetText(explainDaemonSet(scan, 'ns/agent'), plain)).toContain('3 nodes (pool web; 2 in no pool)');
 });

@@ -186,14 +186,15 @@ describe('a bad template', () => {
     const { report, seconds } = await waitOn(() => badImage());
 
     expect(seconds).toBe(80);
-    expect(waitText(report, plain).split('\n').slice(0, 7)).toEqual([
+    expect(waitText(report, { paint: plain, width: Infinity, target: {} }).split('\n').slice(0, 8)).toEqual([
       'failed  ns/agent fails on 1 node: a.',
       '  Next: Go back to revision 1.',
       '    kubectl -n ns rollout undo daemonset/agent --to-revision=1',
       '  What changed:',
       '    containers[main].image from old to new',
-      expect.stringContaining('unready/image-pull'),
-      '    ns/agent-a on a cannot pull app:1.',
+      expect.stringMatching(/ns\/agent-a on a cannot pull app:1\. \(unready\/image-pull, /),
+      expect.stringMatching(/^ {4}Why: Container main: ImagePullBackOff/),
+      '    everynode explain ns/agent a',
     ]);
   });
 
@@ -208,7 +209,7 @@ describe('a bad template', () => {
     const labels = { 'helm.toolkit.fluxcd.io/name': 'logs', 'helm.toolkit.fluxcd.io/namespace': 'flux' };
     const { nextStep } = await waitOn(() => badImage({ annotations: HELM, labels }));
 
-    expect(nextStep.advice).toContain('the Flux HelmRelease flux/logs');
+    expect(nextStep).toEqual({ advice: expect.stringContaining('the Flux HelmRelease flux/logs') });
   });
 
   test('fails although its pods read Ready between their crashes', async () => {

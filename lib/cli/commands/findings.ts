@@ -1,8 +1,8 @@
+import { targetNamed } from '../../kubernetes/cluster-flags.ts';
 import { positiveDuration } from '../../settings/fields.ts';
 import type { FindingsQuery } from '../../stack/findings.ts';
-import { paintFor } from '../colour.ts';
 import { statusOf } from '../exit.ts';
-import { parsedBy } from '../options.ts';
+import { parsedBy, verboseOption } from '../options.ts';
 import type { Register } from '../register.ts';
 import {
   fleetOption,
@@ -12,15 +12,18 @@ import {
   type FleetChoice,
   type StackListOptions,
 } from '../stack/stack.ts';
+import { screenOf } from '../wrap.ts';
 
-type FindingsOptions = FindingsQuery & StackListOptions & FleetChoice;
+type FindingsOptions = FindingsQuery & StackListOptions & FleetChoice & { verbose?: boolean };
 
 async function findings(options: FindingsOptions): Promise<number> {
   if (options.fleet !== undefined) return (await import('../fleet/findings.ts')).fleetFindings(options.fleet, options);
   const { listFindings, publicFindings } = await import('../../stack/findings.ts');
-  const { findingsListLines } = await import('../stack/findings.ts');
+  const { findingsListText, PIPED_WIDTH } = await import('../stack/findings.ts');
   const list = await onStack(options, (deployment) => listFindings(options, deployment));
-  print(options, publicFindings(list), () => findingsListLines(list, paintFor(process.stdout)));
+  const target = { ...targetNamed(list.cluster), config: options.config };
+  const view = { ...screenOf(process.stdout, PIPED_WIDTH), target, verbose: options.verbose };
+  print(options, publicFindings(list, target), () => [findingsListText(list, view)]);
   return statusOf(list.isClean);
 }
 
@@ -30,5 +33,6 @@ export const findingsCommand: Register = (program, finish) => {
     .addOption(fleetOption())
     .option('--all', 'include findings that are settling or resolved')
     .option('--since <duration>', 'include what has ended this far back, such as 12h', parsedBy(positiveDuration))
+    .addOption(verboseOption())
     .action(async (options: FindingsOptions) => finish(await findings(options)));
 };

@@ -5,12 +5,12 @@ import { shownStateOf } from '../../findings/attempt.ts';
 import type { Attempt } from '../../remedies/engine/attempts.ts';
 import { positiveDuration } from '../../settings/fields.ts';
 import { publicHistory, readHistory, timeOf } from '../../stack/history.ts';
-import { paintFor } from '../colour.ts';
 import { columns, headings } from '../columns.ts';
 import { exit } from '../exit.ts';
 import { parsedBy } from '../options.ts';
 import type { Register } from '../register.ts';
 import { healthWarning, onStack, print, withListOptions, type StackListOptions } from '../stack/stack.ts';
+import { screenOf } from '../wrap.ts';
 
 interface HistoryOptions extends StackListOptions {
   since?: number;
@@ -44,12 +44,12 @@ async function history(subject: string | undefined, options: HistoryOptions, dep
   const { attempts, drains, health } = found;
   const rows = [...attempts.map(rowOf), ...drains.map(drainRowOf)].sort(([a = ''], [b = '']) => a.localeCompare(b));
 
-  const paint = paintFor(process.stdout);
+  const screen = screenOf(process.stdout);
   print(options, publicHistory(found), () => [
-    ...healthWarning(health, paint),
+    ...healthWarning(health, screen),
     ...(rows.length === 0
       ? ['No attempts.']
-      : columns([headings('TIME', 'FINDING', 'FAULT', 'STATE', 'BY', 'CHANGE'), ...rows], paint)),
+      : columns([headings('TIME', 'FINDING', 'FAULT', 'STATE', 'BY', 'CHANGE'), ...rows], screen.paint)),
   ]);
   // Past rows are true even if the pipeline is stale, but an empty list would then mislead.
   return health.state === 'current' || rows.length > 0 ? exit.clean : exit.unfinished;

@@ -1,28 +1,32 @@
 import { Option, type Command } from 'commander';
 import { InputError } from '../../base/errors.ts';
 import { printableJson } from '../../base/printable.ts';
+import { screenOf } from '../wrap.ts';
 import { MINUTE_MS } from '../../base/time.ts';
 import type { ContextsOptions } from '../../fleet/scan.ts';
 import { pageOf } from '../../html/scan-page.ts';
 import { isClean, reportOf, type Report } from '../../scan/report.ts';
 import { runScan, type ScanOptions, type ScanResult } from '../../scan/scan.ts';
 import { positiveDuration } from '../../settings/fields.ts';
-import { paintFor } from '../colour.ts';
 import { statusOf } from '../exit.ts';
-import { collect, parsedBy, withScanOptions } from '../options.ts';
+import { collect, parsedBy, verboseOption, withScanOptions } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import type { Register } from '../register.ts';
 import { tableOf } from '../scan/table.ts';
 
 const formats = {
-  table: (report) => tableOf(report, paintFor(process.stdout)),
+  table: (report, { target }, { verbose }) => tableOf(report, { ...screenOf(process.stdout), target, verbose }),
   json: (report) => printableJson(report),
   html: pageOf,
   prometheus: async (report) => (await (await import('../../scan/metrics.ts')).metricsOf(report)).trimEnd(),
-} satisfies Record<string, (report: Report, result: ScanResult, options: ScanOptions) => string | Promise<string>>;
+} satisfies Record<
+  string,
+  (report: Report, result: ScanResult, options: ScanOptions & { verbose?: boolean }) => string | Promise<string>
+>;
 
 interface ScanCommandOptions extends ScanOptions, ContextsOptions {
   timeout: number;
+  verbose?: boolean;
   output: keyof typeof formats;
 }
 
@@ -68,5 +72,6 @@ export const scanCommand: Register = (program, finish) => {
     .addOption(
       new Option('-o, --output <format>', 'how to print the report').choices(Object.keys(formats)).default('table'),
     )
+    .addOption(verboseOption())
     .action(async (options: ScanCommandOptions, command: Command) => finish(await scanOneOrSeveral(options, command)));
 };

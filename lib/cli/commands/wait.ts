@@ -7,17 +7,18 @@ import { settingsFrom } from '../../pipeline/settings.ts';
 import { formatDuration } from '../../settings/fields.ts';
 import { waitReportOf } from '../../wait/report.ts';
 import { explainRefusal, heartbeatsIn, readerOf, waitFor } from '../../wait/wait.ts';
-import { paintFor } from '../colour.ts';
 import { statusOf } from '../exit.ts';
-import { addDaemonSet, parseTimeout, withClusterOptions } from '../options.ts';
+import { addDaemonSet, parseTimeout, verboseOption, withClusterOptions } from '../options.ts';
 import { progress } from '../progress.ts';
 import type { Register } from '../register.ts';
 import { withSettingsOptions } from '../settings-file.ts';
 import { waitText } from '../wait.ts';
+import { screenOf } from '../wrap.ts';
 
 interface WaitOptions extends KubeconfigChoice {
   timeout?: number;
   config?: string;
+  verbose?: boolean;
   output: 'text' | 'json';
 }
 
@@ -35,7 +36,8 @@ async function wait(ids: readonly string[], options: WaitOptions): Promise<numbe
   const outcomes = await waitFor(ids, settings, timeout === 0 ? Infinity : timeout, ports).catch(explainRefusal);
   const target = { ...connection.pinned, config: options.config };
   const report = waitReportOf(outcomes, api.clock.now(), target);
-  console.log(options.output === 'json' ? printableJson(report) : waitText(report, paintFor(process.stdout)));
+  const view = { ...screenOf(process.stdout), target, verbose: options.verbose };
+  console.log(options.output === 'json' ? printableJson(report) : waitText(report, view));
   return statusOf(report.result === 'proven');
 }
 
@@ -49,5 +51,6 @@ export const waitCommand: Register = (program, finish) => {
       parseTimeout,
     )
     .addOption(new Option('-o, --output <format>', 'how to print it').choices(['text', 'json']).default('text'))
+    .addOption(verboseOption())
     .action(async (ids: string[], options: WaitOptions) => finish(await wait(ids, options)));
 };

@@ -46,9 +46,9 @@ export const worstStatus = (outcomes: readonly ClusterOutcome<unknown>[]): numbe
   Math.max(exit.clean, ...outcomes.map(exitStatusOf));
 
 /** `fieldsOf` gives what the command prints for one cluster. */
-export const jsonOf = <Result>(
-  outcomes: readonly ClusterOutcome<Result>[],
-  fieldsOf: (result: Result) => object,
+export const jsonOf = <Result, Cluster extends Member>(
+  outcomes: readonly ClusterOutcome<Result, Cluster>[],
+  fieldsOf: (result: Result, cluster: Cluster) => object,
 ): string =>
   printableJson({
     schemaVersion: 1,
@@ -57,7 +57,7 @@ export const jsonOf = <Result>(
       ...outcome.cluster.identity,
       exitStatus: exitStatusOf(outcome),
       ...(outcome.error === undefined
-        ? { result: { schemaVersion: 1, ...fieldsOf(outcome.result) } }
+        ? { result: { schemaVersion: 1, ...fieldsOf(outcome.result, outcome.cluster) } }
         : { error: outcome.error }),
     })),
   });

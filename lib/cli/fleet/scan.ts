@@ -1,29 +1,37 @@
 import { SETTINGS_FILE } from '../../base/names.ts';
 import { scanEachContext, type ContextsOptions } from '../../fleet/scan.ts';
-import type { ClusterOutcome } from '../../fleet/side-by-side.ts';
+import type { ClusterOutcome, Member } from '../../fleet/side-by-side.ts';
 import { scanColumns } from '../../fleet/summary.ts';
 import { fleetPageOf, type Scanned } from '../../html/fleet-page.ts';
 import { mapDataOf } from '../../html/map-data.ts';
+import type { CommandTarget } from '../../kubernetes/cluster-flags.ts';
 import type { ScanOptions } from '../../scan/scan.ts';
 import { notesOf } from '../../scan/summary.ts';
 import { settingsHere } from '../../scan/whose-settings.ts';
 import type { Settings } from '../../settings/settings.ts';
-import { paintFor, type Paint } from '../colour.ts';
+import { paintFor } from '../colour.ts';
 import { progress } from '../progress.ts';
 import { tableOf } from '../scan/table.ts';
 import type { SettingsChoice } from '../settings-file.ts';
+import { screenOf } from '../wrap.ts';
 import { fleetText, jsonOf, warnOfFailures, worstStatus } from './output.ts';
 
-function details({ report }: Scanned, paint: Paint): string[] {
+type Kept = Scanned & { target: CommandTarget };
+
+function details({ report, target }: Kept, verbose?: boolean): string[] {
   const hasDetails = [report.findings, report.settling, notesOf(report)].some(({ length }) => length > 0);
-  return hasDetails ? [tableOf(report, paint)] : [];
+  return hasDetails ? [tableOf(report, { ...screenOf(process.stdout), target, verbose })] : [];
 }
 
+type Format = (outcomes: readonly ClusterOutcome<Kept>[], verbose?: boolean) => string | Promise<string>;
+
 const formats = {
-  table(outcomes) {
-    const paint = paintFor(process.stdout);
-    return fleetText(outcomes, { ...scanColumns, details: (scanned) => details(scanned, paint) }, paint);
-  },
+  table: (outcomes, verbose) =>
+    fleetText<Kept, Member>(
+      outcomes,
+      { ...scanColumns, details: (kept) => details(kept, verbose) },
+      paintFor(process.stdout),
+    ),
   json: (outcomes) => jsonOf(outcomes, ({ report }) => report),
   html: fleetPageOf,
   async prometheus(outcomes) {
@@ -31,11 +39,12 @@ const formats = {
     const scans = outcomes.map(({ cluster, result }) => ({ context: cluster.label, report: result?.report }));
     return (await metricsByContext(scans)).trimEnd();
   },
-} satisfies Record<string, (outcomes: readonly ClusterOutcome<Scanned>[]) => string | Promise<string>>;
+} satisfies Record<string, Format>;
 
 interface FleetScanOptions extends Omit<ScanOptions, 'config'>, SettingsChoice, ContextsOptions {
   output: keyof typeof formats;
   timeout: number;
+  verbose?: boolean;
 }
 
 function sayWhereUsed({ cluster }: Settings, contexts: readonly string[]): void {
@@ -54,12 +63,14 @@ export async function scanContexts({ config, ...flags }: FleetScanOptions): Prom
   const usedFor: string[] = [];
   const found = settings && { settings, onUse: (context: string) => void usedFor.push(context) };
   const options = { ...flags, found, config: config === false ? undefined : config };
-  const outcomes = await scanEachContext(options, (report, scan, own): Scanned => ({
+  const outcomes = await scanEachContext(options, (report, scan, own): Kept => ({
     report,
+    target: scan.target,
     map: options.output === 'html' ? mapDataOf(report, scan, own) : undefined,
   }));
   if (settings) sayWhereUsed(settings, usedFor);
-  console.log(await formats[options.output](outcomes));
+  const format: Format = formats[options.output];
+  console.log(await format(outcomes, options.verbose));
   if (options.output !== 'table') warnOfFailures(outcomes);
   return worstStatus(outcomes);
 }

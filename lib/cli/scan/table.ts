@@ -1,5 +1,4 @@
-import { countOf, indented, paragraphs } from '../../base/wording.ts';
-import { causeLinesOf, type Finding } from '../../findings/finding.ts';
+import { countOf, paragraphs } from '../../base/wording.ts';
 import { causeOf } from '../../scan/outcome.ts';
 import type { Report } from '../../scan/report.ts';
 import { describeSkipped } from '../../scan/skips.ts';
@@ -11,11 +10,11 @@ import {
   summariesOf,
   totalsOf,
   type DaemonSetSummary,
-  type FindingGroup,
   type Note,
 } from '../../scan/summary.ts';
 import type { Paint } from '../colour.ts';
 import { columns, headings, type Cell } from '../columns.ts';
+import { contextHint, incidentLines, incidentsAmong, type FindingsView } from '../finding-lines.ts';
 
 const MOST_SKIPS = 3;
 
@@ -54,54 +53,13 @@ function coverageLines(report: Report, paint: Paint): string[] {
   );
 }
 
-export const evidenceLines = (finding: Finding, paint: Paint): string[] => [
-  paint(finding.summary),
-  ...causeLinesOf(finding).map((line) => paint(line)),
-  ...finding.evidence.map((line) => `${paint('-', 'faint')} ${paint(line)}`),
-];
-
-/** The command has a line to itself, so that it can be copied whole. */
-export const nextStepLines = (step: Finding['nextStep'], paint: Paint): string[] =>
-  step
-    ? [
-        `${paint('Next:', 'strong')} ${paint(step.advice)}`,
-        ...indented(step.command ? [paint(step.command, 'info')] : []),
-      ]
-    : [];
-
-export function groupLines({ severity, cause, subject, age, count, example }: FindingGroup, paint: Paint): string[] {
-  const summary = count > 1 ? `For example: ${example.summary}` : example.summary;
-  return [
-    [paint(severity, severity), paint(cause, 'strong'), paint(subject), paint(`(${age})`, 'faint')].join('  '),
-    ...indented([...evidenceLines({ ...example, summary }, paint), ...nextStepLines(example.nextStep, paint)]),
-  ];
-}
-
-/** Leaves out the evidence and the next step that the group of its cause has already shown. */
-function consequenceLines(group: FindingGroup, { example: said }: FindingGroup, paint: Paint): string[] {
-  const { evidence, nextStep } = group.example;
-  const isSameStep = nextStep?.command !== undefined && nextStep.command === said.nextStep?.command;
-  const example = {
-    ...group.example,
-    evidence: evidence.filter((line) => !said.evidence.includes(line)),
-    nextStep: isSameStep ? undefined : nextStep,
-  };
-  return indented(groupLines({ ...group, example }, paint));
-}
-
-/** One block for each incident: a group, with those that it causes beneath it. */
-function incidentBlocks(groups: readonly FindingGroup[], paint: Paint): string[][] {
-  const leadOf = (group: FindingGroup) => (group.lead && !group.lead.lead ? group.lead : group);
-  return Array.from(Map.groupBy(groups, leadOf), ([lead, members]) => [
-    ...groupLines(lead, paint),
-    ...members.flatMap((group) => (group === lead ? [] : consequenceLines(group, lead, paint))),
-  ]);
-}
-
 export const noteLines = (notes: readonly Note[], paint: Paint): string[] =>
   notes.map(({ label, text }) => `${paint(`${label}:`, 'strong')} ${paint(text)}`);
 
-export function tableOf(report: Report, paint: Paint): string {
+export function tableOf(report: Report, view: FindingsView): string {
+  const { paint, verbose } = view;
+  const incidents = incidentsAmong(groupsOf(report.findings, report.judgedAt)).map((each) => incidentLines(each, view));
+  const hasMore = incidents.length > 0 && !verbose;
   const settling = groupsOf(report.settling, report.judgedAt, causeOf).map(({ cause, subject, age }): Cell[] => [
     { text: 'settling', tone: 'info' },
     cause,
@@ -109,9 +67,13 @@ export function tableOf(report: Report, paint: Paint): string {
   ]);
   return paragraphs([
     coverageLines(report, paint),
-    ...incidentBlocks(groupsOf(report.findings, report.judgedAt), paint),
+    ...incidents,
     columns(settling, paint),
     noteLines(notesOf(report), paint),
-    [`${paint(`${totalsOf(report)}.`, 'strong')} ${paint(`${scopeOf(report)}.`, 'faint')}`],
+    [
+      ...contextHint(incidents.flat(), paint),
+      ...(hasMore ? [paint('--verbose adds evidence and advice.', 'faint')] : []),
+      `${paint(`${totalsOf(report)}.`, 'strong')} ${paint(`${scopeOf(report)}.`, 'faint')}`,
+    ],
   ]);
 }

@@ -7,8 +7,8 @@ import { printableJson } from '../../base/printable.ts';
 import type { PipelineHealth } from '../../pipeline/heartbeats.ts';
 import { readSettingsFile } from '../../pipeline/settings.ts';
 import { withDeployment } from '../../stack/open.ts';
-import type { Paint } from '../colour.ts';
 import { sayUsing } from '../settings-file.ts';
+import { wrapped, type Screen } from '../wrap.ts';
 
 export interface StackOptions {
   cluster?: string;
@@ -66,12 +66,13 @@ export function print({ output }: StackListOptions, fields: object, lines: () =>
 }
 
 /** Printed first, since a pipeline that has stopped sweeping makes the list below it look clean. */
-export function healthWarning(health: PipelineHealth, paint: Paint): string[] {
+export function healthWarning(health: PipelineHealth, screen: Screen): string[] {
   if (health.state === 'current') return [];
-  const headline = paint(`The pipeline is ${health.state}: ${health.because}.`, 'critical');
   return [
-    headline,
-    'Faults may go unnoticed. everynode doctor says why, and everynode scan reads the cluster itself.',
-    '',
+    ...wrapped([{ text: `The pipeline is ${health.state}: ${health.because}.`, tone: 'critical' }], screen),
+    ...wrapped(
+      ['Faults may go unnoticed. everynode doctor says why, and everynode scan reads the cluster itself.'],
+      screen,
+    ),
   ];
 }

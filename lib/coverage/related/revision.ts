@@ -1,16 +1,15 @@
-import { DAY_MS } from '../../base/time.ts';
+import { DAY_MS, HOUR_MS } from '../../base/time.ts';
 import { countOf } from '../../base/wording.ts';
 import { isSettling, type Fault } from '../fault.ts';
-import type { DaemonSet, Pod, Revision } from '../model.ts';
+import type { Pod, Revision } from '../model.ts';
 import { isServing } from '../predicates.ts';
-import type { DaemonSetSubject, NextStep, RuleContext } from '../rule.ts';
+import type { DaemonSetSubject, RuleContext } from '../rule.ts';
 import { isNodeFault } from '../rules/index.ts';
 import { ON_FARGATE } from '../rules/rollout-stalled.ts';
 import { EARLY_FAILURE_MS, failedStartOf, type FailedStart } from './failed-start.ts';
-import { changesBetween, describeChanges, yamlToUndo, type TemplateChange } from './template-changes.ts';
+import { changesBetween, describeChanges, type TemplateChange } from './template-changes.ts';
+import { wayBack } from './way-back.ts';
 
-/** A longer one would be cut off in the finding. */
-const LONGEST_YAML = 400;
 const RESTART_MARK = 'kubectl.kubernetes.io/restartedAt';
 
 /** The new revision is blamed if its failures are less likely than this at the earlier revision's rate of failure. */
@@ -86,28 +85,6 @@ function badRevisionOf(
   return failedBefore(failing, ofGood, serving) ? undefined : { bad, good, failing, serving, failedStarts };
 }
 
-export function wayBack(daemonSet: DaemonSet, good: Revision, changes: readonly TemplateChange[]): Required<NextStep> {
-  const command = [
-    'kubectl',
-    '-n',
-    daemonSet.namespace,
-    'rollout',
-    'undo',
-    `daemonset/${daemonSet.name}`,
-    `--to-revision=${good.number}`,
-  ];
-  const byHand = daemonSet.updates === 'on-delete' ? ', and then delete the failing pods' : '';
-  const advice = `Go back to revision ${good.number}${byHand}.`;
-  if (!daemonSet.manager) return { advice, command };
-
-  const yaml = yamlToUndo(changes);
-  const what = yaml && yaml.length <= LONGEST_YAML ? `so that the DaemonSet has: ${yaml}` : 'or revert its last change';
-  return {
-    advice: `${advice} That lasts only until ${daemonSet.manager} applies it again. Make the change there, ${what}.`,
-    command,
-  };
-}
-
 function evidenceOf({ bad, good, serving }: BadRevision, changes: readonly TemplateChange[]): string {
   const contrast =
     serving > 0
@@ -126,7 +103,8 @@ export function blameRevision(subject: DaemonSetSubject, faults: readonly Fault[
   if (changes.length > 0 && changes.every(({ path }) => path.includes(RESTART_MARK))) return;
   if (!failing.some((fault) => mayFollowFrom(changes, fault))) return;
 
-  const step = wayBack(subject.daemonSet, good, changes);
+  const isJustDeployed = context.now - bad.createdAt < HOUR_MS;
+  const step = wayBack(subject.daemonSet, { bad, good, changes, isJustDeployed });
   const evidence = evidenceOf(found, changes);
   for (const fault of failing) {
     fault.restsOnFleet = true;

@@ -58,7 +58,7 @@ function controllerStale(daemonSet: DaemonSet, node: Node, busy: boolean, contex
     summary: `${node.name} is eligible for ${daemonSet.id}, but the controller has created no pod for it.`,
     evidence: [
       fleet.view.createEvents
-        ? 'No FailedCreate event explains the gap.'
+        ? "No FailedCreate event explains the gap. The controller's cache is probably stale."
         : 'Events were not available, so a refused create cannot be ruled out.',
       `The DaemonSet's status reads ${status.ready} of ${status.desired} ready.`,
       ...(busy ? ['The controller is still working through many pods of this DaemonSet.'] : []),

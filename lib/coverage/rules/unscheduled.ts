@@ -130,8 +130,8 @@ function schedulerBlind({ subject, pod, node, fit, now }: Waiting): PendingCause
     cause: 'scheduler-blind',
     summary: `${subject} fits on ${node.name}, but the scheduler overlooks that node.`,
     evidence: [
+      'No reason that the scheduler gives describes this node. Its cache is probably stale.',
       "The node meets the pod's selector, affinity and tolerations, and has the ports and the room.",
-      'No reason that the scheduler gives describes this node.',
     ],
     nextStep: {
       advice:

@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { shellCommand } from '../../../lib/base/shell.ts';
 import { daemonSetManifest } from '../../builders/manifests.ts';
 import { eventually, freePort, startCluster } from '../../lab/index.ts';
+import { CLI } from '../../lab/lab.ts';
 import { UNRULY } from '../../scan/scans.ts';
 import { everynode, run } from '../../support/run.ts';
 
@@ -118,6 +120,20 @@ test("one cluster's settings judge no other, and its commands reach it", async (
     env: { KUBECONFIG: kubeconfig },
   });
   expect(copied).toMatchObject({ status: 0, stdout: expect.stringContaining('sensor') });
+});
+
+test('a command names the context that was scanned, although that was only the current one', async () => {
+  const settings = { version: 1, cluster: 'west', required: [{ daemonSet: 'default/lost' }], grace: { absent: '0s' } };
+  const { stdout } = await scan('--config', west.workspace.write('west.json', JSON.stringify(settings)));
+  const { stdout: ofEast } = await scan('--contexts', QUOTED, '--config-for', eastSettings);
+  const commandIn = (text) => /^ {2}((?:kubectl|everynode) .*)$/m.exec(text)[1];
+
+  expect(commandIn(stdout)).toContain(` --kubeconfig=${kubeconfig} --context=west`);
+  // Without KUBECONFIG, as in another shell.
+  const script = `everynode() { ${shellCommand(CLI)} "$@"; }\n${commandIn(ofEast)}`;
+  expect((await run(['sh', '-c', script], { env: { KUBECONFIG: '/nonexistent' } })).stdout).toMatch(
+    /^\S+sensor on e2.*: finding \(excluded\//,
+  );
 });
 
 test('the table ends with a row for each cluster', async () => {

@@ -95,6 +95,6 @@ test('findings --since shows when each ended, and the gap that a later fault ove
     { id: 'kube-system/logs@worker-3', state: 'open' },
   ]);
   expect(earlierGaps).toMatchObject([{ node: 'worker-1', end: minute(27) }]);
-  expect(table.stdout).toMatch(new RegExp(`ENDED.*${minute(57)}.*EARLIER GAP.*${minute(27)}`, 's'));
+  expect(table.stdout).toMatch(new RegExp(`removed\\s+at\\s+${minute(57)}.*Earlier gaps.*${minute(27)}`, 's'));
   expect(recent).toMatchObject({ findings: [{ node: 'worker-3' }], earlierGaps: [] });
 });

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { plain } from '../../../lib/cli/colour.ts';
 import { tableOf } from '../../../lib/cli/scan/table.ts';
 import { reportOf } from '../../../lib/scan/report.ts';
@@ -6,7 +6,13 @@ import { aDaemonSet, aDaemonSetWith, aNode, aStatus, LONG_AGO, NOW, podsOn, work
 import { GPU_TAINT } from '../../builders/parts.ts';
 import { aScan } from '../../scan/scans.ts';
 
-const linesOf = (view, fields = {}) => tableOf(reportOf(aScan(view, fields)), plain).split('\n');
+const BRIEF = { paint: plain, width: Infinity, target: {} };
+const VERBOSE = { ...BRIEF, verbose: true };
+
+function linesOf(cluster, fields = {}, view = VERBOSE) {
+  const scan = aScan(cluster, fields);
+  return tableOf(reportOf(scan), { ...view, target: scan.target }).split('\n');
+}
 const headlines = (lines) => lines.filter((line) => /^(critical|warning|settling) /.test(line));
 
 test('a healthy cluster takes a line for each DaemonSet, and a verdict', () => {
@@ -102,10 +108,40 @@ test('a finding that another causes is part of its block, and repeats nothing', 
   const [agent, cni] = report.findings;
   const findings = [{ ...agent, causedBy: cni.id, evidence: [...cni.evidence, 'Its own.'] }, cni];
 
-  const blocks = tableOf({ ...report, findings }, plain).split('\n\n');
+  const blocks = tableOf({ ...report, findings }, VERBOSE).split('\n\n');
   const [block, ...others] = blocks.filter((each) => each.includes('missing/controller-stale'));
 
   expect(others).toEqual([]);
   expect(block).toMatch(/^warning .*kube-system\/cni[^]*\n {2}warning .*kube-system\/agent[^]*Its own\./);
   expect(block.split(cni.evidence[0])).toHaveLength(2);
+  expect(tableOf({ ...report, findings }, BRIEF)).toMatch(
+    /\n\nwarning .*kube-system\/cni.*\n {2}Why: .*\n {2}Holds up: kube-system\/agent\n {2}kubectl .*\n\n/,
+  );
+});
+
+describe('without --verbose', () => {
+  const unserved = { nodes: workers(40), daemonSets: [aDaemonSet('agent')], pods: [] };
+  const findingIn = (lines) => lines.slice(3, lines.indexOf('', 3));
+
+  test('a finding is a line of what, a line of why and a command', () => {
+    expect(findingIn(linesOf(unserved, { target: { context: 'prod' } }, BRIEF))).toEqual([
+      'warning  worker-1 is eligible for kube-system/agent, but the controller has created no pod for it. Also on worker-2, worker-3, worker-4 and 36 more. (missing/controller-stale, 24h)',
+      "  Why: No FailedCreate event explains the gap. The controller's cache is probably stale.",
+      expect.stringMatching(/^ {2}kubectl -n kube-system annotate daemonset\/agent node\/worker-1 .* --context=prod$/),
+    ]);
+  });
+
+  test('a narrow terminal wraps the words and loses none, and the command stays on one line', () => {
+    const [wide, narrow] = [Infinity, 50].map((width) => findingIn(linesOf(unserved, {}, { ...BRIEF, width })));
+
+    expect(narrow.filter(({ length }) => length > 50)).toEqual([wide.at(-1)]);
+    expect(narrow.join(' ').split(/ +/)).toEqual(wide.join(' ').split(/ +/));
+  });
+
+  test('a command from a dump runs against no cluster until its context is filled in', () => {
+    const lines = linesOf(unserved, { target: { filename: ['cluster.json'] } }, BRIEF);
+
+    expect(findingIn(lines).at(-1)).toMatch(/ --context=CONTEXT$/);
+    expect(lines).toContain("In the commands, replace CONTEXT with this cluster's context.");
+  });
 });

@@ -40,7 +40,7 @@ test('findings says that the breaker is open, and which names match nothing', as
 
   const { stdout } = await runOnTable([sweptAgo(0, { summary })], 'findings');
 
-  expect(stdout).toMatch(/Warning: The breaker is open: 3 of 6 nodes.*\nWarning: a\/b in drain.keep/);
+  expect(stdout).toMatch(/Warning: The breaker is open: 3 of 6 nodes[^]*\nWarning: a\/b in drain.keep/);
 });
 
 test('silence warns of a DaemonSet that the last sweep did not see', async () => {
