@@ -1,4 +1,5 @@
 import { InputError } from '../base/errors.ts';
+import { SETTINGS_FILE } from '../base/names.ts';
 import { clusterFlagsOf } from '../kubernetes/cluster-flags.ts';
 import { connectionTo } from '../kubernetes/connect.ts';
 import { explainMissingRights } from '../kubernetes/failures.ts';
@@ -101,7 +102,9 @@ async function scanContext<Result>(
   // No progress is shown: several counts cannot share a line, and one would overwrite another cluster's login prompt.
   const scan = await withDeadline(timeout, async (limits) => {
     const connection = await connectionTo({ ...options, ...limits });
-    return scanLive({ ...options, connection }, await settingsOf(context, connection, found));
+    const settings = await settingsOf(context, connection, found);
+    const config = settings === found?.settings ? SETTINGS_FILE : options.config;
+    return scanLive({ ...options, connection, config }, settings);
   }).catch((error: unknown) => explainMissingRights(error, flags));
   const report = reportOf(scan);
   return { isClean: isClean(report), result: keep(report, scan, options) };

@@ -9,6 +9,8 @@ export interface CommandTarget extends KubeconfigChoice {
   now?: number;
   namespace?: string;
   config?: string;
+  /** The settings file of the current folder was not used. */
+  noConfig?: boolean;
 }
 
 /** Stands in where no context is known. kubectl refuses it, whereas without the flag it would use the current one. */
@@ -33,10 +35,14 @@ export const clusterCommand = (words: readonly string[], choice: KubeconfigChoic
 const helmFlagsOf = ({ kubeconfig, context, as, asGroup }: KubeconfigChoice): string[] =>
   flagsOf({ kubeconfig, 'kube-context': context, 'kube-as-user': as, 'kube-as-group': asGroup });
 
+const settingsFlagsOf = ({ config, noConfig }: CommandTarget) => (noConfig ? ['--no-config'] : flagsOf({ config }));
+
 /** With these, `scan` and `explain` judge the same input in the same way. */
-export const scanFlagsOf = ({ filename, namespace, config, now, ...choice }: CommandTarget): string[] => [
-  ...clusterFlagsOf(choice),
-  ...flagsOf({ filename, namespace, config, now: now === undefined ? now : timestamp(now) }),
+export const scanFlagsOf = ({ filename, namespace, now, ...rest }: CommandTarget): string[] => [
+  ...clusterFlagsOf(rest),
+  ...flagsOf({ filename, namespace }),
+  ...settingsFlagsOf(rest),
+  ...flagsOf({ now: now === undefined ? now : timestamp(now) }),
 ];
 
 function flagsFor([program, subcommand]: readonly string[], target: CommandTarget): string[] {
@@ -45,8 +51,9 @@ function flagsFor([program, subcommand]: readonly string[], target: CommandTarge
   if (program === 'helm') return helmFlagsOf(cluster);
   if (program !== 'everynode') return [];
   if (subcommand === 'scan' || subcommand === 'explain') return scanFlagsOf(target);
-  // `manifests` only prints, and reaches no cluster.
-  return [...(subcommand === 'manifests' ? [] : clusterFlagsOf(cluster)), ...flagsOf({ config: target.config })];
+  // It only prints, and reaches no cluster.
+  if (subcommand === 'manifests') return flagsOf({ config: target.config });
+  return [...clusterFlagsOf(cluster), ...settingsFlagsOf(target)];
 }
 
 /** The command with the target's flags, in its own program's spelling. Pinning it again changes nothing. */

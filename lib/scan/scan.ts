@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import { InputError } from '../base/errors.ts';
+import { SETTINGS_FILE } from '../base/names.ts';
 import { describeDuration, SECOND_MS, timestamp } from '../base/time.ts';
 import { isSettling } from '../coverage/fault.ts';
 import { judge, type Judgement } from '../coverage/judge.ts';
@@ -46,6 +48,7 @@ export const targetOf = (
   pinned?: KubeconfigChoice,
 ): CommandTarget => ({
   ...{ filename, now, namespace, config },
+  noConfig: config === undefined && existsSync(SETTINGS_FILE),
   ...pinned,
 });
 

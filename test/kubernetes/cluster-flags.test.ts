@@ -25,6 +25,7 @@ test.each([
     dump,
     "everynode explain ns/a --filename=a.json '--filename=b c' --namespace=ns --now=1970-01-01T00:00:00Z",
   ],
+  ['everynode explain ns/a', { context: 'prod', noConfig: true }, 'everynode explain ns/a --context=prod --no-config'],
   ['kubectl get pods', dump, 'kubectl get pods --context=CONTEXT'],
   ['helm history logs', dump, 'helm history logs --kube-context=CONTEXT'],
   ['everynode undrain a', dump, 'everynode undrain a --context=CONTEXT'],

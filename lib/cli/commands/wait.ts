@@ -4,6 +4,7 @@ import { MINUTE_MS } from '../../base/time.ts';
 import { clientOf, connectionTo } from '../../kubernetes/connect.ts';
 import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
 import { settingsFrom } from '../../pipeline/settings.ts';
+import { targetOf } from '../../scan/scan.ts';
 import { formatDuration } from '../../settings/fields.ts';
 import { waitReportOf } from '../../wait/report.ts';
 import { explainRefusal, heartbeatsIn, readerOf, waitFor } from '../../wait/wait.ts';
@@ -34,7 +35,7 @@ async function wait(ids: readonly string[], options: WaitOptions): Promise<numbe
 
   const ports = { read: readerOf(api), readHeartbeats: () => heartbeatsIn(api), now: api.clock.now, progress };
   const outcomes = await waitFor(ids, settings, timeout === 0 ? Infinity : timeout, ports).catch(explainRefusal);
-  const target = { ...connection.pinned, config: options.config };
+  const target = targetOf(options, connection.pinned);
   const report = waitReportOf(outcomes, api.clock.now(), target);
   const view = { ...screenOf(process.stdout), target, verbose: options.verbose };
   console.log(options.output === 'json' ? printableJson(report) : waitText(report, view));
