@@ -37,3 +37,6 @@ export const names = {
 
 /** Read from the current folder where no other file is named. */
 export const SETTINGS_FILE = 'everynode.yaml';
+
+/** Stands in where no context is known. kubectl refuses it, whereas without the flag it would use the current one. */
+export const UNKNOWN_CONTEXT = 'CONTEXT';

@@ -1,9 +1,10 @@
 // A finding on the terminal: in brief by default, and in full for --verbose and explain.
 
+import { UNKNOWN_CONTEXT } from '../base/names.ts';
 import { indented, namesWithin } from '../base/wording.ts';
 import { briefOf } from '../findings/brief.ts';
 import { causeLinesOf, type Finding } from '../findings/finding.ts';
-import { UNKNOWN_CONTEXT, type CommandTarget } from '../kubernetes/cluster-flags.ts';
+import type { CommandTarget } from '../kubernetes/cluster-flags.ts';
 import { bySeverity } from '../scan/findings.ts';
 import type { FindingGroup } from '../scan/summary.ts';
 import type { Paint } from './colour.ts';

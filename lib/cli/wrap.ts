@@ -1,5 +1,5 @@
 import { paintFor, plain, type Paint } from './colour.ts';
-import type { Cell } from './columns.ts';
+import { columns, type Cell } from './columns.ts';
 
 export interface Screen {
   paint: Paint;
@@ -34,4 +34,14 @@ export function wrapped(cells: readonly Cell[], { paint, width }: Screen, indent
     line += paint(run, tone);
   }
   return [...lines, line];
+}
+
+/** If the table is too wide, the last cell of each row goes beneath it, and that column has no heading. */
+export function fittedColumns(head: readonly Cell[], rows: readonly (readonly Cell[])[], screen: Screen): string[] {
+  const table = [head, ...rows];
+  if (columns(table).every(({ length }) => length <= screen.width)) return columns(table, screen.paint);
+  const shortRows = table.map((row) => row.slice(0, -1));
+  return columns(shortRows, screen.paint).flatMap((line, at) =>
+    at === 0 ? line : [line, ...wrapped(table[at]?.slice(-1) ?? [], screen, '  ')],
+  );
 }

@@ -1,3 +1,4 @@
+import { UNKNOWN_CONTEXT } from '../base/names.ts';
 import { shellCommand, wordsOfCommand } from '../base/shell.ts';
 import { timestamp } from '../base/time.ts';
 import type { KubeconfigChoice } from './kubeconfig.ts';
@@ -12,9 +13,6 @@ export interface CommandTarget extends KubeconfigChoice {
   /** The settings file of the current folder was not used. */
   noConfig?: boolean;
 }
-
-/** Stands in where no context is known. kubectl refuses it, whereas without the flag it would use the current one. */
-export const UNKNOWN_CONTEXT = 'CONTEXT';
 
 /** The pipeline knows no kubeconfig. A context with the cluster's name is that cluster's, and kubectl refuses if there is none. */
 export const targetNamed = (cluster: string): CommandTarget => ({ context: cluster });

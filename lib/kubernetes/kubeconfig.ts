@@ -1,6 +1,6 @@
 import type { RequestOptions } from 'node:https';
 import { InputError } from '../base/errors.ts';
-import { UNKNOWN_CONTEXT } from './cluster-flags.ts';
+import { UNKNOWN_CONTEXT } from '../base/names.ts';
 import type { Connection } from './connection.ts';
 import { CredentialCache, type Credentials } from './login/credentials.ts';
 import { findContext, type Context } from './login/files.ts';

@@ -5,12 +5,12 @@ import { shownStateOf } from '../../findings/attempt.ts';
 import type { Attempt } from '../../remedies/engine/attempts.ts';
 import { positiveDuration } from '../../settings/fields.ts';
 import { publicHistory, readHistory, timeOf } from '../../stack/history.ts';
-import { columns, headings } from '../columns.ts';
+import { headings } from '../columns.ts';
 import { exit } from '../exit.ts';
 import { parsedBy } from '../options.ts';
 import type { Register } from '../register.ts';
 import { healthWarning, onStack, print, withListOptions, type StackListOptions } from '../stack/stack.ts';
-import { screenOf } from '../wrap.ts';
+import { fittedColumns, screenOf } from '../wrap.ts';
 
 interface HistoryOptions extends StackListOptions {
   since?: number;
@@ -49,7 +49,7 @@ async function history(subject: string | undefined, options: HistoryOptions, dep
     ...healthWarning(health, screen),
     ...(rows.length === 0
       ? ['No attempts.']
-      : columns([headings('TIME', 'FINDING', 'FAULT', 'STATE', 'BY', 'CHANGE'), ...rows], screen.paint)),
+      : fittedColumns(headings('TIME', 'FINDING', 'FAULT', 'STATE', 'BY', 'CHANGE'), rows, screen)),
   ]);
   // Past rows are true even if the pipeline is stale, but an empty list would then mislead.
   return health.state === 'current' || rows.length > 0 ? exit.clean : exit.unfinished;

@@ -25,7 +25,7 @@ function details({ report, target }: Kept, verbose?: boolean): string[] {
 
 type Format = (outcomes: readonly ClusterOutcome<Kept>[], verbose?: boolean) => string | Promise<string>;
 
-const formats = {
+const formats: Record<'table' | 'json' | 'html' | 'prometheus', Format> = {
   table: (outcomes, verbose) =>
     fleetText<Kept, Member>(
       outcomes,
@@ -39,7 +39,7 @@ const formats = {
     const scans = outcomes.map(({ cluster, result }) => ({ context: cluster.label, report: result?.report }));
     return (await metricsByContext(scans)).trimEnd();
   },
-} satisfies Record<string, Format>;
+};
 
 interface FleetScanOptions extends Omit<ScanOptions, 'config'>, SettingsChoice, ContextsOptions {
   output: keyof typeof formats;
@@ -69,8 +69,7 @@ export async function scanContexts({ config, ...flags }: FleetScanOptions): Prom
     map: options.output === 'html' ? mapDataOf(report, scan, own) : undefined,
   }));
   if (settings) sayWhereUsed(settings, usedFor);
-  const format: Format = formats[options.output];
-  console.log(await format(outcomes, options.verbose));
+  console.log(await formats[options.output](outcomes, options.verbose));
   if (options.output !== 'table') warnOfFailures(outcomes);
   return worstStatus(outcomes);
 }

@@ -64,7 +64,7 @@ const gapLines = (gap: PublicGap, screen: Screen) =>
   wrapped([`${gap.id}: ${causeOf(gap)} from ${gap.start}, ${gap.ending ?? 'ended'} at ${gap.end ?? ''}`], screen, '  ');
 
 function approvalLines({ id, state, change, risk, note, expiresAt }: Approval, cluster: string, view: ListView) {
-  const { onStack = (command) => [command] } = view;
+  const { onStack = (command: string) => [command] } = view;
   const approve = onStack(shellCommand(['everynode', 'approve', id, `--cluster=${cluster}`]));
   return [
     ...wrapped(
