@@ -45,16 +45,17 @@ function subjectOf(daemonSets: readonly string[], nodes: readonly string[], pool
   return [who, where].filter(Boolean).join(' on ');
 }
 
+function besides(own: string | null, names: readonly string[], noun: string): string {
+  const others = names.filter((name) => name !== own);
+  return others.join().length <= 30 ? others.join(', ') : countOf(others.length, `other ${noun}`);
+}
+
 function othersOf(example: Finding, daemonSets: readonly string[], nodes: readonly string[], pools: Pools) {
-  const besides = (own: string | null, names: readonly string[]) =>
-    namesWithin(
-      30,
-      names.filter((name) => name !== own),
-    );
-  if (nodes.length < 2) return daemonSets.length > 1 ? `Also ${besides(example.daemonSet, daemonSets)}.` : undefined;
+  if (nodes.length < 2)
+    return daemonSets.length > 1 ? `Also ${besides(example.daemonSet, daemonSets, 'DaemonSet')}.` : undefined;
   return daemonSets.length > 1
     ? `In all, ${countOf(daemonSets.length, 'DaemonSet')} on ${countOf(nodes.length, 'node')}${inPools(pools)}.`
-    : `Also on ${besides(example.node, nodes)}${inPools(pools)}.`;
+    : `Also on ${besides(example.node, nodes, 'node')}${inPools(pools)}.`;
 }
 
 function groupOf(members: readonly Finding[], judgedAt: string): FindingGroup {

@@ -81,7 +81,7 @@ test.concurrent(
 test.concurrent('a ghost pod is escalated with the command that cures it, and that restarts no other pod', async () => {
   const { id, daemonSet, pods, node } = await ghostPod(cluster, 'ghost');
   expect((await records.announced(id, 'Finding Escalated')).escalation).toContain(
-    'everynode fix --allow recreate-daemonset',
+    'everynode fix may still help, with --allow recreate-daemonset',
   );
 
   const fix = await lab.everynode(

@@ -147,7 +147,7 @@ export function operatorHints({ fault, settings }: PlanContext, ports: RemedyPor
   return remedies
     .filter((remedy) => remedy.access === 'operator' && treats(remedy, fault, settings))
     .filter((remedy) => ports.policyOf(remedy, fault.daemonSetId) === 'off')
-    .map(({ name }) => `what may still help is: everynode fix --allow ${name}`);
+    .map(({ name }) => `everynode fix may still help, with --allow ${name}`);
 }
 
 const hadItsTurn = (tier: Tier, { history, task }: Selection) =>

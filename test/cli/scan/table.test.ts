@@ -125,7 +125,7 @@ describe('without --verbose', () => {
 
   test('a finding is a line of what, a line of why and a command', () => {
     expect(findingIn(linesOf(unserved, { target: { context: 'prod' } }, BRIEF))).toEqual([
-      'warning  worker-1 is eligible for kube-system/agent, but the controller has created no pod for it. Also on worker-2, worker-3, worker-4 and 36 more. (missing/controller-stale, 24h)',
+      'warning  worker-1 is eligible for kube-system/agent, but the controller has created no pod for it. Also on 39 other nodes. (missing/controller-stale, 24h)',
       "  Why: No FailedCreate event explains the gap. The controller's cache is probably stale.",
       expect.stringMatching(/^ {2}kubectl -n kube-system annotate daemonset\/agent node\/worker-1 .* --context=prod$/),
     ]);
