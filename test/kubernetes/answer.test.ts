@@ -76,3 +76,29 @@ test('hands over each item before the page has ended', async () => {
 
   expect(kept[25]).toBeGreaterThan(page.length / 3);
 });
+
+test('pods share what they have alike', async () => {
+  const aPod = (key: string) => ({ spec: { tolerations: [{ key, operator: 'Exists' }] } });
+  const { kept } = await read(pageOf([aPod('gpu'), aPod('spot'), aPod('gpu')]), 100);
+
+  expect(kept).toEqual([aPod('gpu'), aPod('spot'), aPod('gpu')]);
+  expect(kept[2].spec.tolerations[0]).toBe(kept[0].spec.tolerations[0]);
+});
+
+test('the same bytes in another field are read as that field', async () => {
+  // Both are written as field 1 with the text "a", and then field 2 with the text "b".
+  const kept = [{ metadata: { labels: { a: 'b' } }, spec: { tolerations: [{ key: 'a', operator: 'b' }] } }];
+
+  expect((await read(pageOf(kept))).kept).toEqual(kept);
+});
+
+test('values that differ in one byte stay apart, however long and many they are', async () => {
+  const kept = Array.from({ length: 140 }, (_, length) =>
+    Array.from({ length: length + 1 }, (_, at) => ({
+      metadata: { namespace: `${'a'.repeat(at)}\0${'a'.repeat(length - at)}` },
+    })),
+  ).flat();
+  const names = (pods) => pods.map(({ metadata }) => metadata.namespace);
+
+  expect(names((await read(pageOf([...kept, ...kept]), 1 << 20)).kept)).toEqual(names([...kept, ...kept]));
+});

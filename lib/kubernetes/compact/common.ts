@@ -4,29 +4,9 @@ import type { Condition, NodeConstraints, Overrides, Requirement } from '../../c
 import type { ConditionFields, MetadataFields } from '../protobuf/meta.ts';
 import type { PodSpecFields } from '../protobuf/pod.ts';
 import type { Time } from '../protobuf/schema.ts';
+import { intern } from './intern.ts';
 
 export const REVISION_LABEL = 'controller-revision-hash';
-
-// The forwarder and a warm Lambda live on, so the pool is emptied when it is full.
-const MOST_CHARACTERS = 4_000_000;
-const pool = new Map<string, unknown>();
-let characters = 0;
-
-// JSON leaves out undefined fields, so by itself it would take an object that has only those for an empty one.
-const keyOf = (value: object | string) =>
-  typeof value === 'string' ? JSON.stringify(value) : `${Object.keys(value).length}${JSON.stringify(value)}`;
-
-/** Shares one copy of equal values, since the pods of a template are nearly alike. The result must not be mutated. */
-export function intern<Value extends object | string>(value: Value, key = keyOf(value)): Value {
-  if (pool.has(key)) return pool.get(key) as Value;
-  if (characters > MOST_CHARACTERS) {
-    pool.clear();
-    characters = 0;
-  }
-  characters += key.length;
-  pool.set(key, value);
-  return value;
-}
 
 export function timeOf(raw: Time | undefined): number | undefined {
   const time = typeof raw === 'number' ? raw : Date.parse(raw ?? '');

@@ -15,7 +15,9 @@ import { selectorOf, timeOf } from './common.ts';
 type Quantities = Record<string, string>;
 
 /** In thousandths of a unit, since the scheduler rounds a pod's total and not its parts. */
-type Amounts = Map<string, bigint>;
+type Amounts = ReadonlyMap<string, bigint>;
+
+const NOTHING: Amounts = new Map();
 
 const POD_LEVEL = /^(cpu$|memory$|hugepages-)/;
 
@@ -32,8 +34,11 @@ function thousandthsOf(text: string): bigint | undefined {
 }
 
 function merged(parts: readonly Amounts[], merge: (a: bigint, b: bigint) => bigint): Amounts {
-  const result: Amounts = new Map();
-  for (const amounts of parts) {
+  // Most pods have one container that asks for anything, and no sidecar, overhead or resize.
+  const given = parts.filter(({ size }) => size > 0);
+  if (given.length < 2) return given[0] ?? NOTHING;
+  const result = new Map<string, bigint>();
+  for (const amounts of given) {
     for (const [name, amount] of amounts) result.set(name, merge(result.get(name) ?? 0n, amount));
   }
   return result;
@@ -58,18 +63,18 @@ function claimsOf({ name, resources }: ContainerFields, pod: PodFields): (Quanti
 type Reader = (quantities?: Quantities) => Amounts;
 
 function totalOf(pod: PodFields, read: Reader, runningRequestsOf: (container: ContainerFields) => Amounts): Amounts {
-  let sidecars: Amounts = new Map();
-  let startup: Amounts = new Map();
+  let sidecars = NOTHING;
+  let startup = NOTHING;
   for (const container of pod.spec?.initContainers ?? []) {
     if (isSidecar(container)) sidecars = sum(sidecars, runningRequestsOf(container));
     else startup = largest(startup, sum(sidecars, read(container.resources?.requests)));
   }
-  const total = largest(startup, sum(sidecars, ...(pod.spec?.containers ?? []).map(runningRequestsOf)));
+  let total = largest(startup, sum(sidecars, ...(pod.spec?.containers ?? []).map(runningRequestsOf)));
   const wanted = read(pod.spec?.resources?.requests);
   const held = largest(read(pod.status?.resources?.requests), read(pod.status?.allocatedResources));
   const charged = isResizeInfeasible(pod) ? held : largest(wanted, held);
   for (const [name, amount] of wanted) {
-    if (POD_LEVEL.test(name)) total.set(name, charged.get(name) ?? amount);
+    if (POD_LEVEL.test(name)) total = new Map(total).set(name, charged.get(name) ?? amount);
   }
   return sum(total, read(pod.spec?.overhead));
 }
@@ -81,13 +86,14 @@ const rounded = (total: Amounts): Resources =>
 function largestTotalOf(pod: PodFields, read: Reader): Amounts | undefined {
   const { containers = [], initContainers = [] } = pod.spec ?? {};
   if (containers.length + initContainers.length < 2) return undefined;
-  const claims = new Map(
-    [...initContainers.filter(isSidecar), ...containers].map((container) => [container, claimsOf(container, pod)]),
-  );
-  const resizing = [...claims.values()].filter((own) => own.some((claim) => !isDeepStrictEqual(claim, own[0])));
-  if (resizing.length < 2) return undefined;
+  const isResizing = (container: ContainerFields) =>
+    claimsOf(container, pod).some((claim, _, [first]) => claim !== first && !isDeepStrictEqual(claim, first));
+  if (initContainers.filter(isSidecar).concat(containers).filter(isResizing).length < 2) return undefined;
   const totalBy = (at: number) =>
-    totalOf(pod, read, (container) => read(claims.get(container)?.[at] ?? claims.get(container)?.[0]));
+    totalOf(pod, read, (container) => {
+      const claims = claimsOf(container, pod);
+      return read(claims[at] ?? claims[0]);
+    });
   return largest(...[0, 1, 2].map(totalBy));
 }
 
@@ -95,8 +101,9 @@ function largestTotalOf(pod: PodFields, read: Reader): Amounts | undefined {
 function requestsOf(pod: PodFields): Pick<Demand, 'requests' | 'requestsByTotals'> & { readable: boolean } {
   let readable = true;
   const read: Reader = (quantities) => {
-    const amounts: Amounts = new Map();
-    for (const [name, text] of Object.entries(quantities ?? {})) {
+    if (!quantities) return NOTHING;
+    const amounts = new Map<string, bigint>();
+    for (const [name, text] of Object.entries(quantities)) {
       const amount = thousandthsOf(text);
       if (amount === undefined || amount < 0n) readable = false;
       else amounts.set(name, amount);

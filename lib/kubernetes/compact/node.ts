@@ -5,8 +5,9 @@ import type { Admitted, CsiNode, Node } from '../../coverage/model.ts';
 import type { CsiNodeFields } from '../protobuf/csi-node.ts';
 import type { MetadataFields } from '../protobuf/meta.ts';
 import type { NodeFields } from '../protobuf/node.ts';
-import { conditionOf, identityOf, intern, overridesOf, timeOf } from './common.ts';
+import { conditionOf, identityOf, overridesOf, timeOf } from './common.ts';
 import { resourcesOf } from './demand.ts';
+import { intern } from './intern.ts';
 
 /** A node whose mark cannot be parsed still counts as drained. */
 function drainMarkOf(metadata: MetadataFields | undefined): Node['drain'] {

@@ -3,17 +3,9 @@ import { recoveryTimeOf } from '../../coverage/crashes.ts';
 import type { ContainerProblem, Exit, Pod, PodProblem, Restarts } from '../../coverage/model.ts';
 import { RESTARTS_OF_A_LOOP } from '../../coverage/predicates.ts';
 import type { ContainerFields, ContainerStatusFields, PodFields } from '../protobuf/pod.ts';
-import {
-  conditionOf,
-  constraintsOf,
-  identityOf,
-  intern,
-  messageFrom,
-  REVISION_LABEL,
-  targetNodeOf,
-  timeOf,
-} from './common.ts';
+import { conditionOf, constraintsOf, identityOf, messageFrom, REVISION_LABEL, targetNodeOf, timeOf } from './common.ts';
 import { demandOf, isSidecar } from './demand.ts';
+import { intern } from './intern.ts';
 
 /** The earliest that a probe can have failed often enough for the kubelet to stop the container. */
 function probedAfterOf({ livenessProbe, startupProbe }: Partial<ContainerFields> = {}): number | undefined {
@@ -126,13 +118,6 @@ const isFailing = (pod: PodFields) =>
 
 const NO_FINALIZERS: readonly string[] = [];
 
-function sharedDemandOf(pod: PodFields): Pod['demand'] {
-  const demand = demandOf(pod);
-  if (demand.requestsByTotals) return demand;
-  // JSON has no big integers.
-  return intern(demand, JSON.stringify({ ...demand, requests: Object.entries(demand.requests).map(String) }));
-}
-
 export function compactPod(pod: PodFields): Pod {
   const { metadata, spec, status } = pod;
   const bound = spec?.nodeName !== undefined;
@@ -169,7 +154,7 @@ export function compactPod(pod: PodFields): Pod {
     static: metadata?.annotations?.['kubernetes.io/config.mirror'] !== undefined,
     priority: spec?.priority ?? 0,
     constraints,
-    demand: sharedDemandOf(pod),
+    demand: intern(demandOf(pod)),
     finalizers: metadata?.finalizers ?? NO_FINALIZERS,
     phase: intern(status?.phase ?? 'Pending'),
     ready: conditionOf(status?.conditions, 'Ready'),

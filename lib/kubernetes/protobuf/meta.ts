@@ -7,6 +7,7 @@ import {
   message,
   optional,
   repeated,
+  shared,
   string,
   time,
   trimmable,
@@ -27,21 +28,21 @@ const ownerReference = message({
 
 export const objectMeta = message({
   name: optional(1, string),
-  namespace: optional(3, string),
+  namespace: shared(optional(3, string)),
   uid: optional(5, string),
   creationTimestamp: optional(8, time),
   deletionTimestamp: optional(9, time),
   deletionGracePeriodSeconds: optional(10, integer),
   labels: map(11, string),
   annotations: map(12, string),
-  ownerReferences: repeated(13, ownerReference),
+  ownerReferences: shared(repeated(13, ownerReference)),
   finalizers: repeated(14, string),
 });
 
 /** Label selectors and node selectors number these fields alike. */
 export const requirement = message({
-  key: always(1, string),
-  operator: always(2, string),
+  key: shared(always(1, string)),
+  operator: shared(always(2, string)),
   values: repeated(3, string),
 });
 
@@ -49,11 +50,11 @@ export const labelSelector = message({ matchLabels: map(1, string), matchExpress
 
 /** A pod's conditions and a node's number these fields alike. */
 export const condition = message({
-  type: always(1, string),
-  status: always(2, string),
+  type: shared(always(1, string)),
+  status: shared(always(2, string)),
   lastTransitionTime: optional(4, time),
-  reason: optional(5, string),
-  message: optional(6, string),
+  reason: shared(optional(5, string)),
+  message: shared(optional(6, string)),
 });
 
 export const status = message({

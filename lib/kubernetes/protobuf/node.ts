@@ -8,6 +8,7 @@ import {
   optional,
   quantity,
   repeated,
+  shared,
   string,
   time,
   trimmable,
@@ -24,15 +25,15 @@ const taint = message({
 export const nodeSpec = message({
   providerID: optional(3, string),
   unschedulable: optional(4, boolean),
-  taints: repeated(5, taint),
+  taints: shared(repeated(5, taint)),
 });
 
 const nodeInfo = message({
   bootID: trimmable(3, string),
-  kernelVersion: trimmable(4, string),
-  osImage: trimmable(5, string),
-  containerRuntimeVersion: trimmable(6, string),
-  kubeletVersion: trimmable(7, string),
+  kernelVersion: shared(trimmable(4, string)),
+  osImage: shared(trimmable(5, string)),
+  containerRuntimeVersion: shared(trimmable(6, string)),
+  kubeletVersion: shared(trimmable(7, string)),
 });
 
 export const nodeStatus = message({

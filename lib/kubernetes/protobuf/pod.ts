@@ -10,6 +10,7 @@ import {
   optional,
   quantity,
   repeated,
+  shared,
   string,
   time,
   trimmable,
@@ -33,11 +34,11 @@ export const port = message({
 });
 
 export const container = message({
-  name: trimmable(1, string),
-  ports: repeated(6, port),
-  resources: optional(8, resources),
-  livenessProbe: optional(10, probe),
-  startupProbe: optional(22, probe),
+  name: shared(trimmable(1, string)),
+  ports: shared(repeated(6, port)),
+  resources: shared(optional(8, resources)),
+  livenessProbe: shared(optional(10, probe)),
+  startupProbe: shared(optional(22, probe)),
   restartPolicy: optional(24, string),
 });
 
@@ -86,15 +87,15 @@ export const toleration = message({
 });
 
 export const podSpec = message({
-  volumes: repeated(1, unwrapped(2, volumeSource) as Type<VolumeFields>),
+  volumes: shared(repeated(1, unwrapped(2, volumeSource) as Type<VolumeFields>)),
   containers: repeated(2, container),
   nodeSelector: map(7, string),
   nodeName: optional(10, string),
   hostNetwork: optional(11, boolean),
   affinity: optional(18, affinity),
-  schedulerName: optional(19, string),
+  schedulerName: shared(optional(19, string)),
   initContainers: repeated(20, container),
-  tolerations: repeated(22, toleration),
+  tolerations: shared(repeated(22, toleration)),
   priority: optional(25, integer),
   readinessGates: repeated(28, message({ conditionType: trimmable(1, string) })),
   overhead: map(32, quantity),
@@ -123,14 +124,14 @@ const containerState = message({
 });
 
 const containerStatus = message({
-  name: trimmable(1, string),
+  name: shared(trimmable(1, string)),
   state: optional(2, containerState),
   lastState: optional(3, containerState),
   ready: trimmable(4, boolean),
   restartCount: trimmable(5, integer),
-  image: trimmable(6, string),
+  image: shared(trimmable(6, string)),
   allocatedResources: map(10, quantity),
-  resources: optional(11, resources),
+  resources: shared(optional(11, resources)),
 });
 
 const extendedResourceClaimStatus = message({
@@ -138,7 +139,7 @@ const extendedResourceClaimStatus = message({
 });
 
 export const podStatus = message({
-  phase: optional(1, string),
+  phase: shared(optional(1, string)),
   conditions: repeated(2, condition),
   message: optional(3, string),
   reason: optional(4, string),

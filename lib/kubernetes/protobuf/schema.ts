@@ -3,6 +3,7 @@
 
 import type { PbfReader } from 'pbf';
 import { SECOND_MS } from '../../base/time.ts';
+import { readRecent } from './recent.ts';
 
 const VARINT = 0;
 export const LENGTH_DELIMITED = 2;
@@ -10,7 +11,7 @@ export const LENGTH_DELIMITED = 2;
 /** How a value is written. */
 export interface Type<Value> {
   wireType: number;
-  read(reader: PbfReader): Value;
+  read: (reader: PbfReader) => Value;
 }
 
 export interface Field<Value> {
@@ -20,6 +21,7 @@ export interface Field<Value> {
   type: Type<unknown>;
   /** A dump that lacks the field is refused. */
   isRequired: boolean;
+  isShared?: true;
   /** Never set: it carries the field's type. */
   value?: Value;
 }
@@ -73,9 +75,16 @@ export const repeated = <Value>(number: number, type: Type<Value>, { isRequired 
 export const map = (number: number, type: Type<string | undefined>): Field<Record<string, string>> => ({
   number,
   rule: 'map',
-  type: message({ key: always(1, string), value: optional(2, type) }),
+  type: message({ key: shared(always(1, string)), value: optional(2, type) }),
   isRequired: false,
+  isShared: true,
 });
+
+/**
+ * For text or a message that many objects have alike, as the pods of a template do. It is decoded once, and must not be
+ * mutated.
+ */
+export const shared = <Of extends Field<unknown>>(field: Of): Of => ({ ...field, isShared: true });
 
 export interface Message<Value> extends Type<Value> {
   fields: Fields;
@@ -94,18 +103,21 @@ function store(object: Record<string, unknown>, name: string, rule: Field<unknow
   }
 }
 
+type FieldReader = Type<unknown> & { name: string; rule: Field<unknown>['rule']; isShared: boolean };
+
 /** Any other field is skipped by its length. */
 export function message<Of extends Fields>(fields: Of): Message<Shape<Of>> {
-  const byNumber: ((Field<unknown> & { name: string }) | undefined)[] = [];
-  for (const [name, field] of Object.entries(fields)) byNumber[field.number] = { ...field, name };
+  const byNumber: (FieldReader | undefined)[] = [];
+  for (const [name, { number, rule, type, isShared = false }] of Object.entries(fields))
+    byNumber[number] = { name, rule, isShared, wireType: type.wireType, read: type.read };
 
   function readTo(reader: PbfReader, end: number): Shape<Of> {
     const object: Record<string, unknown> = {};
     for (let number = reader.nextField(end); number !== 0; number = reader.nextField(end)) {
       const field = byNumber[number];
       if (!field) continue;
-      if (reader.type !== field.type.wireType) throw new BadMessage(`the field ${field.name} is of another type`);
-      store(object, field.name, field.rule, field.type.read(reader));
+      if (reader.type !== field.wireType) throw new BadMessage(`the field ${field.name} is of another type`);
+      store(object, field.name, field.rule, field.isShared ? readRecent(reader, field.read) : field.read(reader));
     }
     if (reader.pos !== end) throw new BadMessage('a message does not end with a field');
     return object as Shape<Of>;
