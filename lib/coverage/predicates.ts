@@ -1,13 +1,20 @@
 import { NAMESPACE } from '../base/names.ts';
-import type { ClusterView, DaemonSet, Node, Pod } from './model.ts';
+import type { ClusterView, DaemonSet, Node, Owner, Pod } from './model.ts';
 
 export const podId = ({ namespace, name }: Pod): string => `${namespace}/${name}`;
 
+// A scan asks this of every pod several times, and the pods of a DaemonSet share their `owner`.
+const daemonSetIds = new WeakMap<Owner, { namespace: string; id: string | undefined }>();
+
 /** `namespace/name` of the pod's DaemonSet. Other API groups, such as OpenKruise's, have a kind of that name too. */
-export const daemonSetIdOf = ({ namespace, owner }: Pod): string | undefined =>
-  owner?.kind === 'DaemonSet' && /^(apps|extensions)\//.test(owner.apiVersion)
-    ? `${namespace}/${owner.name}`
-    : undefined;
+export function daemonSetIdOf({ namespace, owner }: Pod): string | undefined {
+  if (owner?.kind !== 'DaemonSet') return undefined;
+  const known = daemonSetIds.get(owner);
+  if (known?.namespace === namespace) return known.id;
+  const id = /^(apps|extensions)\//.test(owner.apiVersion) ? `${namespace}/${owner.name}` : undefined;
+  daemonSetIds.set(owner, { namespace, id });
+  return id;
+}
 
 export const isTerminating = (pod: Pod): boolean => pod.deleteBy !== undefined;
 export const isFinished = (pod: Pod): boolean => pod.phase === 'Failed' || pod.phase === 'Succeeded';
