@@ -37,10 +37,13 @@ export const unmetSelectors = ({ nodeSelector }: NodeConstraints, { labels }: No
   Object.entries(nodeSelector).filter(([key, wanted]) => labelValue(labels, key) !== wanted);
 
 export function mismatchOf(constraints: NodeConstraints, node: Node): Mismatch | undefined {
-  const { nodeName, affinity } = constraints;
+  const { nodeName, nodeSelector, affinity } = constraints;
   if (nodeName !== undefined && nodeName !== node.name) return { kind: 'node-name', wanted: nodeName };
-  const [unmet] = unmetSelectors(constraints, node);
-  if (unmet) return { kind: 'node-selector', key: unmet[0], wanted: unmet[1] };
+  // A scan asks this several times for each placement, so it builds no list.
+  for (const key in nodeSelector) {
+    const wanted = nodeSelector[key] ?? '';
+    if (labelValue(node.labels, key) !== wanted) return { kind: 'node-selector', key, wanted };
+  }
   return affinity && !affinity.some((term) => matchesTerm(node, term)) ? { kind: 'affinity' } : undefined;
 }
 
@@ -50,6 +53,7 @@ const ELIGIBLE: Eligibility = { kind: 'eligible' };
 export function eligibilityOf({ constraints }: DaemonSet, node: Node): Eligibility {
   const mismatch = mismatchOf(constraints, node);
   if (mismatch) return { kind: 'unselected', mismatch };
+  if (node.taints.length === 0) return ELIGIBLE;
 
   const taints = untolerated(untolerated(node.taints, constraints.tolerations), addedTolerationsOf(constraints));
   if (taints.length === 0) return ELIGIBLE;

@@ -193,8 +193,9 @@ export class Fleet {
 
   /** One for each node in view, and one for each deleted node that still has a pod. */
   placementsOf(daemonSetId: string): Placement[] {
-    const withPods = [...this.#indexOf(daemonSetId).keys()].filter((name) => name !== undefined);
-    const names = this.view.onlyNodes ?? new Set([...this.#nodes.keys(), ...withPods]);
-    return Array.from(names, (name) => this.placement(daemonSetId, name));
+    const isDeleted = (name: string | undefined): name is string => name !== undefined && !this.#nodes.has(name);
+    const names =
+      this.view.onlyNodes ?? [...this.#nodes.keys()].concat([...this.#indexOf(daemonSetId).keys()].filter(isDeleted));
+    return names.map((name) => this.placement(daemonSetId, name));
   }
 }
