@@ -37,6 +37,19 @@ const prebuiltLifter: Plugin = {
     })),
 };
 
+/** An `import` reads every export, and for `WebSocket` Node loads all of its `fetch`: a tenth of the CLI's start. */
+const requiredHttp: Plugin = {
+  name: 'required-http',
+  setup(builder) {
+    builder.onResolve({ filter: /^(node:)?http$/ }, ({ kind }) =>
+      kind === 'import-statement' ? { path: 'http', namespace: 'required' } : undefined,
+    );
+    builder.onLoad({ filter: /./, namespace: 'required' }, () => ({
+      contents: "module.exports = require('node:http');",
+    }));
+  },
+};
+
 /** Split into chunks, so that a command loads only the libraries that it uses. */
 const buildCli = () =>
   build({
@@ -44,7 +57,7 @@ const buildCli = () =>
     entryPoints: ['bin/everynode.ts'],
     outdir: join(DIST, 'cli'),
     splitting: true,
-    plugins: [prebuiltPageAssets, prebuiltServer, prebuiltForwarder, prebuiltLifter],
+    plugins: [requiredHttp, prebuiltPageAssets, prebuiltServer, prebuiltForwarder, prebuiltLifter],
   });
 
 const prebuiltPrograms: Plugin = {
