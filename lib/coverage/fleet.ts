@@ -1,4 +1,3 @@
-import { getOrMake } from '../base/memo.ts';
 import type { Degradation, Doubt, JobCheck } from './degradation/degradation.ts';
 import { jobChecksOf, runChecks } from './degradation/index.ts';
 import { eligibilityOf, type Eligibility } from './eligibility.ts';
@@ -13,7 +12,8 @@ import type {
   Requirement,
   Revision,
 } from './model.ts';
-import { daemonSetIdOf, isLost, isRuntimeDown, isServing } from './predicates.ts';
+import { NO_PODS, PodIndex } from './pod-index.ts';
+import { isLost, isRuntimeDown, isServing } from './predicates.ts';
 import { meets } from './selectors.ts';
 
 /** One DaemonSet, by name, on one node. Either of the two may be gone while pods remain. */
@@ -33,21 +33,6 @@ export interface Placement {
   doubt?: Doubt;
 }
 
-const NO_PODS: readonly Pod[] = [];
-
-/** Nearly every node has one pod of a DaemonSet, and a list for each would double the size of the index. */
-type PodsByNode = Map<string | undefined, Pod | Pod[]>;
-
-function indexByNode(pods: readonly Pod[]): PodsByNode {
-  const index: PodsByNode = new Map();
-  for (const pod of pods) {
-    const others = index.get(pod.node);
-    if (Array.isArray(others)) others.push(pod);
-    else index.set(pod.node, others ? [others, pod] : pod);
-  }
-  return index;
-}
-
 /** A view of a cluster, indexed for judging. */
 export class Fleet {
   readonly view: ClusterView;
@@ -55,9 +40,7 @@ export class Fleet {
   readonly #daemonSets: Map<string, DaemonSet>;
   readonly #jobChecks: Map<string, JobCheck[]>;
   readonly #csiDrivers: Map<string, readonly string[]>;
-  readonly #podsByNode: Map<string | undefined, Pod[]>;
-  readonly #podsByDaemonSet: Map<string | undefined, Pod[]>;
-  readonly #indexes = new Map<string, PodsByNode>();
+  readonly #pods: PodIndex;
   readonly #createEvents: Map<string, CreateEvent[]>;
   readonly #failedPodEvents: Map<string, FailedPodEvent[]>;
   readonly #podEvents: Map<string, PodEvent[]>;
@@ -70,8 +53,7 @@ export class Fleet {
     this.#daemonSets = new Map(view.daemonSets.map((daemonSet) => [daemonSet.id, daemonSet]));
     this.#jobChecks = new Map(view.daemonSets.map((daemonSet) => [daemonSet.id, jobChecksOf(daemonSet)]));
     this.#csiDrivers = new Map(view.csiNodes?.map(({ name, drivers }) => [name, drivers]));
-    this.#podsByNode = Map.groupBy(view.pods, (pod) => pod.node);
-    this.#podsByDaemonSet = Map.groupBy(view.pods, daemonSetIdOf);
+    this.#pods = new PodIndex(view);
     this.#createEvents = Map.groupBy(view.createEvents ?? [], (event) => event.daemonSetUid);
     this.#failedPodEvents = Map.groupBy(
       view.failedPodEvents ?? [],
@@ -80,11 +62,6 @@ export class Fleet {
     this.#podEvents = Map.groupBy(view.podEvents ?? [], (event) => event.podUid);
     const oldestFirst = (view.revisions ?? []).toSorted((a, b) => a.number - b.number);
     this.#revisions = Map.groupBy(oldestFirst, (revision) => revision.daemonSetUid);
-  }
-
-  /** Made on first use, since many callers ask about few DaemonSets. */
-  #indexOf(daemonSetId: string): PodsByNode {
-    return getOrMake(this.#indexes, daemonSetId, () => indexByNode(this.#podsByDaemonSet.get(daemonSetId) ?? NO_PODS));
   }
 
   node(name: string): Node | undefined {
@@ -118,12 +95,12 @@ export class Fleet {
 
   /** Bound to the node, or pinned to it by affinity. */
   podsOn(nodeName: string): readonly Pod[] {
-    return this.#podsByNode.get(nodeName) ?? [];
+    return this.#pods.on(nodeName);
   }
 
   /** Neither bound nor pinned to a node. */
   unplacedPods(): readonly Pod[] {
-    return this.#podsByNode.get(undefined) ?? [];
+    return this.#pods.on(undefined);
   }
 
   createEventsOf({ uid }: DaemonSet): readonly CreateEvent[] {
@@ -158,15 +135,14 @@ export class Fleet {
 
   /** Deleted DaemonSets count while their pods remain. */
   daemonSetIds(): string[] {
-    const ids = this.view.onlyDaemonSets ?? new Set([...this.#daemonSets.keys(), ...this.#podsByDaemonSet.keys()]);
-    return [...ids].filter((id) => id !== undefined).sort();
+    const ids = this.view.onlyDaemonSets ?? new Set([...this.#daemonSets.keys(), ...this.#pods.daemonSetIds()]);
+    return [...ids].sort();
   }
 
   placement(daemonSetId: string, nodeName: string): Placement {
     const daemonSet = this.daemonSet(daemonSetId);
     const node = this.node(nodeName);
-    const found = this.#indexOf(daemonSetId).get(nodeName) ?? NO_PODS;
-    const pods = 'uid' in found ? [found] : found;
+    const pods = this.#pods.of(daemonSetId, nodeName);
     const isOwn = ({ owner }: Pod) => owner?.uid === daemonSet?.uid;
     // Leftovers are rare, and two new lists for every placement are most of the garbage of judging a large fleet.
     const hasLeftovers = !pods.every(isOwn);
@@ -193,9 +169,11 @@ export class Fleet {
 
   /** One for each node in view, and one for each deleted node that still has a pod. */
   placementsOf(daemonSetId: string): Placement[] {
-    const isDeleted = (name: string | undefined): name is string => name !== undefined && !this.#nodes.has(name);
-    const names =
-      this.view.onlyNodes ?? [...this.#nodes.keys()].concat([...this.#indexOf(daemonSetId).keys()].filter(isDeleted));
-    return names.map((name) => this.placement(daemonSetId, name));
+    return this.nodeNamesFor(daemonSetId).map((name) => this.placement(daemonSetId, name));
+  }
+
+  /** The nodes of `placementsOf`, for a caller that need not hold all of those at once. */
+  nodeNamesFor(daemonSetId: string): readonly string[] {
+    return this.view.onlyNodes ?? [...this.#nodes.keys(), ...this.#pods.deletedNodesOf(daemonSetId)];
   }
 }

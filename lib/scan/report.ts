@@ -34,8 +34,10 @@ function daemonSetReports(scan: ScanResult): DaemonSetReport[] {
   const outcomeOf = outcomesIn(scan);
   return scan.coverage.map(({ name, eligible, covered, settling }) => {
     const { desired = 0, ready = 0 } = scan.fleet.daemonSet(name)?.status ?? {};
-    const placements = scan.fleet.placementsOf(name).filter(({ eligibility }) => eligibility?.kind !== 'eligible');
-    const faultless = placements.filter((placement) => outcomeOf(placement).kind === 'skipped');
+    const faultless = scan.fleet.nodeNamesFor(name).flatMap((node) => {
+      const placement = scan.fleet.placement(name, node);
+      return placement.eligibility?.kind !== 'eligible' && outcomeOf(placement).kind === 'skipped' ? placement : [];
+    });
     return { name, eligible, covered, settling, controller: { desired, ready }, skips: skipsAmong(faultless, scan) };
   });
 }
