@@ -4,7 +4,17 @@ import { fieldsOf, listOf, meaningOf, settingsUnder, type Schema, type Setting }
 
 /** What a newcomer has a reason to set, with all that lies under it. Any other setting is on the advanced page. */
 export const COMMON_SETTINGS: readonly string[] = [
-  ...['version', 'cluster', 'mode', 'criticalDaemonSets', 'poolLabels', 'grace', 'required', 'passingTaints'],
+  ...[
+    'version',
+    'cluster',
+    'clusterUid',
+    'mode',
+    'criticalDaemonSets',
+    'poolLabels',
+    'grace',
+    'required',
+    'passingTaints',
+  ],
   ...['startup.daemonSets', 'startup.strict', 'startup.deadline'],
   ...['remedies.policies', 'remedies.daemonSets', 'drain.policy', 'drain.keep'],
   ...['slack.secret', 'slack.channel', 'slack.approvals', 'pagerduty.secret', 'pagerduty.region'],
@@ -72,8 +82,8 @@ grace:
   missing: 1m
 \`\`\`
 
-The CDK app reads \`everynode.yaml\`, or the file named with \`-c settings=FILE\`, and the CLI the one named with
-\`--config\`. An unknown or invalid setting is refused, as is a file above 256 KiB. A duration is written as \`30s\`,
+[Commands](start.md#which-settings-a-command-uses) and the CDK app read \`./everynode.yaml\`. Name another with \`--config\`,
+or for \`cdk\` with \`-c settings=FILE\`. An unknown or invalid setting is refused, as is a file above 256 KiB. A duration is written as \`30s\`,
 \`1h30m\` or \`7d\`. A required setting is needed only where its section is given.
 
 [Advanced settings](advanced-settings.md) has those that few people change, among them ${elsewhere.map(({ setting }) => linkTo('advanced-settings', setting)).join(', ')}.

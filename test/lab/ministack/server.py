@@ -3,6 +3,7 @@
 - The lab's API server and issuer are the cluster's, where MiniStack would start k3s in Docker.
 - AWS::EKS::AccessEntry goes through MiniStack's own EKS API, and AWS::Logs::QueryDefinition does nothing.
 - An alarm on an expression gets a made-up metric, since MiniStack has no metric math.
+- An alarm's history has an item for telling its topic, where MiniStack records only changes of state.
 - Its IAM would refuse what AWS allows, so it learns dynamodb:LeadingKeys and events:source, compares a list of one
   value as that value, and authorizes SendMessageBatch as SendMessage. The roles' calls are recorded for iam-simulate too.
 - Loopback counts as TLS, since the queues' policies refuse HTTP.
