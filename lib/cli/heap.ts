@@ -6,4 +6,7 @@ export function keepHeapSmall(growthPercent = 30): void {
   setFlagsFromString(`--heap-growing-percent=${growthPercent}`);
   // With a larger young generation, unreferenced buffers accumulate until they force full collections.
   setFlagsFromString('--semi-space-growth-factor=1');
+  // Once pods or placements have outlived a few collections, V8 would make all later ones in the old generation, where
+  // those that are soon dropped force full collections too.
+  setFlagsFromString('--no-allocation-site-pretenuring');
 }

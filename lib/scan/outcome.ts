@@ -50,12 +50,11 @@ function withoutFault(placement: Placement, settings: JudgingSettings): Placemen
 }
 
 /** Deleted nodes count while a daemon pod remains on them. */
-export const nodeNamesIn = ({ fleet }: ScanResult): string[] => [
-  ...new Set([
-    ...fleet.view.nodes.map(({ name }) => name),
-    ...fleet.view.pods.flatMap((pod) => (daemonSetIdOf(pod) && pod.node) ?? []),
-  ]),
-];
+export function nodeNamesIn({ fleet: { view } }: ScanResult): string[] {
+  const names = new Set(view.nodes.map(({ name }) => name));
+  for (const pod of view.pods) if (pod.node !== undefined && daemonSetIdOf(pod) !== undefined) names.add(pod.node);
+  return [...names];
+}
 
 /** Indexes a scan once, to answer for any of its placements. */
 export function outcomesIn({
