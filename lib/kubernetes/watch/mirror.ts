@@ -36,8 +36,8 @@ export class Mirror<Item extends Identified, Kept> {
   readonly #source: Source<Item, Kept>;
   readonly #onChange: (node?: string) => void;
   readonly #byUid = new Map<string, Kept>();
-  /** During a list, the objects that it has not brought yet. */
-  #unlisted: Set<string> | undefined;
+  /** During a list, the objects that it has brought so far. */
+  #listed: Kept[] | undefined;
   #state: MirrorState = { kind: 'unread' };
   #settledAs: MirrorState['kind'] = 'unread';
   #path: string;
@@ -102,11 +102,11 @@ export class Mirror<Item extends Identified, Kept> {
     return {
       listBegan: () => {
         this.#listedAt = Date.now();
-        this.#unlisted = new Set(this.#byUid.keys());
+        this.#listed = [];
       },
       listEnded: () => {
-        for (const uid of this.#unlisted ?? []) this.#remove(uid);
-        this.#unlisted = undefined;
+        this.#keepOnly(this.#listed ?? []);
+        this.#listed = undefined;
         this.#heardAt = this.#listedAt;
       },
       present: (item) => this.#store(item),
@@ -126,13 +126,24 @@ export class Mirror<Item extends Identified, Kept> {
   #store(item: Item): void {
     const uid = item.metadata?.uid ?? '';
     const kept = this.#source.compact(item);
-    this.#unlisted?.delete(uid);
-    if (kept === undefined) this.#remove(uid);
-    // A kubelet's heartbeat changes nothing in the model. An equal object is dropped while it is young and cheap to collect.
-    else if (!isDeepStrictEqual(kept, this.#byUid.get(uid))) {
+    const known = this.#byUid.get(uid);
+    if (kept === undefined) {
+      this.#remove(uid);
+    } else if (known !== undefined && isDeepStrictEqual(kept, known)) {
+      // A kubelet's heartbeat changes nothing in the model. An equal object is dropped while it is young and cheap to collect.
+      this.#listed?.push(known);
+    } else {
+      this.#listed?.push(kept);
       this.#byUid.set(uid, kept);
       this.#onChange(this.#source.nodeOf?.(kept));
     }
+  }
+
+  #keepOnly(listed: readonly Kept[]): void {
+    // A list has each object once. After a working watch it lacks none, and a set of 150,000 pods takes 10 MB to build.
+    if (listed.length === this.#byUid.size) return;
+    const present = new Set(listed);
+    for (const [uid, kept] of this.#byUid) if (!present.has(kept)) this.#remove(uid);
   }
 
   #remove(uid: string): void {
@@ -144,7 +155,7 @@ export class Mirror<Item extends Identified, Kept> {
 
   #fail(error: unknown, api: KubernetesApi): void {
     const { narrowerPath, isOptional } = this.#source;
-    const wasListing = this.#unlisted !== undefined;
+    const wasListing = this.#listed !== undefined;
     const isListRefused = wasListing && hasStatus(error, 403);
     if (isListRefused && narrowerPath !== undefined && !this.isNarrowed) {
       this.#follow(api, narrowerPath);
