@@ -111,6 +111,7 @@ test.each([
   'undrain a --dry-run',
   'admit a',
   'manifests --without-stack',
+  'findings',
 ])('%s says that it uses the file', async (line) => {
   const { everynode } = await inFolderWith(OF_PROD, { tunnel: 'prod' });
 

@@ -10,6 +10,7 @@
 // The two ways run side by side on one cluster, after one install. They take the page's own ports, 9811 and 9090.
 import { readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { MINUTE_MS } from '../../lib/base/time.ts';
 import { daemonSetManifest } from '../builders/manifests.ts';
@@ -27,8 +28,9 @@ import { typeInTerminal } from './terminal.ts';
 const PATIENCE_MS = 10 * MINUTE_MS;
 const CONTEXT = `arn:aws:eks:${REGION}:${ACCOUNT}:cluster/prod`;
 const CNI = daemonSetManifest('cni', { namespace: 'kube-system' });
+const TOKEN_PROMPT = /Token, to store in the secret \S+: $/;
 const ANSWERS = [
-  [/Token, to store in the secret \S+: $/, BOT_TOKEN],
+  [TOKEN_PROMPT, BOT_TOKEN],
   [/(\[y\/N\]|\(y\/n\)\??)\s*$/, 'y'],
 ];
 
@@ -125,6 +127,40 @@ test.concurrent(
     expect(shown.at(-1)).toMatch(/^slack +pass[^]*^slack-end +pass/m);
     expect(slack.refusals).toEqual([]);
     expect(shown.join()).not.toContain(BOT_TOKEN);
+
+    const again = await type('npm run deploy -- --yes', second, cdkEnvironment(workspace, aws));
+    expect(again).toContain('everynode is installed');
+    expect(again).not.toMatch(/Token|Bootstrapping/);
   },
   PATIENCE_MS,
 );
+
+test.concurrent.each([
+  [
+    "another cluster's settings",
+    { clusterUid: '11111111-1111-4111-8111-111111111111' },
+    BOT_TOKEN,
+    'is another cluster',
+  ],
+  ['what is no bot token', {}, 'xoxp-of-a-user', 'expected a token that starts with xoxb-'],
+  ['a token that Slack refuses', {}, 'xoxb-revoked', 'Slack refused the bot token: invalid_auth'],
+])('deploy stores nothing, given %s', async (_, changes, token, says) => {
+  const own = await SlackStandIn.start();
+  workspace.onClose(() => own.close());
+  const section = { secret: 'never-stored', channel: '#platform' };
+  const settings = { version: 1, cluster: 'prod', eks: { applyManifests: false }, slack: section, ...changes };
+  const line = `npm run deploy -- --config ${workspace.write(`${token}.json`, JSON.stringify(settings))}`;
+  const more = {
+    ...cdkEnvironment(workspace, aws),
+    KUBECONFIG: cluster.kubeconfig,
+    EVERYNODE_SLACK_ORIGIN: own.origin,
+  };
+
+  await expect(
+    typeInTerminal(workspace, line, { cwd: first, env: { ...env, ...more } }, [[TOKEN_PROMPT, token]]),
+  ).rejects.toThrow(says);
+
+  await expect(new SecretsManager(aws.clientConfig).describeSecret({ SecretId: section.secret })).rejects.toMatchObject(
+    { name: 'ResourceNotFoundException' },
+  );
+});
