@@ -1,10 +1,9 @@
 // A finding on the terminal: in brief by default, and in full for --verbose and explain.
 
-import { UNKNOWN_CONTEXT } from '../base/names.ts';
 import { indented, namesWithin } from '../base/wording.ts';
 import { briefOf } from '../findings/brief.ts';
 import { causeLinesOf, type Finding } from '../findings/finding.ts';
-import type { CommandTarget } from '../kubernetes/cluster-flags.ts';
+import { contextHintsFor, type CommandTarget } from '../kubernetes/cluster-flags.ts';
 import { bySeverity } from '../scan/findings.ts';
 import type { FindingGroup } from '../scan/summary.ts';
 import type { Paint } from './colour.ts';
@@ -96,8 +95,5 @@ export function incidentsAmong(groups: readonly FindingGroup[]): Incident[] {
   }));
 }
 
-/** Explains the placeholder, if one of these lines has it. */
 export const contextHint = (lines: readonly string[], paint: Paint): string[] =>
-  lines.some((line) => line.includes(`context=${UNKNOWN_CONTEXT}`))
-    ? [paint(`In the commands, replace ${UNKNOWN_CONTEXT} with this cluster's context.`, 'faint')]
-    : [];
+  contextHintsFor(lines).map((hint) => paint(hint, 'faint'));

@@ -5,7 +5,18 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 
-const STYLESHEETS = ['colours', 'daemonsets', 'elements', 'fleet', 'grid', 'live', 'map', 'print', 'report'] as const;
+const STYLESHEETS = [
+  'colours',
+  'daemonsets',
+  'elements',
+  'fleet',
+  'grid',
+  'live',
+  'map',
+  'print',
+  'report',
+  'summary',
+] as const;
 export type Stylesheet = (typeof STYLESHEETS)[number];
 
 // A browser hashes a style with LF line ends, so CRLF from a checkout on Windows would fail the page's security policy.

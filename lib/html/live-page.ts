@@ -19,7 +19,9 @@ export function livePageOf(report: Report, scan: ScanResult, options: ScanOption
   return liveDocumentOf(
     totalsOf(report),
     html`<div id="stale" class="warning" role="alert" hidden></div>
-      <div id="live" data-etag="${etag}" data-judged-at="${report.judgedAt}">${clusterBody(report, data)}</div>
+      <div id="live" data-etag="${etag}" data-judged-at="${report.judgedAt}">
+        ${clusterBody(report, data, scan.target)}
+      </div>
       ${dataBlock('data', data)}`,
   );
 }

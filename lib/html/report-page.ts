@@ -69,7 +69,7 @@ function cellOf(text: string, heading = ''): Markup {
     return html`<td class="name">${text.split(/(?<=[/.,])/).map((part) => html`${part}<wbr />`)}</td>`;
   const [, day = '', time] = /^([-\d]+)(T[:\d]+Z)$/.exec(text) ?? [];
   return time === undefined
-    ? html`<td>${text}</td>`
+    ? html`<td data-label="${heading}">${text}</td>`
     : html`<td class="time"><span>${day}</span><wbr /><span>${time}</span></td>`;
 }
 
@@ -98,7 +98,7 @@ export const sectionOf = (section: Section): Markup =>
 
 /** One file, with no script. */
 export const reportDocument = (title: string, body: Markup): string =>
-  documentOf({ title, body: html`<main>${body}</main>`, styles: ['colours', 'report'] });
+  documentOf({ title, body: html`<main>${body}</main>`, styles: ['colours', 'report', 'summary'] });
 
 export const reportBody = (report: ServiceReport): Markup =>
   html`<h1>${titleOf(report)}</h1>

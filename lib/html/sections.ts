@@ -1,5 +1,5 @@
 import { countOf } from '../base/wording.ts';
-import { causeLinesOf } from '../findings/finding.ts';
+import type { CommandTarget } from '../kubernetes/cluster-flags.ts';
 import type { Report } from '../scan/report.ts';
 import { describeSkip, describeSkipped } from '../scan/skips.ts';
 import {
@@ -9,8 +9,16 @@ import {
   type FindingGroup,
   type Note,
 } from '../scan/summary.ts';
-import { linkTo, type View } from './browser/view.ts';
+import type { Step } from './browser/data.ts';
+import { linkTo, onlySkip, type View } from './browser/view.ts';
+import { textOf } from './finding-text.ts';
 import { html, type Markup } from './markup.ts';
+
+/** What links and commands are aimed at. `cluster` is empty unless the page has several. */
+export interface Aim {
+  cluster: string;
+  target: CommandTarget;
+}
 
 const OPEN_CARDS = 5;
 
@@ -19,52 +27,50 @@ export const badge = (tone: string, text: string): Markup => html`<span class="b
 const commandBox = (command: string) =>
   html`<div class="command"><code>${command}</code><button class="copy needs-script" type="button">Copy</button></div>`;
 
+const stepParts = ({ lines, command }: Step) => [
+  ...lines.map((line) => html`<p>${line}</p>`),
+  command ? commandBox(command) : '',
+];
+
 /** A link to the map, which shows as plain text where scripts are off. */
 const mapLink = (view: Partial<View>, text: string) =>
   html`<a class="needs-script" href="${linkTo(view)}">${text}</a><span class="without-script">${text}</span>`;
 
-function showOnMap({ daemonSet, cause, example }: FindingGroup, isSettling: boolean, columns: readonly string[]) {
-  const { node } = example;
-  const linkFor = (view: Partial<View>) => html`<a class="needs-script" href="${linkTo(view)}">Show on the map</a>`;
-  if (!example.daemonSet) return node ? linkFor({ search: node, rows: 'nodes' }) : '';
-  if (!columns.includes(example.daemonSet)) return '';
-  const cells = node ? { outcome: isSettling ? 'settling' : cause, rows: 'nodes' } : {};
-  return linkFor({ daemonset: daemonSet, ...cells });
+function showOnMap({ daemonSet, cause, example }: FindingGroup, isSettling: boolean, cluster: string): Markup {
+  const cells = example.node ? { outcome: isSettling ? 'settling' : cause, rows: 'nodes' } : {};
+  return html`<a class="needs-script" href="${linkTo({ cluster, daemonset: daemonSet, ...cells })}"
+    >Show on the map</a
+  >`;
 }
 
-/** Without `columns`, there is no map to link to. */
-export function findingCard(group: FindingGroup, at: number, isSettling: boolean, columns?: readonly string[]): Markup {
+export function findingCard(group: FindingGroup, at: number, isSettling: boolean, { cluster, target }: Aim): Markup {
   const { severity, cause, subject, age, count, example } = group;
-  const { summary, evidence, nextStep, remedies } = example;
+  const { what, lead, more, evidence } = textOf(example, target);
   const [tone, isOpen] = isSettling ? ['settling', false] : [severity, at < OPEN_CARDS];
   return html`<details
     class="card"
     data-key="${[cause, group.daemonSet, example.reason].join(' ')}"
     ${isOpen ? 'open' : ''}
   >
-    <summary>${badge(tone, tone)} <strong>${cause}</strong> ${subject} <span class="faint">(${age})</span></summary>
-    <p>${count > 1 ? 'For example: ' : ''}${summary}</p>
-    <ul>
-      ${[...evidence, ...causeLinesOf(example)].map((line) => html`<li>${line}</li>`)}
-    </ul>
-    ${nextStep ? html`<p><strong>Next:</strong> ${nextStep.advice}</p>` : ''}
-    ${nextStep?.command ? commandBox(nextStep.command) : ''}
-    <p class="faint">
-      ${columns ? showOnMap(group, isSettling, columns) : ''}
-      ${remedies.length > 0 ? `Remedies: ${remedies.join(', ')}` : ''}
-    </p>
+    <summary>
+      ${badge(tone, tone)} ${what} <span class="faint">(${cause}, ${age})</span>
+      ${count > 1 ? html`<span class="faint in-all">In all: ${subject}</span>` : ''}
+    </summary>
+    ${stepParts(lead)} ${showOnMap(group, isSettling, cluster)}
+    <details class="more">
+      <summary>More</summary>
+      ${stepParts(more)}
+      <ul>
+        ${evidence.map((line) => html`<li>${line}</li>`)}
+      </ul>
+    </details>
   </details>`;
 }
 
-/** `columns` are the DaemonSets that the map has. */
-export const faultsSection = (
-  title: 'Findings' | 'Settling',
-  groups: readonly FindingGroup[],
-  columns: readonly string[],
-): Markup =>
+export const faultsSection = (title: 'Findings' | 'Settling', groups: readonly FindingGroup[], aim: Aim): Markup =>
   html`<section id="${title.toLowerCase()}" tabindex="-1">
     <h2>${title}</h2>
-    ${groups.map((group, at) => findingCard(group, at, title === 'Settling', columns))}
+    ${groups.map((group, at) => findingCard(group, at, title === 'Settling', aim))}
   </section>`;
 
 export const notesList = (notes: readonly Note[]): Markup =>
@@ -76,12 +82,12 @@ export const notesList = (notes: readonly Note[]): Markup =>
 const shareOf = ({ covered, eligible }: DaemonSetSummary) =>
   covered === eligible ? 1 : Math.min(covered / eligible, 0.94);
 
-function daemonSetRow(summary: DaemonSetSummary, report: Report): Markup {
+function daemonSetRow(summary: DaemonSetSummary, report: Report, cluster: string): Markup {
   const { name, covered, eligible, worst, findingCount, isIgnored, skips } = summary;
   const settling = report.settling.filter(({ daemonSet }) => daemonSet === name).length;
   const controllerCount = controllerCountOf(summary);
   return html`<tr data-key="${name}">
-    <th scope="row">${mapLink({ daemonset: name }, name)}</th>
+    <th scope="row">${mapLink({ cluster, daemonset: name }, name)}</th>
     <td>
       ${eligible > 0 ? html`<progress class="${worst ?? 'settling'}" value="${shareOf(summary)}" aria-hidden="true"></progress>` : ''}
       ${covered} of ${eligible}
@@ -92,12 +98,12 @@ function daemonSetRow(summary: DaemonSetSummary, report: Report): Markup {
       ${settling > 0 ? badge('settling', `${settling} settling`) : ''} ${isIgnored ? badge('ignored', 'ignored') : ''}
     </td>
     <td class="skips">
-      ${skips.map((skip) => html`<div>${mapLink({ daemonset: name, outcome: 'skipped', skip: describeSkip(skip) }, describeSkipped(skip))}</div>`)}
+      ${skips.map((skip) => html`<div>${mapLink({ cluster, daemonset: name, outcome: 'skipped', skip: onlySkip(describeSkip(skip)) }, describeSkipped(skip))}</div>`)}
     </td>
   </tr>`;
 }
 
-export const daemonSetsSection = (report: Report): Markup =>
+export const daemonSetsSection = (report: Report, cluster: string): Markup =>
   html`<section id="daemonsets" tabindex="-1">
     <h2>DaemonSets</h2>
     <div class="card">
@@ -108,7 +114,7 @@ export const daemonSetsSection = (report: Report): Markup =>
           </tr>
         </thead>
         <tbody>
-          ${summariesOf(report).map((summary) => daemonSetRow(summary, report))}
+          ${summariesOf(report).map((summary) => daemonSetRow(summary, report, cluster))}
         </tbody>
       </table>
     </div>

@@ -14,6 +14,12 @@ export interface CommandTarget extends KubeconfigChoice {
   noConfig?: boolean;
 }
 
+/** The sentence that explains the placeholder, if one of these texts has it. */
+export const contextHintsFor = (texts: readonly string[]): string[] =>
+  texts.some((text) => text.includes(`context=${UNKNOWN_CONTEXT}`))
+    ? [`In the commands, replace ${UNKNOWN_CONTEXT} with this cluster's context.`]
+    : [];
+
 /** The pipeline knows no kubeconfig. A context with the cluster's name is that cluster's, and kubectl refuses if there is none. */
 export const targetNamed = (cluster: string): CommandTarget => ({ context: cluster });
 

@@ -3,14 +3,20 @@ import { printable } from '../../lib/base/printable.ts';
 import { fleetPageOf } from '../../lib/html/fleet-page.ts';
 import { mapDataOf } from '../../lib/html/map-data.ts';
 import { reportOf } from '../../lib/scan/report.ts';
-import { anUnrulyScan, UNRULY } from '../scan/scans.ts';
+import { aNode, aDaemonSet, aStatus, NOW, podsOn } from '../builders/model.ts';
+import { anUnrulyScan, aScan, UNRULY } from '../scan/scans.ts';
 import { anEksScan } from './eks-scan.ts';
-import { complaints, open, page, pageUrl, requests, rows, textOf } from './open-page.ts';
+import { complaints, open, page, pageUrl, PHONE, requests, rows, textOf, visit } from './open-page.ts';
+import { aTroubledScan } from './troubled-scan.ts';
 
 function scanned(context, read) {
   const scan = { ...read, source: context, target: { context } };
   const report = reportOf(scan);
-  return { cluster: { label: context }, status: 1, result: { report, map: mapDataOf(report, scan, { context }) } };
+  return {
+    cluster: { label: context },
+    status: 1,
+    result: { report, target: scan.target, map: mapDataOf(report, scan, { context }) },
+  };
 }
 
 const ODD = `</template></title>${UNRULY}&rows=#`;
@@ -66,4 +72,55 @@ test('each cluster has its own map, which filters, Back and a reload stay in', a
   for (let step = 0; step < 2; step++) await page.goBack();
   expect(await textOf('#range')).toBe('8 pools, 1000 nodes');
   expect(complaints).toEqual([]);
+});
+
+const agent = aDaemonSet('agent', { status: aStatus(1) });
+const mixed = fleetPageOf([
+  scanned('clean', aScan({ daemonSets: [agent], pods: podsOn([aNode()], agent) }, { now: NOW + 5000 })),
+  scanned('warned', aTroubledScan({ gaps: [] })),
+  scanned('critical', aTroubledScan()),
+  { cluster: { label: 'down' }, status: 2, error: 'cannot reach the cluster' },
+]);
+
+test('the summary has the time of its oldest scan, and puts the worst first', async () => {
+  await open(mixed);
+
+  expect(await textOf('header')).toContain('As of 2026-03-01T12:00:00Z');
+  expect(await page.locator('#clusters tbody th').allInnerTexts()).toEqual(['down', 'critical', 'warned', 'clean']);
+  expect(await page.locator('h2').allInnerTexts()).toEqual(['down', 'critical', 'warned']);
+});
+
+test('a phone shows every figure of the summary, with its heading', async () => {
+  await open(mixed, PHONE);
+  const rightEdges = await page.$$eval('#clusters td', (all) => all.map((each) => each.getBoundingClientRect().right));
+
+  expect(Math.max(...rightEdges)).toBeLessThanOrEqual(PHONE.viewport.width);
+  expect(await page.locator('#clusters').ariaSnapshot()).toContain('Covered 128 of 130');
+});
+
+test("each of a cluster's links stays in that cluster in a new tab", async () => {
+  await open(mixed);
+  await choose('critical');
+  const links = await page.$$eval('#cluster a:not(.cluster)', (all) => all.map(({ href }) => href));
+  expect(links.length).toBeGreaterThan(15);
+  expect(links.filter((link) => !/[?&]cluster=critical(&|$)/.test(link))).toEqual([]);
+
+  for (const [wanted, section] of [
+    ['pool=batch', '#map'],
+    ['section=daemonsets', '#daemonsets'],
+  ]) {
+    await page.close();
+    await visit(links.find((link) => link.includes(wanted)));
+    expect(await textOf('#cluster > p')).toBe('All clusters / critical');
+    expect(await page.locator(`${section}:focus`).count()).toBe(1);
+  }
+});
+
+test("a finding of the summary leads to its cluster's map, and Back to its link", async () => {
+  await open(mixed);
+  await page.getByRole('link', { name: 'Show on the map' }).first().click();
+  expect(await rows()).toEqual(['general-7', 'general-9']);
+
+  await page.goBack();
+  expect(await textOf('#fleet :focus')).toBe('Show on the map');
 });

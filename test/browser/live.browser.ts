@@ -63,7 +63,7 @@ test('a page that is left open follows a fault, an outage and a restart, and kee
   expect(await page.title()).toContain('1 critical');
   expect(await place()).toEqual(before);
   expect(Math.abs((await scrolled()) - scrolledBefore)).toBeLessThan(100);
-  const card = page.locator('#findings details', { hasText: 'crash-loop' });
+  const card = page.locator('#findings .card', { hasText: 'crash-loop' });
   await card.evaluate((details) => (details.open = false));
 
   toy.stop();

@@ -14,6 +14,7 @@ const file = join(folder, 'report.html');
 let browser;
 
 export const pageUrl = pathToFileURL(file).href;
+export const PHONE = { viewport: { width: 390, height: 800 }, hasTouch: true };
 export let page, complaints, requests;
 
 export const htmlOf = (scan, options = {}) => pageOf(reportOf(scan), scan, options);

@@ -39,7 +39,7 @@ describe('with 5,000 nodes', () => {
 
   test("a finding's link shows all of its nodes, and a click the evidence for one", async () => {
     await open(large);
-    await page.locator('details', { hasText: 'log-agent on 18 nodes' }).getByRole('link').click();
+    await page.locator('details.card', { hasText: 'log-agent on 18 nodes' }).getByRole('link').click();
     expect(await rows()).toHaveLength(18);
 
     await page.locator('#grid td').last().click();

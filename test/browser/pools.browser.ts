@@ -1,13 +1,14 @@
 import { describe, expect, test } from '@jest/globals';
-import { anEksScan, eksName, HELD, instanceOf, ipOf, JUST_JOINED } from './eks-scan.ts';
-import { complaints, htmlOf, open, page, rows, textOf } from './open-page.ts';
+import { anEksScan, eksName, HELD, JUST_JOINED } from './eks-scan.ts';
+import { complaints, htmlOf, open, page, PHONE, rows, textOf } from './open-page.ts';
 
 const eks = htmlOf(anEksScan());
 const BATCH = 'does not tolerate dedicated=batch:NoSchedule';
 const PAYMENTS = 'does not tolerate dedicated=payments:NoSchedule';
 
 const cell = (name: string) => page.getByRole('gridcell', { name: `${name}:` });
-const showOnMap = (finding: string) => page.locator('details', { hasText: finding }).getByRole('link').click();
+const focusedCell = () => page.evaluate(() => document.activeElement.title.split(':')[0]);
+const showOnMap = (finding: string) => page.locator('details.card', { hasText: finding }).getByRole('link').click();
 
 describe('pools', () => {
   test('the page opens with pools, and says which a DaemonSet skips and why', async () => {
@@ -21,16 +22,16 @@ describe('pools', () => {
 
     await cell('security/sensor on general').click();
     const skipped = await page.locator('#skipped-pools li').allInnerTexts();
-    expect(skipped).toEqual(expect.arrayContaining([`payments\n${PAYMENTS}`, `138 nodes of batch\n${BATCH}`]));
+    expect(skipped).toEqual(expect.arrayContaining([`payments\n${PAYMENTS}`, `139 nodes of batch\n${BATCH}`]));
     expect(complaints).toEqual([]);
   });
 
-  test("Enter opens a pool's nodes, and keeps the focus in the map", async () => {
+  test("Enter opens a pool's nodes, and stays with its DaemonSet", async () => {
     await open(eks);
     await cell('security/sensor on system').press('Enter');
 
     expect(await rows()).toHaveLength(12);
-    expect(await page.locator('#grid td:focus').count()).toBe(1);
+    expect(await focusedCell()).toMatch(/^security\/sensor on ip-/);
   });
 
   test('the reason for a skip filters, and includes skips that are findings', async () => {
@@ -39,16 +40,6 @@ describe('pools', () => {
 
     expect(await rows()).toEqual(['payments']);
     expect(await page.locator('#grid td:not(.unmatched)').count()).toBe(1);
-  });
-
-  test('a search finds a pool, an instance ID and a whole IP', async () => {
-    await open(eks);
-    const found = (text: string) => page.fill('#search', text).then(rows);
-
-    expect(await found('ingress')).toHaveLength(20);
-    expect(await found(` ${instanceOf(812)} `)).toEqual([eksName(812)]);
-    expect(await found(ipOf(2))).toEqual([eksName(2)]);
-    expect(await found('')).toHaveLength(8);
   });
 
   test("each of the table's skip counts is the map's", async () => {
@@ -93,6 +84,22 @@ describe('finding the way back', () => {
     expect(await state()).toEqual(before);
   });
 
+  test('Back and Forward return the selection and the focus to where they were', async () => {
+    await open(eks);
+    await cell('security/sensor on system').press('Enter');
+    await page.keyboard.press('ArrowDown');
+    const node = await focusedCell();
+
+    await page.goBack();
+    expect([await focusedCell(), await textOf('#details h3')]).toEqual(Array(2).fill('security/sensor on system'));
+    await page.goForward();
+    expect(await focusedCell()).toBe(node);
+
+    await showOnMap('fluent-bit on 3 nodes');
+    await page.goBack();
+    expect(await textOf(':focus')).toBe('Show on the map');
+  });
+
   test('a node that leftover filters hide is offered, and Reset clears them', async () => {
     await open(eks);
     await showOnMap('fluent-bit on 3 nodes');
@@ -133,6 +140,32 @@ describe('other media', () => {
         .map((each) => each.textContent.slice(0, 80)),
     );
 
+  test('on a phone the first screen has the worst finding and its command', async () => {
+    await open(eks, PHONE);
+    const { y, height } = await page.locator('#findings code').first().boundingBox();
+
+    expect(y + height).toBeLessThan(PHONE.viewport.height);
+  });
+
+  test('on a phone a tap or a key leaves both the cell and its panel in sight', async () => {
+    const isInSight = (selector: string) =>
+      page.$eval(selector, (each) => {
+        const { x, y, width, height } = each.getBoundingClientRect();
+        return each.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+      });
+    const inSight = async () => [await isInSight('#grid [aria-selected]'), await isInSight('#details h3')];
+    await open(eks, PHONE);
+    await page.selectOption('#pool', 'batch');
+    await page.locator('#scroller').evaluate((scroller) => scroller.scrollIntoView());
+
+    await page.locator('#grid tbody tr:nth-child(2) td').first().tap();
+    expect(await textOf('#details h3')).toContain((await rows())[1]);
+    expect(await inSight()).toEqual([true, true]);
+
+    await page.keyboard.press('PageDown');
+    expect(await inSight()).toEqual([true, true]);
+  });
+
   test('no name is cut at 390 px', async () => {
     await open(eks, { viewport: { width: 390, height: 800 } });
     await page.selectOption('#pool', 'system');
@@ -155,7 +188,7 @@ describe('other media', () => {
     await open(eks, { javaScriptEnabled: false });
 
     expect(await page.locator(':is(input, select, button, a[href^="#map"]):visible').count()).toBe(0);
-    expect(await page.locator('main > :visible').first().getAttribute('id')).toBe('findings');
+    expect(await page.locator('main > section:visible').first().getAttribute('id')).toBe('findings');
     expect(await page.innerText('#daemonsets')).toContain(
       '(pool gpu-inference): does not tolerate nvidia.com/gpu=true',
     );

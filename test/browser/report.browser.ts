@@ -1,8 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { serviceReportOf } from '../../lib/availability/report.ts';
 import { HOUR_MS } from '../../lib/base/time.ts';
+import { fleetReportPageOf } from '../../lib/html/fleet-report-page.ts';
 import { reportPageOf } from '../../lib/html/report-page.ts';
-import { open, page } from './open-page.ts';
+import { open, page, PHONE } from './open-page.ts';
 
 /** A4 less the page's margins, at 96 pixels an inch. */
 const A4_WIDTH = 688;
@@ -24,9 +25,10 @@ const gap = {
   },
 };
 
+const period = { from: 0, to: 30 * HOUR_MS };
+const report = serviceReportOf({ cluster: 'prod', period, now: 99 * HOUR_MS, censuses, gaps: [gap] });
+
 test('on A4 the service report keeps every column, with names as long as those of EKS', async () => {
-  const period = { from: 0, to: 30 * HOUR_MS };
-  const report = serviceReportOf({ cluster: 'prod', period, now: 99 * HOUR_MS, censuses, gaps: [gap] });
   await open(reportPageOf(report), { viewport: { width: A4_WIDTH, height: 1000 } });
   await page.emulateMedia({ media: 'print' });
 
@@ -36,4 +38,22 @@ test('on A4 the service report keeps every column, with names as long as those o
 
   expect(rightEdges).toHaveLength(5);
   expect(Math.max(...rightEdges)).toBeLessThanOrEqual(A4_WIDTH);
+});
+
+test('the report of several clusters has its period, puts the worst first, and fits a phone', async () => {
+  const daemonSets = report.daemonSets.map((each) => ({ ...each, nodeSeconds: { ...each.nodeSeconds, served: 0 } }));
+  const outcomes = [
+    { cluster: { label: 'better' }, result: report },
+    { cluster: { label: 'worse' }, result: { ...report, daemonSets } },
+    { cluster: { label: 'down' }, error: 'cannot reach AWS' },
+  ];
+  await open(fleetReportPageOf(outcomes), PHONE);
+  const summary = page.locator('table').first();
+  const rightEdges = await summary
+    .locator('td')
+    .evaluateAll((all) => all.map((td) => td.getBoundingClientRect().right));
+
+  expect(await page.innerText('h1 + p')).toBe(`From ${report.from} to ${report.to}`);
+  expect(await summary.locator('td:first-child').allInnerTexts()).toEqual(['down', 'worse', 'better']);
+  expect(Math.max(...rightEdges)).toBeLessThanOrEqual(PHONE.viewport.width);
 });

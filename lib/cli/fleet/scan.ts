@@ -4,7 +4,6 @@ import type { ClusterOutcome, Member } from '../../fleet/side-by-side.ts';
 import { scanColumns } from '../../fleet/summary.ts';
 import { fleetPageOf, type Scanned } from '../../html/fleet-page.ts';
 import { mapDataOf } from '../../html/map-data.ts';
-import type { CommandTarget } from '../../kubernetes/cluster-flags.ts';
 import type { ScanOptions } from '../../scan/scan.ts';
 import { notesOf } from '../../scan/summary.ts';
 import { settingsHere } from '../../scan/whose-settings.ts';
@@ -16,20 +15,18 @@ import type { SettingsChoice } from '../settings-file.ts';
 import { screenOf } from '../wrap.ts';
 import { fleetText, jsonOf, warnOfFailures, worstStatus } from './output.ts';
 
-type Kept = Scanned & { target: CommandTarget };
-
-function details({ report, target }: Kept, verbose?: boolean): string[] {
+function details({ report, target }: Scanned, verbose?: boolean): string[] {
   const hasDetails = [report.findings, report.settling, notesOf(report)].some(({ length }) => length > 0);
   return hasDetails ? [tableOf(report, { ...screenOf(process.stdout), target, verbose })] : [];
 }
 
-type Format = (outcomes: readonly ClusterOutcome<Kept>[], verbose?: boolean) => string | Promise<string>;
+type Format = (outcomes: readonly ClusterOutcome<Scanned>[], verbose?: boolean) => string | Promise<string>;
 
 const formats: Record<'table' | 'json' | 'html' | 'prometheus', Format> = {
   table: (outcomes, verbose) =>
-    fleetText<Kept, Member>(
+    fleetText<Scanned, Member>(
       outcomes,
-      { ...scanColumns, details: (kept) => details(kept, verbose) },
+      { ...scanColumns, details: (scanned) => details(scanned, verbose) },
       paintFor(process.stdout),
     ),
   json: (outcomes) => jsonOf(outcomes, ({ report }) => report),
@@ -63,7 +60,7 @@ export async function scanContexts({ config, ...flags }: FleetScanOptions): Prom
   const usedFor: string[] = [];
   const found = settings && { settings, onUse: (context: string) => void usedFor.push(context) };
   const options = { ...flags, found, config: config === false ? undefined : config };
-  const outcomes = await scanEachContext(options, (report, scan, own): Kept => ({
+  const outcomes = await scanEachContext(options, (report, scan, own): Scanned => ({
     report,
     target: scan.target,
     map: options.output === 'html' ? mapDataOf(report, scan, own) : undefined,

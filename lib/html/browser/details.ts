@@ -1,89 +1,150 @@
-import { countOf } from '../../base/wording.ts';
-import { itemAt, outcomeAt, type MapData, type MapFault, type MapNode, type Mark } from './data.ts';
+import { shellCommand } from '../../base/shell.ts';
+import { countOf, namesWithin } from '../../base/wording.ts';
+import {
+  isFinding,
+  itemAt,
+  LEGEND,
+  outcomeAt,
+  type MapData,
+  type MapFault,
+  type MapOutcome,
+  type Step,
+} from './data.ts';
 import { byId, commandBox, element, faint } from './dom.ts';
-import { reasonOf, talliesOf, type Row } from './filters.ts';
+import { rankOf, reasonOf, talliesOf, type Row } from './filters.ts';
 import { patchChildren } from './patch.ts';
-import { linkTo, type View } from './view.ts';
+import { aliasesOf } from './search.ts';
+import { linkTo, onlySkip, type View } from './view.ts';
 
-const badge = ({ legend }: MapData, mark: Mark) => element('span', { class: `badge ${mark}` }, legend[mark].label);
+/** The selected cell. */
+interface Cell {
+  data: MapData;
+  view: View;
+  row: Row;
+  column: number;
+}
 
-const faultDetails = ({ summary, since, evidence, nextStep }: MapFault): HTMLElement[] => [
-  element('p', {}, summary),
-  element('ul', {}, ...[...evidence, `Since ${since}.`].map((line) => element('li', {}, line))),
-  ...(nextStep ? [element('p', {}, element('strong', {}, 'Next: '), nextStep.advice)] : []),
-  ...(nextStep?.command ? [commandBox(nextStep.command)] : []),
+const NAMES_WIDTH = 90;
+
+const badge = ({ mark }: MapOutcome) => element('span', { class: `badge ${mark}` }, LEGEND[mark].label);
+
+/** To the nodes of the cell's pool that have this outcome. */
+function nodesLink({ view, row }: Cell, daemonset: string, { mark, reason, skip }: MapOutcome, count: number) {
+  const { cluster, search } = view;
+  const filters = { daemonset, outcome: isFinding(mark) ? reason : mark, skip: skip && onlySkip(skip.reason) };
+  const href = linkTo({ cluster, search, pool: row.name, ...filters, rows: 'nodes' });
+  return element('a', { href }, countOf(count, 'node'));
+}
+
+/** With the skip of its cell, if it has one, so that the filters treat the two alike. */
+type Fault = MapFault & MapOutcome;
+
+/** By cause, worst first. Among equals, the cell's own come before those of its whole DaemonSet or a whole node. */
+function faultGroupsOf({ data, view, row, column }: Cell): Fault[][] {
+  const id = itemAt(data.daemonSets, column);
+  const own = new Map(data.faults.filter(({ daemonSet }) => daemonSet === id).map((fault) => [fault.node, fault]));
+  const faults: Fault[] = [
+    ...row.nodes.flatMap((node) => {
+      const fault = own.get(node.name);
+      return fault ? { ...fault, skip: outcomeAt(data, node, column).skip } : [];
+    }),
+    ...itemAt(data.columnFaults, column),
+    ...row.nodes.flatMap((node) => node.faults),
+  ];
+  faults.sort((a, b) => rankOf(view, a) - rankOf(view, b));
+  return [...Map.groupBy(faults, ({ mark, reason, skip }) => [mark, reason, skip?.letter].join()).values()];
+}
+
+function scopeOf(cell: Cell, group: readonly Fault[]): (HTMLElement | string)[] {
+  const example = itemAt(group, 0);
+  if (example.node === null) return [' of the whole DaemonSet'];
+  if (cell.view.rows === 'nodes') return example.daemonSet === null ? [' of the whole node'] : [];
+  return [' on ', nodesLink(cell, example.daemonSet ?? '', example, group.length)];
+}
+
+const stepParts = ({ lines, command }: Step) => [
+  ...lines.map((line) => element('p', {}, line)),
+  ...(command ? [commandBox(command)] : []),
 ];
 
-const faultsOf = ({ faults }: MapData, daemonSet: string | null, node: string | null) =>
-  faults.filter((fault) => fault.daemonSet === daemonSet && fault.node === node);
-
-/** Faults that have no cell of their own. */
-const widerFaults = (data: MapData, title: string, faults: readonly MapFault[]) =>
-  faults.flatMap((fault) => [
-    element('h4', {}, title),
-    element('p', {}, badge(data, fault.mark), ' ', fault.cause),
-    ...faultDetails(fault),
-  ]);
-
-function explainCommand({ explainFlags }: MapData, subject: readonly string[]): HTMLElement[] {
-  const input = explainFlags.includes('--filename=-') ? ', with the same dump on standard input' : '';
-  return [
-    element('p', { class: 'faint' }, `To ask the CLI${input}:`),
-    commandBox(['everynode explain', ...subject, ...explainFlags].join(' ')),
+/** Only the first is open, so that the command in sight is that of the worst. */
+function faultEntry(cell: Cell, group: readonly Fault[], isFirst: boolean): HTMLElement {
+  const example = itemAt(group, 0);
+  const { mark, reason, what, lead, more, evidence } = example;
+  const title = [badge(example), ' ', element('strong', {}, reason), ...scopeOf(cell, group)];
+  const names = group.flatMap(({ node }) => node ?? []);
+  const lines = evidence.map((line) => element('li', {}, line));
+  const body = [
+    ...(names.length > 1 ? [element('p', { class: 'faint' }, namesWithin(NAMES_WIDTH, names))] : []),
+    element('p', {}, names.length > 1 ? 'For example: ' : '', what),
+    ...stepParts(lead),
+    element(
+      'details',
+      { class: 'more' },
+      element('summary', {}, 'More'),
+      ...stepParts(more),
+      element('ul', {}, ...lines),
+    ),
   ];
+  const attributes = { class: 'fault', 'data-key': `${mark} ${reason}` };
+  return isFirst
+    ? element('div', attributes, element('p', {}, ...title), ...body)
+    : element('details', attributes, element('summary', {}, ...title), ...body);
 }
 
-function nodeDetails(data: MapData, node: MapNode, column: number): HTMLElement[] {
-  const daemonSet = itemAt(data.daemonSets, column);
-  const outcome = outcomeAt(data, node, column);
-  return [
-    element('h3', {}, daemonSet.name, faint(' on '), node.name),
-    element('p', { class: 'faint' }, [node.pool, ...node.aliases].join(' · ')),
-    element('p', {}, badge(data, outcome.mark), ' ', reasonOf(outcome)),
-    ...faultsOf(data, daemonSet.name, node.name).flatMap(faultDetails),
-    ...widerFaults(data, 'The whole node', faultsOf(data, null, node.name)),
-    ...widerFaults(data, 'The whole DaemonSet', faultsOf(data, daemonSet.name, null)),
-    ...explainCommand(data, [daemonSet.quoted, node.quoted]),
-  ];
+/** The outcomes for which no fault has an entry. */
+function outcomeLines(cell: Cell, faults: readonly Fault[]): HTMLElement[] {
+  const { data, view, row, column } = cell;
+  return talliesOf(data, view, row.nodes, column)
+    .filter(({ outcome }) => !faults.some(({ mark, reason }) => mark === outcome.mark && reason === outcome.reason))
+    .map(({ outcome, nodes }) => {
+      const link = nodesLink(cell, itemAt(data.daemonSets, column), outcome, nodes.length);
+      return element('p', {}, badge(outcome), ' ', ...(view.rows === 'pools' ? [link, ': '] : []), reasonOf(outcome));
+    });
 }
 
-function skippedPools(data: MapData, column: number): HTMLElement[] {
+function skippedPools({ data, column }: Cell): HTMLElement[] {
   const sizes = Map.groupBy(data.nodes, ({ pool }) => pool);
-  const skipped = data.nodes.filter((node) => outcomeAt(data, node, column).skip);
-  const byReason = Map.groupBy(skipped, (node) => outcomeAt(data, node, column).skip?.reason ?? '');
-  const items = [...byReason]
+  const skips = data.nodes.flatMap(
+    (node) => outcomeAt(data, node, column).skip?.obstacles.map((obstacle) => ({ obstacle, pool: node.pool })) ?? [],
+  );
+  const items = [...Map.groupBy(skips, ({ obstacle }) => obstacle)]
     .sort(([, a], [, b]) => b.length - a.length)
-    .map(([reason, nodes]) => {
+    .map(([obstacle, nodes]) => {
       const pools = Array.from(
         Map.groupBy(nodes, ({ pool }) => pool),
         ([pool, { length }]) => (length === sizes.get(pool)?.length ? pool : `${countOf(length, 'node')} of ${pool}`),
       );
-      return element('li', {}, element('strong', {}, pools.join(', ')), element('br', {}), reason);
+      return element('li', {}, element('strong', {}, pools.join(', ')), element('br', {}), obstacle);
     });
-  if (items.length === 0) return [element('h4', {}, 'It skips no node')];
+  if (items.length === 0) return [];
   return [element('h4', {}, 'Every pool that it skips'), element('ul', { id: 'skipped-pools' }, ...items)];
 }
 
-function poolDetails(data: MapData, view: View, pool: Row, column: number): HTMLElement[] {
-  const daemonSet = itemAt(data.daemonSets, column);
-  const lines = talliesOf(data, view, pool.nodes, column).map(({ outcome, nodes }) => {
-    const isCause = ['critical', 'warning', 'info'].includes(outcome.mark);
-    const filters = { pool: pool.name, daemonset: daemonSet.name, outcome: isCause ? outcome.reason : outcome.mark };
-    const href = linkTo({ ...filters, skip: outcome.skip?.reason, search: view.search, rows: 'nodes' });
-    const link = element('a', { href }, countOf(nodes.length, 'node'));
-    return element('p', {}, badge(data, outcome.mark), ' ', link, ': ', reasonOf(outcome));
-  });
-  return [
-    element('h3', {}, daemonSet.name, faint(' on '), pool.name),
-    ...lines,
-    ...skippedPools(data, column),
-    ...widerFaults(data, 'The whole DaemonSet', faultsOf(data, daemonSet.name, null)),
-    ...explainCommand(data, [daemonSet.quoted]),
-  ];
+function explainCommand({ data, view, row, column }: Cell, inSight?: string): HTMLElement[] {
+  const { daemonSets, explainFlags } = data;
+  // `explain` knows no placement of a DaemonSet that is absent.
+  const isAbsent = itemAt(data.columnFaults, column).some(({ reason }) => /^absent\/(?!no-nodes)/.test(reason));
+  const subject = [itemAt(daemonSets, column), ...(view.rows === 'nodes' && !isAbsent ? [row.name] : [])];
+  const input = explainFlags.includes('--filename=-') ? ', with the same dump on standard input' : '';
+  const command = [shellCommand(['everynode', 'explain', ...subject]), ...explainFlags].join(' ');
+  return command === inSight && !input ? [] : [element('h4', {}, `To ask the CLI${input}`), commandBox(command)];
 }
 
-export function showDetails(data: MapData, view: View, row: Row, column: number): void {
-  const parts =
-    view.rows === 'pools' ? poolDetails(data, view, row, column) : nodeDetails(data, itemAt(row.nodes, 0), column);
-  patchChildren(byId('details'), parts);
+export function showDetails(cell: Cell): void {
+  const { data, view, row, column } = cell;
+  const groups = faultGroupsOf(cell);
+  const entries = groups.map((group, at) => faultEntry(cell, group, at === 0));
+  const outcomes = outcomeLines(
+    cell,
+    groups.map((group) => itemAt(group, 0)),
+  );
+  const node = itemAt(row.nodes, 0);
+  patchChildren(byId('details'), [
+    element('h3', {}, itemAt(data.daemonSets, column), faint(' on '), row.name),
+    ...(view.rows === 'pools'
+      ? [...entries, ...outcomes, ...skippedPools(cell)]
+      : [element('p', { class: 'faint' }, [node.pool, ...aliasesOf(node)].join(' · ')), ...outcomes, ...entries]),
+    ...explainCommand(cell, groups[0]?.[0]?.lead.command),
+  ]);
 }

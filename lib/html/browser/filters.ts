@@ -1,17 +1,10 @@
-import { outcomeAt, type MapData, type MapNode, type MapOutcome } from './data.ts';
-import type { View } from './view.ts';
+import { MARKS, outcomeAt, type MapData, type MapNode, type MapOutcome } from './data.ts';
+import { searchNodes } from './search.ts';
+import { onlySkip, type View } from './view.ts';
 
 export const matchesOutcome = (view: View, { mark, reason, skip }: MapOutcome): boolean =>
   (['', mark].includes(view.outcome) || (view.outcome === reason && mark !== 'settling')) &&
-  ['', skip?.reason].includes(view.skip);
-
-/** A whole name or address wins, so that 10.0.3.2 does not also find 10.0.3.20. */
-export function searchNodes({ nodes }: MapData, search: string): MapNode[] {
-  const wanted = search.trim().toLowerCase();
-  const termsOf = ({ name, pool, aliases }: MapNode) => [name, pool, ...aliases].map((term) => term.toLowerCase());
-  const exact = nodes.filter((node) => termsOf(node).includes(wanted));
-  return exact.length > 0 ? exact : nodes.filter((node) => termsOf(node).some((term) => term.includes(wanted)));
-}
+  (view.skip === '' || (skip !== undefined && [onlySkip(skip.reason), ...skip.obstacles].includes(view.skip)));
 
 /** A pool or a node. */
 export interface Row {
@@ -27,8 +20,10 @@ export interface Matches {
 }
 
 export function applyFilters(data: MapData, view: View): Matches {
-  const columns = data.daemonSets.flatMap(({ name }, column) => (['', name].includes(view.daemonset) ? column : []));
-  const hasOutcome = (node: MapNode) => columns.some((column) => matchesOutcome(view, outcomeAt(data, node, column)));
+  const columns = data.daemonSets.flatMap((name, column) => (['', name].includes(view.daemonset) ? column : []));
+  const hasOutcome = (node: MapNode) =>
+    columns.some((column) => matchesOutcome(view, outcomeAt(data, node, column))) ||
+    (view.daemonset === '' && node.faults.some((fault) => matchesOutcome(view, fault)));
   const nodes = searchNodes(data, view.search).filter(({ pool }) => ['', pool].includes(view.pool));
   const groups = Map.groupBy(nodes, ({ name, pool }) => (view.rows === 'pools' ? pool : name));
   return {
@@ -47,16 +42,14 @@ export interface Tally {
 }
 
 /** Sorts first the worst of the outcomes that the view asks for. */
-export function rankOf({ legend }: MapData, view: View, outcome: MapOutcome): number {
-  const marks = Object.keys(legend);
-  return marks.indexOf(outcome.mark) + (matchesOutcome(view, outcome) ? 0 : marks.length);
-}
+export const rankOf = (view: View, outcome: MapOutcome): number =>
+  MARKS.indexOf(outcome.mark) + (matchesOutcome(view, outcome) ? 0 : MARKS.length);
 
 export const talliesOf = (data: MapData, view: View, nodes: readonly MapNode[], column: number): Tally[] =>
   Array.from(
     Map.groupBy(nodes, (node) => outcomeAt(data, node, column)),
     ([outcome, members]) => ({ outcome, nodes: members }),
-  ).sort((a, b) => rankOf(data, view, a.outcome) - rankOf(data, view, b.outcome) || b.nodes.length - a.nodes.length);
+  ).sort((a, b) => rankOf(view, a.outcome) - rankOf(view, b.outcome) || b.nodes.length - a.nodes.length);
 
 /** Such as "likely-gap/taint: does not tolerate dedicated=batch:NoSchedule". */
 export const reasonOf = ({ reason, skip }: MapOutcome): string =>

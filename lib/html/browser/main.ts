@@ -1,12 +1,14 @@
 // The entry point of the page's script. This folder has its own tsconfig.json, to keep the DOM's globals out of the
 // rest of the program.
-import type { MapData } from './data.ts';
+import { showInControls, viewAfterInput } from './controls.ts';
+import { unpack, type MapData, type PackedMap } from './data.ts';
 import { byId, closestTarget, copyCommand, fieldById } from './dom.ts';
 import { followCluster } from './live.ts';
-import { MapView, moveFocus, showInControls, viewAfterInput } from './map-view.ts';
-import { clusterIn, FIELDS, linkTo, MAP_LINK, viewIn, type View } from './view.ts';
+import { MapView, type Place } from './map-view.ts';
+import { moveFocus, selectedCell } from './selection.ts';
+import { FIELDS, linkTo, sectionIn, viewIn, type View } from './view.ts';
 
-const dataIn = (id: string) => JSON.parse(byId(id).textContent) as MapData;
+const dataIn = (json: string) => unpack(JSON.parse(json) as PackedMap);
 
 /**
  * Shows a cluster and returns its map's data, or shows the summary if no cluster has this name. A page of several
@@ -14,42 +16,62 @@ const dataIn = (id: string) => JSON.parse(byId(id).textContent) as MapData;
  */
 function showCluster(name: string): MapData | undefined {
   const summary = document.getElementById('fleet');
-  if (!summary) return document.getElementById('data') ? dataIn('data') : undefined;
+  if (!summary) return document.getElementById('data') ? dataIn(byId('data').textContent) : undefined;
 
   const template = [...document.querySelectorAll('template')].find(({ dataset }) => dataset.cluster === name);
   summary.hidden = template !== undefined;
   byId('cluster').replaceChildren(template?.content.cloneNode(true) ?? '');
   scrollTo(0, 0);
-  return template && dataIn(`${template.id}-data`);
+  return template && dataIn(byId(`${template.id}-data`).textContent);
 }
 
-let shown: { cluster: string; map?: MapView } | undefined;
+let shown: { cluster: string; link: string; map?: MapView } | undefined;
 
-function showLocation(): void {
-  const cluster = document.getElementById('fleet') ? clusterIn(location.hash) : '';
+/** Where the reader was on leaving each link, for Back and Forward. */
+const left = new Map<string, { place?: Place; focused: Element | null }>();
+
+function showLocation(showMap = (map: MapView, view: View) => map.show(view)): void {
+  if (shown) left.set(shown.link, { place: shown.map?.place, focused: document.activeElement });
+  const view = viewIn(location.hash);
+  const cluster = document.getElementById('fleet') ? view.cluster : '';
   if (cluster !== shown?.cluster) {
     const data = showCluster(cluster);
-    shown = { cluster, map: data && openMap(data) };
+    shown = { cluster, link: '', map: data && openMap(data) };
   }
-  shown.map?.show(viewIn(location.hash));
+  shown.link = location.hash;
+  if (shown.map) showMap(shown.map, view);
 }
 
-function go(view: View, how: 'pushState' | 'replaceState' = 'pushState'): void {
-  history[how](null, '', linkTo({ cluster: shown?.cluster, ...view }));
-  showLocation();
+/** Drawing replaces the cells, and so drops the focus if one of them had it. */
+function returnToLocation(): void {
+  const { place, focused } = left.get(location.hash) ?? {};
+  showLocation((map, view) => map.show(view, place));
+  const isStillThere = focused instanceof HTMLElement && focused.isConnected && focused !== document.body;
+  const start = place ? null : document.querySelector<HTMLElement>('#cluster a');
+  (isStillThere ? focused : (start ?? selectedCell()))?.focus({ preventScroll: true });
 }
 
-function follow(link: HTMLElement): void {
+function go(view: View, how: 'pushState' | 'replaceState' = 'pushState', daemonSet?: string): void {
+  history[how](null, '', linkTo(view));
+  showLocation((map) => map.show(view, daemonSet));
+}
+
+function showSection(id: string): void {
+  const section = document.getElementById(id);
+  section?.scrollIntoView();
+  section?.focus();
+}
+
+function follow(link: HTMLElement, daemonSet?: string): void {
   const href = link.getAttribute('href') ?? '';
-  if (href.startsWith(MAP_LINK)) {
-    go(viewIn(href));
-    byId('map').scrollIntoView();
-    byId('grid').querySelector<HTMLElement>('[aria-selected]')?.focus();
-  } else {
-    // A section's name in the URL would replace the map's filters.
-    byId(href.slice(1)).scrollIntoView();
-    byId(href.slice(1)).focus();
+  // A section's name in the URL would replace the map's filters.
+  if (sectionIn(href)) {
+    showSection(sectionIn(href));
+    return;
   }
+  go(viewIn(href), 'pushState', daemonSet);
+  byId('map').scrollIntoView();
+  selectedCell()?.focus();
 }
 
 function onPress(id: string, nextView: () => View): void {
@@ -69,36 +91,39 @@ function openMap(data: MapData): MapView {
       go(viewAfterInput(map.view, fieldById(id)), isTyping ? 'replaceState' : 'pushState');
     });
   }
-  onPress('reset', () => viewIn(''));
+  onPress('reset', () => ({ ...viewIn(''), cluster: map.view.cluster }));
   onPress('previous', () => turnedBy(-1));
   onPress('next', () => turnedBy(1));
   byId('grid').addEventListener('keydown', (event) => {
     const poolLink = closestTarget(event, 'tbody tr')?.querySelector('a');
-    if (event.key === 'Enter' && poolLink) follow(poolLink);
+    if (event.key === 'Enter' && poolLink) follow(poolLink, map.place?.daemonSet);
     else moveFocus(event);
   });
   byId('grid').addEventListener('focusin', ({ target }) => {
-    if (target instanceof HTMLTableCellElement) map.select(target);
+    if (target instanceof HTMLTableCellElement && target !== selectedCell()) map.select(target);
   });
   return map;
 }
 
 document.addEventListener('click', (event) => {
-  // A link that changes the cluster is left to the browser.
+  // A link to the top of a cluster or to the summary is left to the browser.
   const [button, link] = [closestTarget(event, '.copy'), closestTarget(event, 'a:not(.cluster)')];
   if (button) void copyCommand(button);
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   follow(link);
 });
-addEventListener('popstate', showLocation);
+addEventListener('popstate', returnToLocation);
 
 document.documentElement.classList.add('scripted');
 showLocation();
+// A link that was opened in a new tab leads where a click on it would.
+const hasFilter = FIELDS.some((id) => viewIn(location.hash)[id]);
+showSection(sectionIn(location.hash) || (hasFilter ? 'map' : ''));
 
 if (document.getElementById('stale')) {
   void followCluster((json) => {
-    if (json !== undefined) shown?.map?.update(JSON.parse(json) as MapData);
+    if (json !== undefined) shown?.map?.update(dataIn(json));
     // A filter stays even if the newer page has no option for it.
     else if (shown?.map) showInControls(shown.map.view);
   });

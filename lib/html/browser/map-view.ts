@@ -1,73 +1,23 @@
 import { countOf } from '../../base/wording.ts';
+import { setEnabled, showInControls } from './controls.ts';
 import { itemAt, type MapData } from './data.ts';
 import { showDetails } from './details.ts';
-import { byId, element, fieldById } from './dom.ts';
-import { applyFilters, rankOf, searchNodes, talliesOf, type Row } from './filters.ts';
+import { byId, element } from './dom.ts';
+import { applyFilters, rankOf, talliesOf, type Row } from './filters.ts';
 import { drawGrid } from './grid.ts';
-import { FIELDS, FILTERS, linkTo, viewIn, type View } from './view.ts';
+import { searchNodes } from './search.ts';
+import { cellAt, markSelected, positionOf, selectedCell } from './selection.ts';
+import { linkTo, viewIn, type View } from './view.ts';
 
-/** A button that is `disabled` would lose the focus. */
-const setEnabled = (id: string, isEnabled: boolean): void => byId(id).setAttribute('aria-disabled', String(!isEnabled));
-
-export function showInControls(view: View): void {
-  for (const id of FIELDS) {
-    const field = fieldById(id);
-    if (field.value !== view[id]) field.value = view[id];
-    // A link to an earlier scan can name a pool or a cause that this one lacks.
-    if (field instanceof HTMLSelectElement && field.selectedIndex < 0)
-      field.add(new Option(view[id], view[id], false, true));
-  }
-  setEnabled('reset', FILTERS.some((id) => view[id]) || view.rows === 'nodes');
+/** The selected cell, and how far the grid is scrolled. */
+export interface Place {
+  rowName: string;
+  daemonSet: string;
+  position: { row: number; column: number };
+  scroll: { left: number; top: number };
 }
 
-/** Searching or choosing a pool asks for nodes, and undoing that returns to the overview. */
-export function viewAfterInput(view: View, { id, value }: HTMLInputElement | HTMLSelectElement): View {
-  const next = { ...view, [id]: value, page: '' };
-  return id === 'search' || id === 'pool' ? { ...next, rows: next.search || next.pool ? 'nodes' : '' } : next;
-}
-
-/** Rows and columns to move by. */
-const KEY_STEPS: Record<string, [number, number]> = {
-  ArrowUp: [-1, 0],
-  ArrowDown: [1, 0],
-  ArrowLeft: [0, -1],
-  ArrowRight: [0, 1],
-  PageUp: [-10, 0],
-  PageDown: [10, 0],
-  Home: [0, -Infinity],
-  End: [0, Infinity],
-};
-
-const nearest = <Item>(items: ArrayLike<Item>, index: number): Item | undefined =>
-  items[Math.max(0, Math.min(index, items.length - 1))];
-
-/** The nearest cell, if these coordinates lie beyond an edge. */
-function cellAt(row: number, column: number): HTMLTableCellElement | undefined {
-  const cells = nearest(byId('grid').querySelectorAll('tbody tr'), row)?.querySelectorAll('td');
-  return cells && nearest(cells, column);
-}
-
-function positionOf(cell: HTMLTableCellElement): { row: number; column: number } {
-  const { sectionRowIndex } = cell.parentElement as HTMLTableRowElement;
-  return { row: sectionRowIndex, column: cell.cellIndex - 1 };
-}
-
-/** The grid is one tab stop, which follows the selection. */
-function markSelected(cell: HTMLTableCellElement): void {
-  const previous = byId('grid').querySelector('[aria-selected]');
-  previous?.removeAttribute('aria-selected');
-  previous?.setAttribute('tabindex', '-1');
-  cell.setAttribute('aria-selected', 'true');
-  cell.setAttribute('tabindex', '0');
-}
-
-export function moveFocus(event: KeyboardEvent): void {
-  const step = KEY_STEPS[event.key];
-  if (!step || event.altKey || event.metaKey || !(event.target instanceof HTMLTableCellElement)) return;
-  event.preventDefault();
-  const { row, column } = positionOf(event.target);
-  cellAt(row + step[0], column + step[1])?.focus();
-}
+const indexOfLeast = (ranks: readonly number[]) => ranks.indexOf(Math.min(...ranks));
 
 /** Only one page is drawn at a time, so that the size of the fleet does not slow the browser. */
 const ROWS_PER_PAGE = 100;
@@ -89,36 +39,80 @@ export class MapView {
     return this.#view;
   }
 
-  show(wanted: View): void {
-    this.#draw(wanted);
-    byId('scroller').scrollTo(0, 0);
-    if (this.#rows.length > 0) this.#selectWorstOfFirstRow();
+  get place(): Place | undefined {
+    const selected = selectedCell();
+    if (!selected) return undefined;
+    const position = positionOf(selected);
+    return {
+      rowName: itemAt(this.#rows, position.row).name,
+      daemonSet: itemAt(this.#data.daemonSets, itemAt(this.#columns, position.column)),
+      position,
+      scroll: { left: byId('scroller').scrollLeft, top: byId('scroller').scrollTop },
+    };
   }
 
-  /** Shows newer data in the same view. The selection follows its row and DaemonSet, wherever they have moved on the page. */
-  update(data: MapData): void {
-    const selected = byId('grid').querySelector<HTMLTableCellElement>('[aria-selected]');
-    const position = selected && positionOf(selected);
-    const rowName = position && itemAt(this.#rows, position.row).name;
-    const daemonSet = position && itemAt(this.#data.daemonSets, itemAt(this.#columns, position.column)).name;
-    const hadFocus = byId('grid').contains(document.activeElement);
-    const { scrollLeft, scrollTop } = byId('scroller');
+  /** Selects an earlier place, or the worst cell of a DaemonSet, or else the worst of the first row. */
+  show(wanted: View, selection?: Place | string): void {
+    this.#draw(wanted);
+    byId('scroller').scrollTo(0, 0);
+    byId('details').scrollTo(0, 0);
+    if (typeof selection === 'object') this.#returnTo(selection);
+    else this.#selectWorst(selection);
+  }
 
+  /** Shows newer data in the same view. */
+  update(data: MapData): void {
+    const { place } = this;
+    const hadFocus = byId('grid').contains(document.activeElement);
     this.#data = data;
     this.#draw(this.#view);
-    if (this.#rows.length === 0) return;
-    const row = this.#rows.findIndex(({ name }) => name === rowName);
-    const column = this.#columns.findIndex((index) => itemAt(data.daemonSets, index).name === daemonSet);
-    const cell = cellAt(row < 0 ? (position?.row ?? 0) : row, column < 0 ? (position?.column ?? 0) : column);
-    if (cell) this.select(cell);
-    if (hadFocus) cell?.focus({ preventScroll: true });
-    byId('scroller').scrollTo(scrollLeft, scrollTop);
+    if (place) this.#returnTo(place);
+    else this.#selectWorst();
+    if (hadFocus) selectedCell()?.focus({ preventScroll: true });
   }
 
   select(cell: HTMLTableCellElement): void {
+    this.#selectAt(positionOf(cell));
+    byId('details').scrollTo(0, 0);
+  }
+
+  #selectAt(wanted: Place['position']): void {
+    const cell = cellAt(wanted.row, wanted.column);
+    if (!cell) return;
     const { row, column } = positionOf(cell);
     markSelected(cell);
-    showDetails(this.#data, this.#view, itemAt(this.#rows, row), itemAt(this.#columns, column));
+    showDetails({
+      data: this.#data,
+      view: this.#view,
+      row: itemAt(this.#rows, row),
+      column: itemAt(this.#columns, column),
+    });
+  }
+
+  #columnOf(daemonSet: string | undefined): number {
+    return this.#columns.findIndex((index) => this.#data.daemonSets[index] === daemonSet);
+  }
+
+  /** The selection follows its row and DaemonSet, wherever they have moved on the page. */
+  #returnTo({ rowName, daemonSet, position, scroll }: Place): void {
+    const [row, column] = [this.#rows.findIndex(({ name }) => name === rowName), this.#columnOf(daemonSet)];
+    this.#selectAt({ row: row < 0 ? position.row : row, column: column < 0 ? position.column : column });
+    byId('scroller').scrollTo(scroll);
+  }
+
+  #selectWorst(daemonSet?: string): void {
+    const [first, column] = [this.#rows[0], this.#columnOf(daemonSet)];
+    if (!first) return;
+    const rankAt = (row: Row, index: number) => this.#rankOfCell(this.#view, row, index);
+    if (column >= 0) {
+      const ranks = this.#rows.map((row) => rankAt(row, itemAt(this.#columns, column)));
+      this.#selectAt({ row: indexOfLeast(ranks), column });
+      return;
+    }
+    const ranks = this.#columns.map((index) =>
+      Math.min(rankAt(first, index), ...itemAt(this.#data.columnFaults, index).map((each) => rankOf(this.#view, each))),
+    );
+    this.#selectAt({ row: 0, column: indexOfLeast(ranks) });
   }
 
   #draw(wanted: View): void {
@@ -151,27 +145,25 @@ export class MapView {
   }
 
   #explainNoMatch(): void {
-    const { search } = this.#view;
+    const { cluster, search } = this.#view;
     const found = search && this.#columns.length > 0 ? searchNodes(this.#data, search).length : 0;
-    const link = element('a', { href: linkTo({ search, rows: 'nodes' }) }, `Show ${found === 1 ? 'it' : 'them'}`);
+    const link = element(
+      'a',
+      { href: linkTo({ cluster, search, rows: 'nodes' }) },
+      `Show ${found === 1 ? 'it' : 'them'}`,
+    );
     if (found === 0) byId('range').textContent = 'No node matches.';
     else
       byId('range').replaceChildren(`The search finds ${countOf(found, 'node')}, which the other filters hide. `, link);
   }
 
   #rankOfCell(view: View, { nodes }: Row, column: number): number {
-    return rankOf(this.#data, view, itemAt(talliesOf(this.#data, view, nodes, column), 0).outcome);
+    return rankOf(view, itemAt(talliesOf(this.#data, view, nodes, column), 0).outcome);
   }
 
   /** The data is sorted by the faults of all DaemonSets, which is not the order for a filtered view. */
   #sortWorstFirst(rows: Row[], view: View, columns: readonly number[]): void {
     const ranks = new Map(rows.map((row) => [row, this.#rankOfCell(view, row, itemAt(columns, 0))]));
     rows.sort((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
-  }
-
-  #selectWorstOfFirstRow(): void {
-    const ranks = this.#columns.map((column) => this.#rankOfCell(this.#view, itemAt(this.#rows, 0), column));
-    const cell = cellAt(0, ranks.indexOf(Math.min(...ranks)));
-    if (cell) this.select(cell);
   }
 }
