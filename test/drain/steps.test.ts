@@ -48,6 +48,17 @@ test.each([
   expect(await step({ pods: [daemon('csi')], status, ...overrides })).toMatchObject({ did });
 });
 
+test('a daemon’s claim that needs no attachment does not let the driver go before a workload’s volume', async () => {
+  const status = { volumesAttached: [{ name: 'vol-1' }], volumesInUse: ['vol-1'] };
+  const [driver, agent] = [aDaemonSet('csi'), daemon('agent', { claims: ['nfs'] })];
+  const daemonSets = [{ ...driver, template: { ...driver.template, csiDrivers: ['disk'] } }];
+  const pods = [daemon('csi'), { ...agent, demand: { ...agent.demand, opaque: ['volumes'] } }];
+  const among = (left) => step({ pods: left, status, daemonSets, allowLoss: [driver.id] });
+
+  expect(await among(pods)).toMatchObject({ did: ['evicted agents: kube-system/agent'] });
+  expect(await among([pods[0]])).toMatchObject({ did: [], obstacles: [{ subject: 'vol-1' }] });
+});
+
 test('one refusal hides neither another, nor the pods that did leave', async () => {
   const refusals = {
     broken: [429, 'The disruption budget broken failed sync'],

@@ -4,6 +4,7 @@ import { hash, randomUUID } from 'node:crypto';
 import { InputError } from '../../base/errors.ts';
 import { DAY_MS, timestamp } from '../../base/time.ts';
 import { byName, someOf } from '../../base/wording.ts';
+import { parseLabelSelector, writeLabelSelector } from '../../coverage/label-selector.ts';
 import { marks } from '../../coverage/marks.ts';
 import { clusterCommand } from '../../kubernetes/cluster-flags.ts';
 import type { KubeconfigChoice } from '../../kubernetes/kubeconfig.ts';
@@ -13,6 +14,7 @@ import type { RawNode } from '../../kubernetes/raw.ts';
 import {
   hasProgress,
   isOthersDrain,
+  isWaiting,
   progressOf,
   runOfDrain,
   runsOf,
@@ -44,6 +46,15 @@ type MarkOf = (node: RawNode) => ExecProgress | undefined;
 const digestOf = (text: string) => hash('sha256', text).slice(0, 16);
 const nameOf = ({ metadata }: RawNode) => metadata?.name ?? '';
 const createdAtOf = ({ metadata }: RawNode) => Date.parse(String(metadata?.creationTimestamp)) || 0;
+
+const asSet = (items: readonly string[]) => [...new Set(items)].sort();
+
+/** The same for every order and spelling of one choice, or a retyped command line would begin anew on the replacements. */
+function digestOfChoice(names: readonly string[], selector: string | undefined): string {
+  const requirements = parseLabelSelector(selector ?? '') ?? [];
+  const terms = requirements.map((each) => writeLabelSelector([{ ...each, values: asSet(each.values) }]));
+  return digestOf(JSON.stringify([asSet(names), asSet(terms)]));
+}
 
 /** A mark counts for as long as its run has a record, so that deleting one Lease gives a run up. */
 function marksThatCount(runs: readonly StoredRun[]): MarkOf {
@@ -98,16 +109,23 @@ function requireNoneForgotten(unchosen: readonly RawNode[], choice: KubeconfigCh
 }
 
 /**
- * A run that no Node remembers has nothing left to do. To end it in success is right for a retry, but next month's job
- * or another command would then pass without having touched a node.
+ * To pass over nodes is right for a retry, but next month's job would succeed without having touched them. While nodes
+ * wait for the run or are drained by it, a retry may come late or with a corrected command, but not both.
  */
-function requireRetry({ lease, record }: StoredRun, command: string, spared: readonly NodeSnapshot[], run: Run): void {
-  const isRetry = record?.command === command && run.api.clock.now() < renewedAt(lease) + DAY_MS;
+function requireRetry(
+  { lease, record }: StoredRun,
+  command: string,
+  own: readonly RawNode[],
+  spared: readonly NodeSnapshot[],
+  run: Run,
+): void {
+  const [isSame, isRecent] = [record?.command === command, run.api.clock.now() < renewedAt(lease) + DAY_MS];
+  const isAwaited = own.some((node) => isWaiting(node) || runOfDrain(node) === record?.run);
+  const isRetry = isAwaited ? isSame || isRecent : isSame && isRecent;
   if (isRetry || spared.length === 0) return;
   throw new InputError(
-    `a drain --exec that stopped at ${timestamp(renewedAt(lease))} has finished or replaced its nodes, and would ` +
-      `pass over ${someOf(namesOf(spared))}. To start afresh there, first run: ` +
-      commandToForget(lease.metadata.name, run.choice),
+    `a drain --exec stopped at ${timestamp(renewedAt(lease))}, and to go on with it would pass over ` +
+      `${someOf(namesOf(spared))}. To start afresh, first run: ${commandToForget(lease.metadata.name, run.choice)}`,
   );
 }
 
@@ -160,7 +178,7 @@ export async function planExec(
     metadata: { ...metadata, managedFields: undefined },
   }));
   const chosenNodes = all.filter((node) => chosen.has(nameOf(node)));
-  const [digest, choice] = [digestOf(command), digestOf(request.selector ?? [...chosen].sort(byName).join())];
+  const [digest, choice] = [digestOf(command), digestOfChoice(names, request.selector)];
   const marked = chosenNodes.map(markOf).find((mark) => mark?.command === digest)?.run;
   const stored = runToResume(runs, choice, digest, marked);
   if (stored) requireResumable(stored, run);
@@ -191,7 +209,7 @@ export async function planExec(
   for (const snapshot of snapshots) requireReadableState(snapshot, request);
   requireOwnProgress(snapshots, markOf, digest, request);
   const stages = byStage(snapshots, markOf, record);
-  if (stored && own.length === 0) requireRetry(stored, digest, [...stages.done, ...stages.joined], run);
+  if (stored) requireRetry(stored, digest, own, [...stages.done, ...stages.ran, ...stages.joined], run);
   requireOwnDrains([...stages.waiting, ...stages.ran], own.length > 0 ? record.run : undefined, request);
   const leftOut = own.filter((node) => !members.has(nameOf(node)));
   requireNoneForgotten(leftOut, request);

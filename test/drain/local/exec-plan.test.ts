@@ -1,4 +1,5 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
+import { DAY_MS, timestamp } from '../../../lib/base/time.ts';
 import { OperatedPool } from './operators.ts';
 
 const SAM = { context: 'prod', as: 'sam' };
@@ -86,6 +87,63 @@ test('a run that went on under other names spares the replacement of those too',
   await pool.ended(pool.exec({ names: ['c'] }));
 
   expect([(await pool.ended(pool.exec({ names: ['c'] }))).status, pool.ranOn]).toEqual([0, 'abcc']);
+});
+
+test.each([
+  ['pool=batch,network=old', 'network=old, pool==batch'],
+  ['pool in (batch,web)', 'pool in (web, batch)'],
+  ['pool=batch', 'pool in (batch),pool=batch'],
+])('a run that began with -l "%s" spares its replacement under "%s"', async (selector, respelled) => {
+  const pool = await OperatedPool.of('a');
+  pool.command = async (name) => (pool.removeNode(name), pool.addNode('x'), 'exited with 1');
+  await pool.ended(pool.exec({ selector }));
+
+  const { status } = await pool.ended(pool.exec({ selector: respelled }));
+
+  expect([status, pool.ranOn, pool.leases.size]).toEqual([0, 'a', 0]);
+});
+
+describe('a day after a run has stopped', () => {
+  function age(pool) {
+    for (const { spec } of pool.leases.values()) spec.renewTime = timestamp(pool.now - DAY_MS);
+  }
+  const REFUSED = { status: 2, output: expect.stringMatching(/would pass over .*kubectl delete lease/) };
+
+  test('the same command goes on with the nodes that still wait for it', async () => {
+    const pool = await failedOn('b');
+    age(pool);
+
+    expect([(await pool.ended(pool.exec())).status, pool.ranOn]).toEqual([0, 'abbc']);
+  });
+
+  test('it does not pass over the finished nodes of a run that was given up', async () => {
+    const pool = await failedOn('c');
+    await pool.ended(pool.undrain('c'));
+    age(pool);
+
+    expect(await pool.ended(pool.exec())).toMatchObject(REFUSED);
+    pool.leases.clear();
+    expect([(await pool.ended(pool.exec())).status, pool.ranOn]).toEqual([0, 'abc' + 'abc']);
+  });
+
+  test('nor over a node that had the command, and that the operator then undrained', async () => {
+    const pool = await OperatedPool.of('a');
+    const run = pool.exec();
+    pool.command = async () => run.interruption.abort();
+    await pool.ended(run);
+    await pool.ended(pool.undrain('a', { force: true }));
+    age(pool);
+
+    expect(await pool.ended(pool.exec())).toMatchObject(REFUSED);
+  });
+
+  test('another command does not pass over the nodes that have joined since', async () => {
+    const pool = await failedOn('a');
+    pool.addNode('x');
+    age(pool);
+
+    expect(await pool.ended(pool.exec({ command: 'other' }))).toMatchObject(REFUSED);
+  });
 });
 
 test('without its Lease a run is given up, whatever its marks say', async () => {

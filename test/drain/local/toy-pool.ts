@@ -1,5 +1,6 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import { MINUTE_MS, SECOND_MS, timestamp } from '../../../lib/base/time.ts';
+import { matchesSelector, parseLabelSelector } from '../../../lib/coverage/label-selector.ts';
 import { ClusterError } from '../../../lib/kubernetes/errors.ts';
 import { daemonSetManifest, nodeManifest } from '../../builders/manifests.ts';
 import { EVERY_TAINT } from '../../builders/parts.ts';
@@ -120,8 +121,8 @@ export class ToyPool {
   #list(kind, { labelSelector, fieldSelector }) {
     if (kind === 'pods') return fieldSelector ? this.podsOn(fieldSelector.split('=')[1] || undefined) : this.pods;
     if (kind !== 'nodes') return kind === 'daemonsets' ? this.daemonSets : [];
-    const selector = labelSelector && Object.fromEntries([labelSelector.split('=')]);
-    return [...this.nodes.values()].filter(({ metadata }) => matches(metadata.labels, selector));
+    const selector = parseLabelSelector(labelSelector ?? '');
+    return [...this.nodes.values()].filter(({ metadata }) => matchesSelector(metadata.labels, selector));
   }
 
   #delete(pod) {
