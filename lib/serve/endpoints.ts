@@ -16,12 +16,17 @@ export interface ListenOptions {
   port: number;
 }
 
+export interface EndpointOptions extends ListenOptions {
+  /** The map names nodes and quotes the cluster's messages, and Prometheus needs only the metrics. */
+  localMap?: boolean;
+}
+
 function describeBlindness({ because, lastJudgedAt }: ScanState & { kind: 'blind' }): string {
   const last = lastJudgedAt === undefined ? '' : `The last scan that succeeded began at ${lastJudgedAt}.\n`;
   return `everynode has no current view of the cluster: ${printableLines(because)}\n${last}`;
 }
 
-const isLoopback = ({ address }: AddressInfo) => address.startsWith('127.') || address === '::1';
+const isLoopback = (address = '') => /^(::ffff:)?127\./.test(address) || address === '::1';
 
 function namesThisMachine(host = ''): boolean {
   const name = URL.parse(`http://${host}`)?.hostname.replace(/^\[|\]$/g, '') ?? '';
@@ -32,11 +37,16 @@ function refusalOf({ method, headers }: IncomingMessage, server: Server): HttpRe
   if (method !== 'GET' && method !== 'HEAD')
     return { status: 405, body: 'only GET\n', headers: { Allow: 'GET, HEAD' } };
   // Any web page could otherwise read the map, by pointing a name of its own at the loopback address.
-  if (isLoopback(server.address() as AddressInfo) && !namesThisMachine(headers.host)) {
+  if (isLoopback((server.address() as AddressInfo).address) && !namesThisMachine(headers.host)) {
     return { status: 403, body: 'on loopback, ask for localhost or an IP address\n' };
   }
   return undefined;
 }
+
+const isLocal = ({ socket, headers }: IncomingMessage) =>
+  isLoopback(socket.localAddress) && namesThisMachine(headers.host);
+
+const NOT_LOCAL: HttpResponse = { status: 403, body: 'the map is shown only on localhost: use kubectl port-forward\n' };
 
 const HTML = { 'Content-Type': 'text/html; charset=utf-8' };
 
@@ -52,7 +62,7 @@ function homeOf(state: ScanState, { headers }: IncomingMessage): HttpResponse {
   return { status: 200, body: page(), headers: { ...HTML, ETag: etag } };
 }
 
-const endpointsOf = ({ latest, nodeSeconds }: Served): Endpoints => ({
+const endpointsOf = ({ latest, nodeSeconds }: Served, localMap = false): Endpoints => ({
   headers: { 'Cache-Control': 'no-store', 'X-Content-Type-Options': 'nosniff' },
   refusalOf,
   whyUnready() {
@@ -64,12 +74,12 @@ const endpointsOf = ({ latest, nodeSeconds }: Served): Endpoints => ({
     const gauges = state.kind === 'blind' ? await blindMetricsOf(state.lastJudgedAt) : state.scan.metrics;
     return `${gauges}\n${await nodeSecondsMetricsOf(nodeSeconds.totals())}`;
   },
-  home: (request) => homeOf(latest.state(), request),
+  home: (request) => (localMap && !isLocal(request) ? NOT_LOCAL : homeOf(latest.state(), request)),
 });
 
-export async function serveEndpoints(served: Served, { address, port }: ListenOptions): Promise<Server> {
+export async function serveEndpoints(served: Served, { address, port, localMap }: EndpointOptions): Promise<Server> {
   try {
-    return await serveProbes(endpointsOf(served), { host: address === '*' ? undefined : address, port });
+    return await serveProbes(endpointsOf(served, localMap), { host: address === '*' ? undefined : address, port });
   } catch (error) {
     throw new InputError(`cannot listen: ${messageOf(error)}. Choose another --address or --port.`, { cause: error });
   }

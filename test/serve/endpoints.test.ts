@@ -95,6 +95,21 @@ test.each([
   expect(await ask(path, options)).toMatchObject({ status });
 });
 
+test.each([
+  ['/', '::ffff:127.0.0.1', 'localhost:9811', 200],
+  ['/', '::ffff:127.0.0.1', 'site.example.test', 403],
+  ['/', '::ffff:10.0.0.5', 'localhost:9811', 403],
+  ['/metrics', '::ffff:10.0.0.5', '10.0.0.5:9811', 200],
+])('with a local map, %s at %s for %s is answered with %d', async (path, localAddress, Host, status) => {
+  server.close();
+  server = await serveEndpoints({ latest, nodeSeconds }, { address: '127.0.0.1', port: 0, localMap: true });
+  // Tests listen only on loopback, so the socket is given the addresses that a pod's would have.
+  server.on('connection', (socket) => Object.defineProperty(socket, 'localAddress', { value: localAddress }));
+  latest.succeeded(SCAN);
+
+  expect(await ask(path, { headers: { Host } })).toMatchObject({ status });
+});
+
 test('a port that is taken is bad input', async () => {
   await expect(
     serveEndpoints({ latest, nodeSeconds }, { address: '127.0.0.1', port: server.address().port }),

@@ -27,6 +27,7 @@ export const serveCommand: Register = (program, finish) => {
   const command = withListenOptions(withScopeOptions(withClusterOptions(program.command('serve'))), SERVE_PORT);
   withSettingsOptions(command, 'watches')
     .description('watch a cluster, and serve Prometheus metrics, health probes and the map')
+    .option('--local-map', 'show the map only on localhost, as through kubectl port-forward')
     .addOption(
       new Option('--interval <duration>', 'the longest pause between two scans; a change is judged sooner')
         .argParser(parsedBy(positiveDuration.refine((ms) => ms <= DAY_MS, 'expected at most 1d')))

@@ -5,13 +5,13 @@ import { timestamp } from '../../base/time.ts';
 import { clientOf, connectionTo } from '../../kubernetes/connect.ts';
 import { settingsFrom } from '../../pipeline/settings.ts';
 import { targetOf, type ScanOptions } from '../../scan/scan.ts';
-import { serveEndpoints, type ListenOptions } from '../../serve/endpoints.ts';
+import { serveEndpoints, type EndpointOptions } from '../../serve/endpoints.ts';
 import { Scanner, STEP_MS } from '../../serve/scanner.ts';
 import { WatchedCluster } from '../../serve/watched-cluster.ts';
 import { exit } from '../exit.ts';
 import { keepHeapSmall } from '../heap.ts';
 
-export interface ServeOptions extends Omit<ScanOptions, 'filename' | 'now'>, ListenOptions {
+export interface ServeOptions extends Omit<ScanOptions, 'filename' | 'now'>, EndpointOptions {
   interval: number;
 }
 

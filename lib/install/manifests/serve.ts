@@ -47,7 +47,7 @@ const containerOf = ({ image, settings }: ServeFacts) => ({
   image,
   // In a smaller young generation, much of a scan's garbage lives long enough to be kept for a full collection.
   command: SCRIPT_COMMAND.toSpliced(1, 0, '--min-semi-space-size=4'),
-  args: ['serve', '--address=*', ...(settings ? [`--config=${SCRIPT_FOLDER}/${SETTINGS_FILE}`] : [])],
+  args: ['serve', '--address=*', '--local-map', ...(settings ? [`--config=${SCRIPT_FOLDER}/${SETTINGS_FILE}`] : [])],
   // Otherwise glibc keeps a pool of freed memory for each of Node's threads, and the buffers of the last list.
   env: [
     { name: 'MALLOC_ARENA_MAX', value: '1' },
