@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { HOUR_MS, latest, MINUTE_MS } from '../base/time.ts';
 import type { Fault } from '../coverage/fault.ts';
 import type { Fleet, Placement } from '../coverage/fleet.ts';
-import type { Node, Pod } from '../coverage/model.ts';
+import type { Node } from '../coverage/model.ts';
 import { poolOf } from '../coverage/pools.ts';
 import { bySurvival, isServing, isUserWorkload } from '../coverage/predicates.ts';
 import { graceOf, periodOf } from '../coverage/rule.ts';
@@ -16,6 +16,7 @@ import {
   lastKnownAt,
   readyAtOf,
   servedFrom,
+  staysBusy,
   stoppedAt,
   wantedFrom,
   within,
@@ -193,8 +194,7 @@ function busyAfter(before: NodeHistory, tracks: NodeHistory['tracks'], node: Nod
 
   const workloads = fleet.podsOn(node.name).filter(isUserWorkload);
   const from = workloadsFrom(workloads, node);
-  const isEnding = ({ deleteBy = Infinity }: Pod) => deleteBy >= now && deleteBy <= now + MINUTE_MS;
-  const lasts = !workloads.every(isEnding) && Object.values(tracks).some((track) => stateOf(track) === 'unserved');
+  const lasts = staysBusy(workloads, now) && Object.values(tracks).some((track) => stateOf(track) === 'unserved');
   const end = lasts ? {} : { to: now };
   if (isOpen) return [...before.busy.slice(0, -1), { from: last.from, ...end }];
   return from === undefined ? before.busy : [...before.busy, { from: Math.min(now, latest(from, last?.to)), ...end }];

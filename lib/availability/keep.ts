@@ -23,7 +23,7 @@ import { historyAfter, historyAfterDeletion, type HistoryContext } from './histo
 import { absenceAfter, gapAfter } from './life.ts';
 import type { HintedChange } from './moments.ts';
 import { censusesIn } from './read.ts';
-import { recountWindowOf, stateOf } from './spells.ts';
+import { isProneToExposure, recountWindowOf, stateOf } from './spells.ts';
 import { standingsIn } from './standing.ts';
 import { isAbsence } from './survey.ts';
 
@@ -92,6 +92,8 @@ export interface ServiceKeeper {
   keep(mayStore: () => boolean): Promise<boolean>;
   /** Call it only after every node has been stored. */
   takeCensus(): Promise<void>;
+  /** The nodes whose exposure changes when a workload starts or ends. Call it after `keep`. */
+  proneToExposure(): string[];
 }
 
 /** Reads the histories of the nodes and their gaps, to bring each into line with an observation. */
@@ -172,5 +174,7 @@ export async function serviceKeeper(judgement: Judgement, observed: Observed, po
       if (view.onlyNodes || failed.size + stored.unreadable.size + gaps.unreadable.size > 0) return;
       await takeCensus([...histories.values()], context, table);
     },
+    proneToExposure: () =>
+      [...histories.values()].filter((each) => isProneToExposure(each, now, settings)).map(({ id }) => id),
   };
 }

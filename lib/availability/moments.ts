@@ -3,7 +3,7 @@
 import { latest, MINUTE_MS, SECOND_MS } from '../base/time.ts';
 import type { Placement } from '../coverage/fleet.ts';
 import type { Node, Pod } from '../coverage/model.ts';
-import { isLost, isRuntimeDown, isServing } from '../coverage/predicates.ts';
+import { isLost, isRuntimeDown, isServing, isUserWorkload } from '../coverage/predicates.ts';
 
 /** A hint from the forwarder: when it was sent, and the node or the DaemonSet that it named, or both for a pod. */
 export interface HintedChange {
@@ -90,6 +90,12 @@ export function lastKnownAt(name: string, interval: Interval): number {
     .filter(({ node }) => node === name)
     .map(({ at, daemonSet }) => (daemonSet === undefined ? at : at - COLLECTION_MS));
   return within(interval, latest(0, ...times));
+}
+
+/** Whether a node with these pods runs a workload that is not about to go. */
+export function staysBusy(pods: readonly Pod[], now: number): boolean {
+  const isEnding = ({ deleteBy = Infinity }: Pod) => deleteBy >= now && deleteBy <= now + MINUTE_MS;
+  return !pods.filter(isUserWorkload).every(isEnding);
 }
 
 /** A pod that is waiting for its node is created before it. */

@@ -24,6 +24,11 @@ export const hintSchema = z.discriminatedUnion('detail-type', [
   hintOf('Heartbeat', { forwarder: z.string() }),
   // `isForWorkload` asks only whether a new node runs a workload yet.
   hintOf('Recheck Due', { node: nodeName, isForWorkload: z.boolean().optional() }),
+  // Whether each node ran a workload when it was last read, by the sweep that began at `sweptAt` or a check since.
+  hintOf('Exposure Check Due', {
+    sweptAt: z.number(),
+    nodes: z.array(z.object({ name: nodeName, isBusy: z.boolean() })),
+  }),
   // Any sweep that began after `requestedAt` has answered the request.
   hintOf('Sweep Due', { requestedAt: z.number().optional() }),
 ]);

@@ -18,6 +18,7 @@ import { needsWholeFleet } from '../remedies/index.ts';
 import { failedStartsIn } from '../safety/breaker.ts';
 import { Controls } from '../safety/controls.ts';
 import { ExpiryWatch } from '../store/expired.ts';
+import { checkExposure, type ExposureCheck } from './exposure-checks.ts';
 import { Heartbeats, summaryOf } from './heartbeats.ts';
 import { recall } from './memory.ts';
 import { reconcile } from './reconcile.ts';
@@ -129,11 +130,13 @@ export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Prom
   const changes = hints.flatMap((each) => changeIn(each, receivedAt));
   const nodes = new Set<string>();
   const awaitingWorkloads = new Set<string>();
+  const exposureChecks: ExposureCheck[] = [];
   const sweepRequests: number[] = [];
 
   for (const each of hints) {
     if (each['detail-type'] === 'Heartbeat') await noteHeartbeat(Date.parse(each.time ?? '') || receivedAt, pipeline);
     else if (each['detail-type'] === 'Sweep Due') sweepRequests.push(each.detail.requestedAt ?? receivedAt);
+    else if (each['detail-type'] === 'Exposure Check Due') exposureChecks.push(each.detail);
     else if (each['detail-type'] === 'Recheck Due' && each.detail.isForWorkload)
       awaitingWorkloads.add(each.detail.node);
     else if ('node' in each.detail) nodes.add(each.detail.node);
@@ -159,6 +162,7 @@ export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Prom
       });
     }
     if (awaitingWorkloads.size > 0) await checkForWorkloads([...awaitingWorkloads], pipeline);
+    for (const check of exposureChecks) await checkExposure(check, pipeline);
   } finally {
     if (sweepRequests.length > 0) await sweep(Math.max(...sweepRequests), changes, pipeline);
   }

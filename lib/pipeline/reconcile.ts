@@ -9,6 +9,7 @@ import type { Finding } from '../findings/finding.ts';
 import { findingFormat, findingKey, isActive } from '../findings/record.ts';
 import type { Pipeline } from '../reconcile/ports.ts';
 import { Collection } from '../store/collection.ts';
+import { queueExposureChecks } from './exposure-checks.ts';
 import { queueFollowUps, queueSweeps, queueUncordons, type Reconciled } from './follow-ups.ts';
 import { Heartbeats } from './heartbeats.ts';
 import { findingKeeper } from './keep-findings.ts';
@@ -67,6 +68,7 @@ export async function reconcile(
   if (isStored) await queueUncordons(reconciled, judgement.fleet, pipeline);
   await queueSweeps(reconciled, findings, judgement.fleet, pipeline);
   await queueWorkloadChecks(changes, judgement.fleet, pipeline);
+  if (sweep && isStored) await queueExposureChecks(service.proneToExposure(), judgement.fleet, observedAt, pipeline);
   const isAnnounced = await announcer.flush(
     new Collection(table, findingFormat),
     reconciled.map(({ after }) => after),
