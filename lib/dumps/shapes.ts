@@ -32,7 +32,7 @@ const SCALARS = new Map<DeclaredType, z.ZodType>([
 
 /** What only a dump or a DaemonSet's template needs, and so is not worth decoding from every live pod. */
 const DUMP_ONLY = new Map<DeclaredType, z.ZodRawShape>([
-  [objectMeta, { name: z.string().min(1), resourceVersion: text, generation: count }],
+  [objectMeta, { name: z.string().min(1), generation: count }],
   [condition, { lastHeartbeatTime: time }],
   [podSpec, { nodeName: z.string().min(1).optional(), hostPID: z.boolean().optional(), priorityClassName: text }],
   [container, { image: text }],

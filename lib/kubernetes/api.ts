@@ -79,7 +79,13 @@ export class KubernetesApi {
 
   /** Resolves once a successful response starts. The caller owns the stream, and its deadline. */
   async open(request: ApiRequest): Promise<Readable> {
-    return decompressed(await this.#accepted(request));
+    return (await this.openEncoded(request)).body;
+  }
+
+  /** For a request that prefers protobuf, which a server or a proxy may still answer in JSON. */
+  async openEncoded(request: ApiRequest): Promise<{ isProtobuf: boolean; body: Readable }> {
+    const response = await this.#accepted(request);
+    return { isProtobuf: isProtobuf(response), body: decompressed(response) };
   }
 
   /** Sent again only after throttling or a 401, because a write that failed in any other way may have taken effect. */

@@ -1,6 +1,6 @@
 import { PbfWriter } from 'pbf';
-import type { ListSchema } from '../../lib/kubernetes/protobuf/list.ts';
-import { listMeta, typeMeta } from '../../lib/kubernetes/protobuf/meta.ts';
+import { PROTOBUF, type ListSchema } from '../../lib/kubernetes/protobuf/list.ts';
+import { listMeta, status, typeMeta } from '../../lib/kubernetes/protobuf/meta.ts';
 import { boolean, integer, string, time } from '../../lib/kubernetes/protobuf/schema.ts';
 
 // Writes by the product's own schemas, so it cannot show that their numbers are right: the real API server does that.
@@ -50,4 +50,21 @@ export function encodeList({ kind }: ListSchema<unknown>, metadata: object, item
     writer.writeVarint(items.reduce((sum, { length }) => sum + length, listHead.length));
   });
   return [Buffer.concat([Buffer.from('k8s\0'), envelope, listHead]), ...items];
+}
+
+export const PROTOBUF_WATCH = `${PROTOBUF};stream=watch`;
+
+/** One event of a watch, with its length before it. */
+export function encodeEvent({ kind, item }: ListSchema<unknown>, type: string, object: object): Buffer {
+  const envelope = written((writer) => {
+    writeValue(writer, 1, typeMeta, { kind: type === 'ERROR' ? 'Status' : kind.replace(/List$/, '') });
+    writeValue(writer, 2, type === 'ERROR' ? status : item, object);
+  });
+  const frame = written((writer) => {
+    writer.writeFixed32(0);
+    writer.writeStringField(1, type);
+    writer.writeMessage(2, () => writer.writeBytesField(1, Buffer.concat([Buffer.from('k8s\0'), envelope])), {});
+  });
+  frame.writeUInt32BE(frame.length - 4);
+  return frame;
 }

@@ -61,8 +61,8 @@ export class Exchange {
   }
 
   /** Starts a successful response, and leaves it open. */
-  open() {
-    this.#response.flushHeaders();
+  open(headers = {}) {
+    this.#response.writeHead(200, headers).flushHeaders();
     return this;
   }
 

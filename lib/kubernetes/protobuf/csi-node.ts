@@ -2,7 +2,10 @@ import type { ListSchema } from './list.ts';
 import { always, message, optional, repeated, string, type Decoded } from './schema.ts';
 
 const csiNode = message({
-  metadata: optional(1, message({ name: optional(1, string), uid: optional(5, string) })),
+  metadata: optional(
+    1,
+    message({ name: optional(1, string), uid: optional(5, string), resourceVersion: optional(6, string) }),
+  ),
   spec: optional(2, message({ drivers: repeated(1, message({ name: always(1, string) })) })),
 });
 

@@ -5,8 +5,8 @@ import { BadMessage, LENGTH_DELIMITED, optional, message, type Message } from '.
 export const PROTOBUF = 'application/vnd.kubernetes.protobuf';
 
 /** An answer is these four bytes, and then an envelope with the object's kind and the object. */
-const MAGIC = Buffer.from('k8s\0');
-const ENVELOPE = { typeMeta: 1, object: 2 };
+export const MAGIC = Buffer.from('k8s\0');
+export const ENVELOPE = { typeMeta: 1, object: 2 };
 const LIST = { metadata: 1, items: 2 };
 /** A tag of one byte, and a length. */
 const LONGEST_HEADER = 11;

@@ -30,6 +30,7 @@ export const objectMeta = message({
   name: optional(1, string),
   namespace: shared(optional(3, string)),
   uid: optional(5, string),
+  resourceVersion: optional(6, string),
   creationTimestamp: optional(8, time),
   deletionTimestamp: optional(9, time),
   deletionGracePeriodSeconds: optional(10, integer),
@@ -59,7 +60,14 @@ export const condition = message({
 
 export const status = message({
   message: optional(3, string),
-  details: optional(5, message({ causes: repeated(4, message({ message: optional(2, string) })) })),
+  details: optional(
+    5,
+    message({
+      causes: repeated(4, message({ message: optional(2, string) })),
+      retryAfterSeconds: optional(5, integer),
+    }),
+  ),
+  code: optional(6, integer),
 });
 
 export type MetadataFields = Decoded<typeof objectMeta>;

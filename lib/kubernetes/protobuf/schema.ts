@@ -44,6 +44,7 @@ function endOfValue(reader: PbfReader): number {
 }
 
 export const string: Type<string> = { wireType: LENGTH_DELIMITED, read: (reader) => reader.readString() };
+export const bytes: Type<Uint8Array> = { wireType: LENGTH_DELIMITED, read: (reader) => reader.readBytes() };
 export const integer: Type<number> = { wireType: VARINT, read: (reader) => reader.readVarint(true) };
 export const boolean: Type<boolean> = { wireType: VARINT, read: (reader) => reader.readBoolean() };
 

@@ -32,14 +32,14 @@ export const forwarder: Measure = async (workspace) => {
   const child = workspace.spawn({ command: [process.execPath, join(workspace.path('forwarder'), 'index.mjs')], env });
   for (const stream of [child.stdout, child.stderr]) stream.resume();
   const hints = () => aws.events.filter((event) => event['detail-type'] !== 'Heartbeat');
-  const modify = (object: object) => watches.get('nodes').write(`${JSON.stringify({ type: 'MODIFIED', object })}\n`);
+  const modify = (object: object) => watches.get('nodes').send('MODIFIED', object);
 
   await eventually('it has listed everything', () => watches.size === 3 && hints().length > 0, PATIENCE);
   const atStart = hints().length;
 
   // An expired watch has it list every pod again.
   const expired = watches.get('pods');
-  expired.end(`${JSON.stringify({ type: 'ERROR', object: { kind: 'Status', code: 410 } })}\n`);
+  expired.send('ERROR', { kind: 'Status', code: 410 });
   await eventually('it watches pods again', () => watches.get('pods') !== expired, PATIENCE);
 
   // A heartbeat of every node, and then one real change, which shows when they have all been read.

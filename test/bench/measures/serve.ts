@@ -83,8 +83,8 @@ function rowOf(what: string, show: (value: number) => string, ours: number, base
 export const serve: Measure = async (workspace) => {
   const { child, watches, get, covers, costOf } = await started(workspace, await builtCli(workspace));
   async function send(resource: string, type: string, object: object) {
-    await eventually(`it watches ${resource}`, () => !watches.get(resource).writableEnded);
-    watches.get(resource).write(`${JSON.stringify({ type, object })}\n`);
+    await eventually(`it watches ${resource}`, () => watches.get(resource).isOpen());
+    watches.get(resource).send(type, object);
   }
 
   const quiet = await costOf(async () => {

@@ -9,7 +9,7 @@ import { SECOND_MS } from '../../../lib/base/time.ts';
 import { PROTOBUF } from '../../../lib/kubernetes/protobuf/list.ts';
 import { LOOPBACK } from '../../lab/ports.ts';
 import type { Workspace } from '../../lab/workspace.ts';
-import { encodeList } from '../../support/protobuf.ts';
+import { encodeEvent, encodeList, PROTOBUF_WATCH } from '../../support/protobuf.ts';
 import { listKindAt } from '../../support/scripted-server.ts';
 import { NOTHING, type Generated, type GeneratedFleet } from './fleet.ts';
 import { nodeIndex } from './objects.ts';
@@ -57,10 +57,16 @@ function sendPage(
 }
 
 /** It ends when the client asked it to, as a real one does. */
-function openWatch(response: ServerResponse, query: URLSearchParams): ServerResponse {
+function openWatch(list: Generated, query: URLSearchParams, { headers }: IncomingMessage, response: ServerResponse) {
+  const schema = headers.accept?.startsWith(PROTOBUF) ? list.protobuf?.schema : undefined;
+  response.setHeader('Content-Type', schema ? PROTOBUF_WATCH : 'application/json');
   const timer = setTimeout(() => response.end(), Number(query.get('timeoutSeconds')) * SECOND_MS);
   response.on('close', () => clearTimeout(timer)).flushHeaders();
-  return response;
+  return {
+    isOpen: () => !response.writableEnded,
+    send: (type: string, object: object) =>
+      response.write(schema ? encodeEvent(schema, type, object) : `${JSON.stringify({ type, object })}\n`),
+  };
 }
 
 /** Serves a generated fleet as an API server would, for sizes that the lab's etcd cannot hold. Writes change nothing. */
@@ -72,7 +78,7 @@ export async function serveFleet(workspace: Workspace, fleet: GeneratedFleet, { 
   });
 
   const requests: string[] = [];
-  const watches = new Map<string, ServerResponse>();
+  const watches = new Map<string, ReturnType<typeof openWatch>>();
   const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, async (request, response) => {
     if (delayMs > 0) await sleep(delayMs);
     const { method, url } = request;
@@ -81,7 +87,7 @@ export async function serveFleet(workspace: Workspace, fleet: GeneratedFleet, { 
     requests.push(`${method} ${url}`);
     if (query.has('dryRun') && last === 'pods') request.pipe(response);
     else if (method !== 'GET') response.end(JSON.stringify(last === 'token' ? { status: { token: 'bench' } } : {}));
-    else if (query.has('watch')) watches.set(last, openWatch(response, query));
+    else if (query.has('watch')) watches.set(last, openWatch(listAt(fleet, last, query), query, request, response));
     else if (parent === 'namespaces') response.end(JSON.stringify({ metadata: { name: last, uid: 'bench' } }));
     else if (parent === 'nodes') response.end(fleet.nodes.at(nodeIndex(last)));
     else if (parent === 'daemonsets') response.end(fleet.daemonsets.at(Number(last.replace('agent-', ''))));

@@ -2,11 +2,13 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { daemonPods, nodes } from '../../../lib/forwarder/kinds.ts';
 import { compactNode } from '../../../lib/kubernetes/compact/node.ts';
 import { compactPod } from '../../../lib/kubernetes/compact/pod.ts';
+import { hasStatus } from '../../../lib/kubernetes/errors.ts';
 import { paths } from '../../../lib/kubernetes/paths.ts';
 import { PROTOBUF } from '../../../lib/kubernetes/protobuf/list.ts';
 import { time } from '../../../lib/kubernetes/protobuf/schema.ts';
+import { watch } from '../../../lib/kubernetes/watch/stream.ts';
 import { nodeManifest, podManifest } from '../../builders/manifests.ts';
-import { startCluster } from '../../lab/index.ts';
+import { eventually, startCluster } from '../../lab/index.ts';
 import { admitted, aFullNode, aFullPod, aFullWaitingPod } from './full-objects.ts';
 
 /** What a type should decode to, worked out from the same value in JSON. */
@@ -53,6 +55,9 @@ describe.each([
     if (status) await cluster.api.send({ method: 'PATCH', path: `${path}/${metadata.name}/status`, body: { status } });
   }
 
+  const watchFrom = (resourceVersion: string, target) =>
+    watch(cluster.api, target, { resourceVersion, silenceMs: 60_000, signal: new AbortController().signal });
+
   beforeAll(async () => {
     cluster = await startCluster(options);
     await cluster.apply(isRecent ? admitted : admitted.slice(0, 1));
@@ -89,6 +94,21 @@ describe.each([
 
       expect(decoded).toEqual(parsed);
     });
+
+    test('has the same objects as a watch in protobuf', async () => {
+      const before = await cluster.api.get(path);
+      const body = { metadata: { annotations: { watched: 'yes' } } };
+      for (const { metadata } of before.items) {
+        const own = metadata.namespace ? paths.pod(metadata) : paths.node(metadata.name);
+        await cluster.api.send({ method: 'PATCH', path: own, body });
+      }
+      const listed = await cluster.api.list(path, {}, (item) => item, { schema });
+      const watched = [];
+      for await (const { type, object } of watchFrom(before.metadata.resourceVersion, { path, schema }))
+        if (type === 'MODIFIED' && watched.push(object) === listed.length) break;
+
+      expect(watched).toEqual(listed);
+    });
   });
 
   test('comes compressed, and in protobuf', async () => {
@@ -97,6 +117,29 @@ describe.each([
 
     expect(bytes.subarray(0, 4).toString()).toBe('k8s\0');
     expect(body.bytesWritten).toBeLessThan(bytes.length / 10);
+  });
+
+  test('is followed by a watch in protobuf, which brings each change with its version', async () => {
+    const { metadata } = await cluster.api.get(paths.nodes());
+    const path = paths.node('passing');
+    await cluster.api.send({ method: 'POST', path: paths.nodes(), body: nodeManifest('passing') });
+    const patched = await cluster.api.send({ method: 'PATCH', path, body: { spec: { unschedulable: true } } });
+    await cluster.api.send({ method: 'DELETE', path });
+    const events = [];
+    for await (const event of watchFrom(metadata.resourceVersion, nodes)) {
+      if (event.object?.metadata.name === 'passing') events.push(event);
+      if (event.type === 'DELETED') break;
+    }
+
+    expect(events).toMatchObject([
+      { type: 'ADDED', object: { metadata: { creationTimestamp: expect.any(Number) } } },
+      {
+        type: 'MODIFIED',
+        object: { spec: { unschedulable: true } },
+        resourceVersion: patched.metadata.resourceVersion,
+      },
+      { type: 'DELETED' },
+    ]);
   });
 
   test('is refused with its reason', async () => {
@@ -115,6 +158,15 @@ describe.each([
         'allocatedResources',
         'resources',
       ]);
+    });
+
+    test('is followed by a watch that says in protobuf when its version is too old', async () => {
+      // It forgets the past events.
+      await cluster.apiServer.restart();
+      const failure = () => Array.fromAsync(watchFrom('1', nodes)).catch((error) => error);
+
+      await eventually('the watch has expired', async () => hasStatus(await failure(), 410));
+      expect((await failure()).message).toContain('too old');
     });
   }
 });

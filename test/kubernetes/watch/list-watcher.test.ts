@@ -1,7 +1,9 @@
-import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
 import { nodeList } from '../../../lib/kubernetes/protobuf/node.ts';
+import { podList } from '../../../lib/kubernetes/protobuf/pod.ts';
 import { ListWatcher } from '../../../lib/kubernetes/watch/list-watcher.ts';
 import { eventually } from '../../lab/eventually.ts';
+import { encodeEvent, PROTOBUF_WATCH } from '../../support/protobuf.ts';
 import { aStatus, ScriptedServer, type Exchange } from '../../support/scripted-server.ts';
 
 let server: ScriptedServer;
@@ -216,4 +218,48 @@ test('closes its connection when stopped, and calls that no trouble', async () =
   await Promise.all([running, watch.closed]);
 
   expect(calls).toEqual([]);
+});
+
+describe('in protobuf', () => {
+  const event = (type: string, object: object) => encodeEvent(nodeList, type, object);
+  async function watchInProtobuf() {
+    const started = await watchEmptyList();
+    started.watch.open({ 'Content-Type': PROTOBUF_WATCH });
+    return started;
+  }
+
+  test.each([2, 4, 20])('puts together an event that is split after %i bytes', async (cut) => {
+    const { calls, watch, received } = await watchInProtobuf();
+    const split = event('MODIFIED', thing('b', '12'));
+    watch.write(Buffer.concat([event('ADDED', thing('a', '11')), split.subarray(0, cut)]));
+    await received('a');
+    const bookmark = event('BOOKMARK', { metadata: { resourceVersion: '99' } });
+    watch.write(Buffer.concat([split.subarray(cut), event('DELETED', thing('a', '13')), bookmark])).end();
+
+    expect((await nextWatch()).query.resourceVersion).toBe('99');
+    expect(calls).toEqual(['a', 'b', '-a']);
+    expect(watch.headers.accept).toBe('application/vnd.kubernetes.protobuf, application/json');
+  });
+
+  test('resumes from the last whole event', async () => {
+    const { calls, watch } = await watchInProtobuf();
+    watch.write(event('ADDED', thing('a', '11')));
+    watch.write(event('ADDED', thing('b', '12')).subarray(0, -1)).end();
+
+    expect((await nextWatch()).query.resourceVersion).toBe('11');
+    expect(calls).toEqual(['a', 'unreachable']);
+  });
+
+  test.each([
+    ['a 410', event('ERROR', aStatus(410, 'too old resource version')), 'expired'],
+    ['an object of another kind', encodeEvent(podList, 'ADDED', thing('a')), 'unreadable'],
+    ['an event with nothing in it', Buffer.alloc(4), 'unreadable'],
+    ['a login page', Buffer.from('<html>'), 'unreadable'],
+  ])('lists again after %s', async (_, bytes, trouble) => {
+    const { calls, watch } = await watchInProtobuf();
+    watch.write(bytes);
+    await nextList();
+
+    expect(calls).toEqual([trouble, '[']);
+  });
 });
