@@ -13,11 +13,14 @@ export interface Answer {
 
 // Large chunks, since each is a round trip to zlib's thread and a list of pods expands twentyfold.
 const GUNZIP_CHUNK_BYTES = 256 * 1024;
+// Each page leaves a chunk behind until the next full collection, and a list in small pages has many.
+const SMALL_PAGE = { items: 100, chunkBytes: 64 * 1024 };
 
-export function decompressed(response: IncomingMessage): Readable {
+export function decompressed(response: IncomingMessage, mostItems = Infinity): Readable {
   if (response.headers['content-encoding'] !== 'gzip') return response;
+  const chunkSize = mostItems <= SMALL_PAGE.items ? SMALL_PAGE.chunkBytes : GUNZIP_CHUNK_BYTES;
   // A failure of either stream reaches whoever reads the second.
-  return pipeline(response, createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }), () => undefined);
+  return pipeline(response, createGunzip({ chunkSize }), () => undefined);
 }
 
 export const isProtobuf = ({ headers }: IncomingMessage): boolean =>

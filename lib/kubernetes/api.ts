@@ -244,7 +244,10 @@ export class KubernetesApi {
 
   async *#bodyOf(response: IncomingMessage, request: ApiRequest, onData?: () => void): Answer['body'] {
     try {
-      for await (const chunk of decompressed(response) as AsyncIterable<Buffer>) {
+      for await (const chunk of decompressed(
+        response,
+        Number(request.query?.limit ?? Infinity),
+      ) as AsyncIterable<Buffer>) {
         onData?.();
         yield chunk;
       }
