@@ -173,5 +173,10 @@ test('the alert resolves once it sees the pool served again, even with a login t
   );
 
   expect((await get('/readyz')).status).toBe(200);
-  expect(await (await get('/')).text()).toContain('may not watch nodes');
+  // A watch that was opened with the earlier rights stays open until its time is up.
+  await eventually(
+    'the page says so',
+    async () => (await (await get('/')).text()).includes('may not watch nodes'),
+    PATIENCE,
+  );
 });
