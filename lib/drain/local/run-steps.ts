@@ -20,6 +20,8 @@ import { StepReport, type DrainReporter } from './step-report.ts';
 export interface Stopped {
   kind: 'stopped';
   obstacles: DrainObstacle[];
+  /** It was the run's guard that stopped the work. */
+  isGuarded?: true;
 }
 
 /** The Node was deleted, whether or not another now has its name. */
@@ -117,7 +119,8 @@ export const runSteps = <End extends { kind: string }>(
     const snapshot = await readSnapshot(run.api, name);
     if (snapshot?.node.uid !== uid) return { kind: 'gone' };
     try {
-      return (await run.guard?.(snapshot)) ?? (await step(snapshot));
+      const end = await run.guard?.(snapshot);
+      return end?.kind === 'stopped' ? { ...end, isGuarded: true } : (end ?? (await step(snapshot)));
     } catch (error) {
       // The Node can go between the read and the write.
       if (hasStatus(error, 404) && !(await run.api.find<RawNode>(paths.node(name)))) return { kind: 'gone' };

@@ -41,6 +41,8 @@ export async function undrainOne(first: NodeSnapshot, options: UndrainOptions, r
   );
   const outcome = await runSteps(first, withinUndrainTimeout(run), step);
   if (outcome.kind !== 'restored') {
+    // The node is someone else's now, and to force it would undo their work.
+    if (outcome.kind === 'stopped' && outcome.isGuarded) return unfinished(outcome, `${name} is left as it is.`, run);
     const force = clusterCommand(['everynode', 'undrain', name, '--force'], run.choice);
     const next = `Run the same command again to go on, or skip the wait with: ${force}`;
     return unfinished(outcome, `${name} is not restored. ${next}`, run);

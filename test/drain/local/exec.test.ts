@@ -73,6 +73,23 @@ test.each(['operator', 'pipeline'])(
   },
 );
 
+test('it does not advise forcing a node that someone has drained during its undrain', async () => {
+  const pool = await OperatedPool.of('a', 'b');
+  const run = pool.exec();
+  await pool.until(() => run.output.includes('a: released'));
+
+  const colleague = { owner: 'operator', allowLoss: [] };
+  const { spec, ...metadata } = cordoning(pool.nodes.get('a'), { failing: [] }, colleague, pool.now);
+  pool.patch('a', { metadata, spec });
+
+  const { status, output } = await pool.ended(run);
+  expect([status, output]).toEqual([
+    1,
+    expect.stringContaining('a is left as it is.\n  a: someone else has drained it'),
+  ]);
+  expect(output).not.toContain('--force');
+});
+
 describe('a waiting node that someone cordons', () => {
   async function cordoned() {
     const pool = await OperatedPool.of('a', 'b');
