@@ -37,6 +37,10 @@ interface Standing {
 export const isEssential = (daemonSet: DaemonSet, settings: JudgingSettings): boolean =>
   isCritical(daemonSet, settings) || isNodeAgent(daemonSet);
 
+/** The controller deletes a pod here when it next syncs the DaemonSet. */
+export const isToBeDeleted = ({ eligibility }: Placement): boolean =>
+  eligibility?.kind === 'unselected' || (eligibility?.kind === 'tainted' && eligibility.evicts);
+
 /** Nothing for a node that is eligible, or will be once its passing taints have gone. */
 function exclusionOf({ eligibility, node }: Placement, settings: JudgingSettings): string | undefined {
   if (!node || !eligibility || eligibility.kind === 'eligible') return undefined;

@@ -46,9 +46,10 @@ function standsAlone(command: string): boolean {
   return ['get', 'logs'].includes(verb) || (verb === 'rollout' && rest[0] === 'undo');
 }
 
-function commandOf({ daemonSet, node, nextStep }: Finding): string {
+function commandOf({ rule, daemonSet, node, nextStep }: Finding): string {
   const own = nextStep?.command;
-  if (own !== undefined && standsAlone(own)) return own;
+  // The nudge for a misscheduled pod deletes it, so its advice must be read first.
+  if (own !== undefined && rule !== 'misscheduled' && standsAlone(own)) return own;
   // `explain` is about a DaemonSet, so the advice on a node's own finding is in the full scan.
   if (daemonSet === null) return 'everynode scan --verbose';
   return shellCommand(['everynode', 'explain', daemonSet, ...(node === null ? [] : [node])]);

@@ -3,11 +3,8 @@
 
 import type { Fleet, Placement } from '../coverage/fleet.ts';
 import { isLive, isWorkload, podId } from '../coverage/predicates.ts';
-import { isEssential, whyStrayStays } from '../coverage/strays.ts';
+import { isEssential, isToBeDeleted, whyStrayStays } from '../coverage/strays.ts';
 import { objection, type Objection, type PlanContext } from './remedy.ts';
-
-const isToBeDeleted = ({ eligibility }: Placement) =>
-  eligibility?.kind === 'unselected' || (eligibility?.kind === 'tainted' && eligibility.evicts);
 
 async function harmOf(placement: Placement, fleet: Fleet, context: PlanContext): Promise<string | undefined> {
   const [{ daemonSet, node }, { settings }] = [placement, context];

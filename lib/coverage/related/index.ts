@@ -4,12 +4,15 @@ import { blameClosure } from './closed.ts';
 import { blameSuppliers } from './dependencies.ts';
 import { noteDegradedEverywhere } from './everywhere.ts';
 import { blameFargate } from './fargate.ts';
+import { withholdHarmfulNudges } from './nudges.ts';
 import { blameLostPeers } from './peers.ts';
 import { blameRevision } from './revision.ts';
 import { noteSharedTraits } from './traits.ts';
 
 /** Compares the faults, and adds to each which other fault causes it and what the failing nodes have in common. */
 export function relateFaults(faults: readonly Fault[], context: RuleContext): void {
+  // First, since an effect takes over the command of its cause.
+  withholdHarmfulNudges(faults, context);
   for (const onNode of Map.groupBy(faults, ({ nodeName }) => nodeName).values()) {
     blameSuppliers(onNode, context);
     blameClosure(onNode, context);
