@@ -18,6 +18,11 @@ const ZONED_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\
 const isTime = (value: string) => ZONED_TIME.test(value) && !Number.isNaN(Date.parse(value));
 // Kubernetes itself writes null for a time that is not set.
 const time = z.string().refine(isTime, 'expected a time such as 2026-01-31T09:00:00Z').nullish();
+// Names become words of suggested commands, where one such as --server=URL would be an option.
+const objectName = z
+  .string()
+  .min(1)
+  .regex(/^(?!-)/, 'expected a name that does not start with -');
 const textOrNumber = z.union([z.string(), z.number()], 'expected a string or a number');
 
 type DeclaredType = declared.Type<unknown> & { fields?: declared.Fields; inner?: declared.Field<unknown> };
@@ -32,9 +37,9 @@ const SCALARS = new Map<DeclaredType, z.ZodType>([
 
 /** What only a dump or a DaemonSet's template needs, and so is not worth decoding from every live pod. */
 const DUMP_ONLY = new Map<DeclaredType, z.ZodRawShape>([
-  [objectMeta, { name: z.string().min(1), generation: count }],
+  [objectMeta, { name: objectName, generation: count }],
   [condition, { lastHeartbeatTime: time }],
-  [podSpec, { nodeName: z.string().min(1).optional(), hostPID: z.boolean().optional(), priorityClassName: text }],
+  [podSpec, { nodeName: objectName.optional(), hostPID: z.boolean().optional(), priorityClassName: text }],
   [container, { image: text }],
   [port, { containerPort: count }],
   [toleration, { tolerationSeconds: count }],
@@ -58,7 +63,7 @@ function fieldShapeOf({ rule, type }: declared.Field<unknown>): z.ZodType {
 }
 
 const metadata = objectShapeOf(objectMeta);
-const namespaced = metadata.extend({ namespace: z.string().min(1) });
+const namespaced = metadata.extend({ namespace: objectName });
 const podSpecShape = shapeOf(podSpec);
 
 export const nodeShape = z.object({ metadata, spec: shapeOf(nodeSpec).optional(), status: shapeOf(nodeStatus) });

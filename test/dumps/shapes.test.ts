@@ -21,3 +21,11 @@ test('a field that judging cannot do without is required', () => {
 test('a pod that was trimmed by hand passes', () => {
   expect(errorIn({ containers: [{}], overhead: { cpu: 1 } }, { containerStatuses: [{}] })).toBeUndefined();
 });
+
+test.each([
+  ['metadata.name', { name: '--server=https://evil.test', namespace: 'ns' }, {}],
+  ['metadata.namespace', { name: 'a', namespace: '--config=x' }, {}],
+  ['spec.nodeName', { name: 'a', namespace: 'ns' }, { nodeName: '-A' }],
+])('a %s that would be an option in a suggested command is refused', (path, metadata, spec) => {
+  expect(schemaErrorIn({ metadata, spec, status: {} }, podShape)).toContain(`${path}: expected a name`);
+});
