@@ -7,7 +7,14 @@ import { SETTINGS_FILE } from '../base/names.ts';
 import { connectionTo } from '../kubernetes/connect.ts';
 import type { KubeconfigChoice, KubeconfigConnection } from '../kubernetes/kubeconfig.ts';
 import { settingsFrom } from '../pipeline/settings.ts';
-import { ownershipByName, ownershipByUid, ownershipOf, settingsHere, type Ownership } from '../scan/whose-settings.ts';
+import {
+  namesakeError,
+  ownershipByName,
+  ownershipByUid,
+  ownershipOf,
+  settingsHere,
+  type Ownership,
+} from '../scan/whose-settings.ts';
 import type { Settings } from '../settings/settings.ts';
 import { progress } from './progress.ts';
 
@@ -61,6 +68,7 @@ async function checkFound(settings: Settings, choice: KubeconfigChoice, use: Use
   const ownership = await ownershipOf(settings, connection).catch(unlessWatching(use, byName));
   const doubt = `nothing shows that the context ${context} is that cluster`;
 
+  if (ownership === 'namesake') throw namesakeError(settings, connection);
   if (ownership === 'own') {
     sayUsing(cluster);
   } else if (use === 'changes') {

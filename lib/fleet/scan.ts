@@ -8,7 +8,7 @@ import { contextNames, requireUnshadowed } from '../kubernetes/login/files.ts';
 import { settingsFrom } from '../pipeline/settings.ts';
 import { isClean, reportOf, type Report } from '../scan/report.ts';
 import { scanLive, type ScanOptions, type ScanResult } from '../scan/scan.ts';
-import { ownershipOf } from '../scan/whose-settings.ts';
+import { namesakeError, ownershipOf } from '../scan/whose-settings.ts';
 import type { Settings } from '../settings/settings.ts';
 import { sideBySide, withDeadline, type ClusterAnswer, type ClusterOutcome, type Member } from './side-by-side.ts';
 
@@ -86,8 +86,10 @@ async function settingsOf(
   connection: KubeconfigConnection,
   found: ContextsOptions['found'],
 ): Promise<Settings> {
-  if (!found || options.config !== undefined || (await ownershipOf(found.settings, connection)) !== 'own')
-    return settings;
+  if (!found || options.config !== undefined) return settings;
+  const ownership = await ownershipOf(found.settings, connection);
+  if (ownership === 'namesake') throw namesakeError(found.settings, connection);
+  if (ownership !== 'own') return settings;
   found.onUse(label);
   return found.settings;
 }

@@ -19,8 +19,8 @@ export function settingsHere(): Settings | undefined {
   }
 }
 
-/** Whether settings are those of the cluster that a context leads to. */
-export type Ownership = 'own' | 'other' | 'unknown';
+/** Whether settings are those of the cluster that a context leads to. A `namesake` has their name, and another UID. */
+export type Ownership = 'own' | 'other' | 'namesake' | 'unknown';
 
 /** What kubeadm, k3s, kind and others call every cluster. */
 const STOCK_NAMES = ['default', 'kubernetes', 'kind', 'local', 'cluster', 'cluster-local', 'admin', 'inclustercontext'];
@@ -48,5 +48,13 @@ export async function ownershipByUid({ clusterUid }: Settings, connection: Kubec
 
 export async function ownershipOf(settings: Settings, connection: KubeconfigConnection): Promise<Ownership> {
   const byUid = await ownershipByUid(settings, connection);
-  return byUid === 'unknown' ? ownershipByName(settings, connection.context, connection.contexts) : byUid;
+  const byName = ownershipByName(settings, connection.context, connection.contexts);
+  if (byUid === 'other' && byName === 'own') return 'namesake';
+  return byUid === 'unknown' ? byName : byUid;
 }
+
+/** It may be the same cluster, rebuilt. Going by the defaults would then pass what the file requires, run after run. */
+export const namesakeError = ({ cluster }: Settings, { context }: KubeconfigConnection): InputError =>
+  new InputError(
+    `./${SETTINGS_FILE} is for ${cluster}, but its clusterUid is not that of the context ${context}. If ${cluster} was rebuilt, remove clusterUid from the file. If this is another cluster, add --no-config.`,
+  );

@@ -46,7 +46,7 @@ describe('scan', () => {
   test.each([
     ['the UID is that of the file', OF_PROD, { tunnel: 'prod' }, '', true, `${USING}.\n`],
     ['the context is named for the file', HANDWRITTEN, { prod: 'prod' }, '', true, `${USING}.\n`],
-    ['only the name is the same', OF_PROD, { prod: 'staging' }, '', false, /^Not using .* is another cluster/],
+    ['the UID is that of another', OF_PROD, { tunnel: 'staging' }, '', false, /^Not using .* is another cluster/],
     ['another context has its name', HANDWRITTEN, { staging: 'staging', prod: 'prod' }, '', false, /^Not using/],
     ['--context chooses it', OF_PROD, { a: 'staging', b: 'prod' }, ' --context b', true, `${USING}.\n`],
     ['nothing tells', HANDWRITTEN, { tunnel: 'prod' }, '', true, /but nothing shows that the context tunnel/],
@@ -117,6 +117,18 @@ test.each([
 
   expect((await everynode(line)).stderr).toContain(`${USING}.\n`);
 });
+
+test.each(['scan', 'scan --all-contexts', 'plan --label a=b', 'wait ns/agent', 'serve --port 0', 'fix --yes'])(
+  '%s does not pass a cluster that may have been rebuilt',
+  async (line) => {
+    const { everynode } = await inFolderWith(OF_PROD, { prod: 'staging' });
+
+    const { status, stdout, stderr } = await everynode(line);
+
+    expect(status).toBe(2);
+    expect(stdout + stderr).toContain('If prod was rebuilt, remove clusterUid');
+  },
+);
 
 describe.each(['fix --yes', 'drain a --yes', 'undrain a', 'startup --port 0', 'admit a'])(
   '%s changes nothing',
