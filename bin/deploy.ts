@@ -7,7 +7,7 @@ import { Command } from 'commander';
 import { Account, isNotFoundError } from '../lib/aws/account.ts';
 import { createSecret } from '../lib/aws/secrets.ts';
 import { InputError } from '../lib/base/errors.ts';
-import { SETTINGS_FILE } from '../lib/base/names.ts';
+import { names, SETTINGS_FILE } from '../lib/base/names.ts';
 import { printableLines } from '../lib/base/printable.ts';
 import { parseSecretArn } from '../lib/base/secret-arn.ts';
 import { agreesToAll, askUnseen } from '../lib/cli/confirm.ts';
@@ -29,8 +29,14 @@ interface DeployOptions extends KubeconfigChoice {
   yes?: boolean;
 }
 
-function cdk(...args: string[]): void {
-  const { status } = spawnSync('cdk', args, { cwd: join(import.meta.dirname, '..'), stdio: 'inherit' });
+/** Left to itself, the CDK ranks keys, profiles and regions otherwise than the SDK, and could act in another account. */
+function cdk({ caller }: Account, ...args: string[]): void {
+  const { AWS_PROFILE: profile } = process.env;
+  const { status } = spawnSync('cdk', [...args, ...(profile ? [`--profile=${profile}`] : [])], {
+    cwd: join(import.meta.dirname, '..'),
+    env: { ...process.env, AWS_REGION: caller.region, AWS_DEFAULT_PROFILE: undefined },
+    stdio: 'inherit',
+  });
   if (status !== 0) throw new InputError(`cdk ${args[0] ?? ''} failed. Fix the cause above, and run this again.`);
 }
 
@@ -61,9 +67,11 @@ async function deploy(options: DeployOptions): Promise<number> {
   await storeBotToken(settings, account);
   if (needsBootstrap && !(await agreesToAll([`Bootstrap the CDK in ${place}?`], yes))) return exit.unfinished;
 
-  cdk('synth', '--quiet', '-c', `settings=${resolve(config)}`);
-  if (needsBootstrap) cdk('bootstrap', '--app=cdk.out', place);
-  cdk('deploy', '--app=cdk.out', '--import-existing-resources', ...(yes ? ['--require-approval=never'] : []));
+  cdk(account, 'synth', '--quiet', '-c', `settings=${resolve(config)}`);
+  if (needsBootstrap) cdk(account, 'bootstrap', '--app=cdk.out', place);
+  const approval = yes ? ['--require-approval=never'] : [];
+  // By name, since a deploy of another cluster from this checkout may have written cdk.out meanwhile.
+  cdk(account, 'deploy', names.stack(settings.cluster), '--app=cdk.out', '--import-existing-resources', ...approval);
   if (!needsInstall) return exit.clean;
   // In a process of its own, since a question has closed standard input in this one.
   const install = ['install', `--config=${config}`, ...clusterFlagsOf(options), ...(yes ? ['--yes'] : [])];
