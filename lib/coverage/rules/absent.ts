@@ -45,11 +45,11 @@ function notFound(subject: NameSubject, { fleet, settings, now }: RuleContext): 
     summary: `${id} is ${isRequired ? 'required' : 'named as critical'}, and does not exist.`,
     evidence: [
       ...(nearest === undefined ? [] : [`The DaemonSet with the nearest name is ${nearest}.`]),
-      `The setting ${setting} names it.`,
+      `The settings list it under "${setting}".`,
       ...workloadsWithout(fleet),
     ],
     nextStep: {
-      advice: `Install it. If it was renamed or retired, or its name is mistyped, correct ${setting} in the settings.`,
+      advice: `Install it. If it was renamed or retired, or its name is mistyped, correct "${setting}" in the settings.`,
       command: listDaemonSets(id),
     },
   };
