@@ -4,6 +4,7 @@ import { names } from '../../lib/base/names.ts';
 import { DRAIN_REQUEST_SOURCE, drainEventSchemas } from '../../lib/messaging/drain-events.ts';
 import { budgetManifest, daemonSetManifest, workloadManifest, staticPodManifest } from '../builders/manifests.ts';
 import { appsOn, aServedPool, marksOn, refusedReplacement } from '../drain/nodes.ts';
+import { SENDER } from '../lab/aws/moto.ts';
 import { eventually, startLab } from '../lab/index.ts';
 
 let lab, cluster;
@@ -99,7 +100,7 @@ test('an annotation and an event each drain a node once approved, without the fo
       state: 'restored',
       via: 'bus',
       requestedBy: 'the patch job',
-      approval: { decidedBy: expect.stringMatching(/^aws:AIDA/) },
+      approval: { decidedBy: `aws:${SENDER}` },
     },
   ]);
   expect(await lab.deadLetters('jobs').read()).toEqual([]);

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { paths } from '../../lib/kubernetes/paths.ts';
 import { budgetManifest, daemonSetManifest } from '../builders/manifests.ts';
+import { SENDER } from '../lab/aws/moto.ts';
 import { eventually, schedulerLosesNode, startLab } from '../lab/index.ts';
 import {
   aPool,
@@ -152,7 +153,7 @@ test.concurrent('a misscheduled pod is evicted on approval, which works once and
     stdout: expect.stringContaining('has been used'),
   });
   expect((await lab.everynode('history', id, '--cluster', 'lab')).stdout).toMatch(
-    /misscheduled\/taint +verified +aws:AIDA\w+ +evict default\/stray-/,
+    new RegExp(`misscheduled/taint +verified +aws:${SENDER} +evict default/stray-`),
   );
 });
 
@@ -171,7 +172,7 @@ test.concurrent('a denied request changes nothing, and the finding is escalated'
 
   expect(await decide('deny', await records.attemptThatIs('proposed', id))).toMatchObject({ status: 0 });
 
-  expect((await records.announced(id, 'Finding Escalated')).escalation).toContain('denied by aws:AIDA');
+  expect((await records.announced(id, 'Finding Escalated')).escalation).toContain(`denied by aws:${SENDER}`);
   expect(await exists(pod)).toBe(true);
 });
 

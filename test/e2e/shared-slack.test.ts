@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { ACCOUNT, REGION } from '../lab/aws/moto.ts';
+import { ACCOUNT, REGION, SENDER } from '../lab/aws/moto.ts';
 import { eventually, startLab, type Lab } from '../lab/index.ts';
 import { APPROVER, BEHIND_RECEIVER, buttonsOf, clickOn, SlackStandIn, textOf } from '../lab/slack/index.ts';
 import { startReceiver } from '../lab/slack/receiver.ts';
@@ -105,7 +105,7 @@ test('`deny --reason` reaches Slack, and `history` has the reason, the operator 
   expect([state, at]).toEqual(['denied', approval.decidedAt]);
   expect(Date.parse(at)).toBeGreaterThanOrEqual(before);
   expect(Date.parse(at)).toBeLessThanOrEqual(after);
-  expect(table.stdout).toMatch(new RegExp(`denied +aws:AIDA\\w+ .*${reason}.*decided at ${at}`));
+  expect(table.stdout).toMatch(new RegExp(`denied +aws:${SENDER} .*${reason}.*decided at ${at}`));
   expect(uidsOf(await lab.cluster.podsOf(west.daemonSet))).toEqual(uidsOf(west.pods));
 });
 

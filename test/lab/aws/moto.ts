@@ -7,6 +7,8 @@ import type { Workspace } from '../workspace.ts';
 
 export const REGION = 'us-east-1';
 export const ACCOUNT = process.env.LAB_LOCALSTACK ? '000000000000' : '123456789012';
+/** What the emulator's SQS stamps on each message as its sender. */
+export const SENDER = process.env.LAB_LOCALSTACK ? ACCOUNT : 'AIDAIT2UOQQY3AUEKVGXU';
 const KEY = 'lab';
 
 export interface Moto extends Service, ReturnType<typeof addressOf> {
