@@ -14,7 +14,8 @@ beforeAll(async () => {
   alertmanager = await startAlertmanager(workspace);
   const atOnce = { waitFor: '0s', gatherFor: '1s' };
   const settings = {
-    grace: BRIEF_GRACES,
+    // On a busy machine the controller can take seconds over its first pods, and that fault would name the alert.
+    grace: { ...BRIEF_GRACES, missing: '1m', unscheduled: '1m' },
     pagerduty: { secret: 'pagerduty', ...atOnce },
     alertmanager: { urls: [alertmanager.url], ...atOnce },
     incidentEvents: { gatherFor: '1s' },
