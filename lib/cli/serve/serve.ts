@@ -16,7 +16,7 @@ export interface ServeOptions extends Omit<ScanOptions, 'filename' | 'now'>, End
 }
 
 // It holds the whole cluster for good, and allocates little between scans.
-const HEAP_GROWTH_PERCENT = 10;
+const HEAP_GROWTH_PERCENT = 4;
 
 const log = (message: string) => console.error(printableLines(`${timestamp(Date.now())} ${message}`));
 
