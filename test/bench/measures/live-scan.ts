@@ -11,7 +11,8 @@ import { DAEMON_SETS, fill, NODES } from '../rig/real-fleet.ts';
 import { behindLink } from '../rig/slow-link.ts';
 import { measured, median, megabytes, seconds, timed, type Measure, type Row } from '../rig/timing.ts';
 
-const RUNS = 7;
+/** On loopback the processor sets the time, and its speed varies far more than the tenth that is to be measured. */
+const RUNS = { loopback: 21, slowLink: 7 };
 const { BENCH_BASELINE } = process.env;
 const SLOW_LINK = { megabits: 20, roundTripMs: 50 };
 
@@ -54,14 +55,19 @@ export const liveScan: Measure = async (workspace) => {
     }
 
     const [downloads, scans, baselines] = [[], [], []];
-    for (let run = 0; run < RUNS; run++) {
+    async function runBaseline() {
+      if (BENCH_BASELINE)
+        baselines.push(await measured(workspace, [process.execPath, BENCH_BASELINE, 'scan', '-o', 'json'], env));
+    }
+    for (let run = 0; run < (server === direct ? RUNS.loopback : RUNS.slowLink); run++) {
       downloads.push(await counted(() => timed(() => bareDownload({ ...cluster.credentials, server }))));
+      // The two take turns at going first, in case the API server is still busy after the download.
+      if (run % 2 === 1) await runBaseline();
       const scan = await counted(() => measured(workspace, [...cli, 'scan', '-o', 'json'], env));
       const covered = JSON.parse(scan.output()).daemonSets.reduce((sum, each) => sum + each.covered, 0);
       if (covered !== NODES * DAEMON_SETS) throw new Error('the scan missed pods');
       scans.push(scan);
-      if (BENCH_BASELINE)
-        baselines.push(await measured(workspace, [process.execPath, BENCH_BASELINE, 'scan', '-o', 'json'], env));
+      if (run % 2 === 0) await runBaseline();
     }
     const kubectl = await counted(() =>
       measured(workspace, ['kubectl', 'get', 'nodes,ds,pods', '-A', '-o', 'json'], env),
