@@ -18,9 +18,11 @@ async function listen(workspace: Workspace, port: number, upstreamOf: (incoming:
   const server = createServer((incoming, outgoing) => {
     const { method, url: path, headers } = incoming;
     const onward = request({ host: LOOPBACK, port: upstreamOf(incoming), method, path, headers, agent: false });
-    onward.on('response', (answer) =>
-      pipeline(answer, outgoing.writeHead(answer.statusCode!, answer.headers), () => undefined),
-    );
+    onward.on('response', (answer) => {
+      // A function that was stopped has hung up, and `pipeline` throws at a stream that is closed already.
+      if (outgoing.destroyed) answer.destroy();
+      else pipeline(answer, outgoing.writeHead(answer.statusCode!, answer.headers), () => undefined);
+    });
     incoming.pipe(onward.on('error', () => outgoing.destroy()));
   });
   workspace.onClose(() => server.close().closeAllConnections());
