@@ -112,6 +112,7 @@ export const withSettingsOptions = (command: Command, use: Use, dump?: string): 
     .option('--config <file>', `a settings file (default: ${HERE}, unless it is another cluster's)`)
     .option('--no-config', `do not read ${HERE}`)
     .hook('preAction', async () => {
+      command.setOptionValue('onlyReads', use !== 'changes');
       const options = command.opts<SettingsChoice & Record<string, unknown>>();
       // Each of several contexts has settings of its own.
       if (options.allContexts ?? options.contexts) return;

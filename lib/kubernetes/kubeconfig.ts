@@ -5,12 +5,15 @@ import type { Connection } from './connection.ts';
 import { CredentialCache, type Credentials } from './login/credentials.ts';
 import { findContext, type Context } from './login/files.ts';
 import { impersonationHeaders, type Impersonation } from './login/impersonation.ts';
+import { requireNoOtherDefault } from './login/kuberc.ts';
 import { credentialSourceOf, type CredentialSource, type TakeTurn } from './login/sources.ts';
 import { transportTo } from './login/transport.ts';
 
 export interface KubeconfigChoice extends Impersonation {
   kubeconfig?: string;
   context?: string;
+  /** The command changes nothing, so a kuberc's defaults for changing a cluster do not concern it. */
+  onlyReads?: boolean;
   /** Set where several clusters are read at once. */
   takeTurn?: TakeTurn;
   /** Ends the requests that are under way, and refuses new ones. */
@@ -49,6 +52,7 @@ function serverOf(context: Context): URL {
 /** Connects to the cluster that kubectl would, as the same user. docs/connecting.md has the rules. */
 export function kubeconfigConnection(choice: KubeconfigChoice = {}): KubeconfigConnection {
   const context = findContext(choice.kubeconfig, choice.context);
+  requireNoOtherDefault(context, choice);
   const server = serverOf(context);
   const transport = transportTo(server, context);
   const impersonation = impersonationHeaders(context.user, choice);

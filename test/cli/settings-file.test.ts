@@ -158,6 +158,16 @@ test('after init > everynode.yaml, a scan uses the file, whatever the context is
   expect(await everynode('scan')).toMatchObject({ status: 0, stderr: `${USING}.\n` });
 });
 
+test('a kuberc that points kubectl drain at another cluster stops a drain, and no scan', async () => {
+  const { cwd, env, writes } = await inFolderWith(OF_PROD, { prod: 'prod', staging: 'staging' });
+  const KUBERC = fileWith('defaults: [{command: drain, options: [{name: context, default: staging}]}]');
+  const everynode = (...words) => everynodeInProcess([...words, '--no-config'], { env: { ...env, KUBERC }, cwd });
+
+  expect(await everynode('drain', 'a')).toMatchObject({ status: 2, stderr: expect.stringContaining('add --context') });
+  expect(await everynode('scan')).toMatchObject({ status: 0 });
+  expect(writes.flat()).toEqual([]);
+});
+
 const eks = (region, name) => `arn:aws:eks:${region}:111122223333:cluster/${name}`;
 
 test.each([

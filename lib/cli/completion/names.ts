@@ -22,8 +22,10 @@ export async function namesOf(kind: NameKind, choice: KubeconfigChoice): Promise
   if (kind === 'contexts') return contextNames(choice.kubeconfig);
   const { path, nameOf } = LISTS[kind];
   const names = await withDeadline(PATIENCE_MS, async (limits) =>
-    (await connect({ ...choice, ...limits })).list(path, {}, ({ metadata }: { metadata: RawMetadata }) =>
-      nameOf(metadata),
+    (await connect({ ...choice, ...limits, onlyReads: true })).list(
+      path,
+      {},
+      ({ metadata }: { metadata: RawMetadata }) => nameOf(metadata),
     ),
   );
   return [...new Set(names)];

@@ -30,11 +30,8 @@ export async function serve(options: ServeOptions): Promise<never> {
   settingsFrom(options.config);
   const connection = await connectionTo(options);
   const { context } = connection;
-  async function reconnect() {
-    const current = await connectionTo(options);
-    // After `kubectl config use-context`, the history and the counters must not go on with another cluster.
-    return clientOf(current.context === context ? current : await connectionTo({ ...options, context }));
-  }
+  // After `kubectl config use-context`, the history and the counters must not go on with another cluster.
+  const reconnect = async () => clientOf(await connectionTo({ ...options, context }));
 
   const cluster = new WatchedCluster(clientOf(connection), reconnect, options.namespace);
   const target = targetOf(options, connection.pinned);

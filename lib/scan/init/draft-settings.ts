@@ -54,7 +54,7 @@ export interface DraftedSettings {
 /** Drafts settings that require the coverage that the cluster has now. */
 export async function draftSettings(options: InitOptions, track: TrackProgress): Promise<DraftedSettings> {
   const settings = settingsIn(options);
-  const connection = options.filename ? undefined : await connectionTo(options);
+  const connection = options.filename ? undefined : await connectionTo({ ...options, onlyReads: true });
   const scan = await scanFor({ ...options, connection }, settings, track);
   const context = connection?.context;
   const uid = connection && (await clusterUidOf(clientOf(connection)));

@@ -31,8 +31,50 @@ describe("a kuberc's policy", () => {
       `apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n${policy}\n`,
     );
 
-    expect(await authorizationOf(connectionAs(files, { exec: { command: plugin } })).catch(String)).toContain(says);
+    const logIn = async () => authorizationOf(connectionAs(files, { exec: { command: plugin } }));
+
+    expect(await logIn().catch(String)).toContain(says);
     expect(existsSync(files.path('ran'))).toBe(says === 'Bearer t');
+  });
+});
+
+describe("a kuberc's default", () => {
+  function connecting(command, option, flags = {}, [section, list] = ['defaults', 'options']) {
+    const [name, value] = option.split('=');
+    process.env.KUBERC = files.write(
+      'kuberc',
+      `${section}: [{command: ${command}, ${list}: [{name: ${name}, default: "${value}"}]}]`,
+    );
+    return () => connectionAs(files, { token: 't' }, { flags });
+  }
+
+  test.each([
+    ['get', 'context=prod', { onlyReads: true }, /^add --context .* kubectl get --context=prod/, { context: 'test' }],
+    ['drain', 'context=prod', {}, /^add --context .* kubectl drain --context=prod/, { context: 'test' }],
+    ['delete', 'as=admin', { context: 'test' }, /^add --as .* --as=admin/, { as: 'sam' }],
+    ['get', 'as-group=ops', { as: 'sam' }, /^add --as-group .* --as-group=ops/, { asGroup: ['ops'] }],
+    ['apply', 'token=hunter2', {}, /^add --context (?!.*hunter2).* a --token/, { context: 'test' }],
+  ])('for %s, %s, stops a command until a flag settles it', (command, option, flags, says, settling) => {
+    expect(connecting(command, option, flags)).toThrow(says);
+    expect(connecting(command, option, flags, ['overrides', 'flags'])).toThrow(says);
+    expect(connecting(command, option, { ...flags, ...settling })().context).toBe('test');
+  });
+
+  test('for the kubeconfig stops a command that would take another', () => {
+    const { kubeconfig } = connecting('get', 'kubeconfig=/other')().pinned;
+    process.env.KUBECONFIG = kubeconfig;
+
+    expect(connecting('get', 'kubeconfig=/other', { kubeconfig: undefined })).toThrow(/^add --kubeconfig/);
+    expect(connecting('get', `kubeconfig=${kubeconfig}`, { kubeconfig: undefined })().context).toBe('test');
+  });
+
+  test.each([
+    ['get', 'context=test', {}],
+    ['get', 'output=wide', {}],
+    ['logs', 'context=prod', {}],
+    ['delete', 'as=admin', { onlyReads: true }],
+  ])('for %s, %s, is no obstacle with %j', (command, option, flags) => {
+    expect(connecting(command, option, flags)().context).toBe('test');
   });
 });
 
