@@ -40,7 +40,7 @@ function shortened(evidence: string): string {
 function standsAlone(command: string): boolean {
   const [program, ...words] = wordsOfCommand(command);
   const [verb = '', ...rest] = words[0] === '-n' ? words.slice(2) : words;
-  if (program === 'helm') return ['history', 'rollback'].includes(verb);
+  if (program === 'helm') return verb === 'history';
   if (program !== 'kubectl') return false;
   if (verb === 'annotate') return rest.some((word) => word.startsWith(`${marks.nudged}=`));
   return ['get', 'logs'].includes(verb) || (verb === 'rollout' && rest[0] === 'undo');

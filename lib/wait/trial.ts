@@ -150,7 +150,7 @@ export class Trial {
     const target = good ?? earlier.find(({ hash }) => hash === this.goodHash);
     if (!target) return {};
     const changes = current.template && target.template ? changesBetween(target.template, current.template) : [];
-    const nextStep = wayBack(daemonSet, { bad: current, good: target, changes, isJustDeployed: true });
+    const nextStep = wayBack(daemonSet, { good: target, changes });
     return { changes: changes.map(describeChange), nextStep };
   }
 

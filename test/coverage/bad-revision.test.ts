@@ -111,16 +111,13 @@ describe('a bad revision', () => {
     );
   });
 
-  test.each([
-    { story: 'straight after the deploy', minutes: 20, number: 2, verb: 'rollback' },
-    { story: 'once other releases may have followed', minutes: 90, number: 2, verb: 'history' },
-    { story: 'after two bad revisions', minutes: 20, number: 3, verb: 'history' },
-  ])('of a Helm release gets helm $verb $story', ({ minutes, number, verb }) => {
-    const bad = of('new', number, 'app:2', 'hunter2');
-    const metadata = { ...bad.metadata, creationTimestamp: ago(minutes) };
+  test('of a Helm release gets no rollback without a number, which a second run would undo', () => {
+    const bad = of('new', 2, 'app:2', 'hunter2');
+    const metadata = { ...bad.metadata, creationTimestamp: ago(20) };
     const [{ nextStep }] = faultsIn([...objects.slice(0, -1), { ...bad, metadata }]);
 
-    expect(nextStep.command.join(' ')).toBe(`helm -n ns ${verb} logs`);
+    expect(nextStep.command.join(' ')).toBe('helm -n ns history logs');
+    expect(nextStep.advice).toContain('giving helm rollback the number of the last good revision');
   });
 
   test('is none if it serves elsewhere', () => {

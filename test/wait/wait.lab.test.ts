@@ -148,6 +148,8 @@ test.concurrent('a late crash passes kubectl and fails the wait, whose way back 
   expect(outcome.findings[0].cause).toBe('crash-loop');
   const undo = outcome.nextStep.command.split(' ').slice(1, -2);
   expect(await cluster.kubectl(...undo)).toContain('rolled back');
+  // A colleague pastes it too, before or after the controller has renumbered that revision.
+  expect(await cluster.kubectl(...undo).catch(String)).toMatch(/skipped rollback|unable to find specified revision/);
 });
 
 test.concurrent('a rollback fails the wait, and Ctrl-C ends it by the signal', async () => {

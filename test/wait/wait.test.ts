@@ -201,7 +201,7 @@ describe('a bad template', () => {
   test('of a Helm release is rolled back by Helm, in the same cluster', async () => {
     const { nextStep, report } = await waitOn(() => badImage({ annotations: HELM }), { flags: { context: 'prod' } });
 
-    expect(nextStep.command).toBe('helm -n ops rollback logs --kube-context=prod');
+    expect(nextStep.command).toBe('helm -n ops history logs --kube-context=prod');
     expect(JSON.stringify(report)).not.toContain('undo');
   });
 

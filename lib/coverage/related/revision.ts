@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS } from '../../base/time.ts';
+import { DAY_MS } from '../../base/time.ts';
 import { countOf } from '../../base/wording.ts';
 import { isSettling, type Fault } from '../fault.ts';
 import type { Pod, Revision } from '../model.ts';
@@ -103,8 +103,7 @@ export function blameRevision(subject: DaemonSetSubject, faults: readonly Fault[
   if (changes.length > 0 && changes.every(({ path }) => path.includes(RESTART_MARK))) return;
   if (!failing.some((fault) => mayFollowFrom(changes, fault))) return;
 
-  const isJustDeployed = context.now - bad.createdAt < HOUR_MS;
-  const step = wayBack(subject.daemonSet, { bad, good, changes, isJustDeployed });
+  const step = wayBack(subject.daemonSet, { good, changes });
   const evidence = evidenceOf(found, changes);
   for (const fault of failing) {
     fault.restsOnFleet = true;

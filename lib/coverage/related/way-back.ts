@@ -6,11 +6,8 @@ import { yamlToUndo, type TemplateChange } from './template-changes.ts';
 const LONGEST_YAML = 400;
 
 export interface Regression {
-  bad: Revision;
   good: Revision;
   changes: readonly TemplateChange[];
-  /** So recent that no other deploy is likely to have followed it. */
-  isJustDeployed: boolean;
 }
 
 function restoring(changes: readonly TemplateChange[]): string {
@@ -19,7 +16,7 @@ function restoring(changes: readonly TemplateChange[]): string {
 }
 
 /** In the terms of the DaemonSet's owner, which would revert a `rollout undo`. Helm 4 would fail its next upgrade on it. */
-export function wayBack(daemonSet: DaemonSet, { bad, good, changes, isJustDeployed }: Regression): NextStep {
+export function wayBack(daemonSet: DaemonSet, { good, changes }: Regression): NextStep {
   const { namespace, name, manager, helmRelease, updates } = daemonSet;
   const byHand = updates === 'on-delete' ? ' Then delete the failing pods.' : '';
   if (manager === undefined) {
@@ -30,11 +27,10 @@ export function wayBack(daemonSet: DaemonSet, { bad, good, changes, isJustDeploy
   }
   if (!helmRelease) return { advice: `Revert the change in ${manager}${restoring(changes)}.${byHand}` };
 
-  // Without a number, Helm goes back by one release, and nothing on the DaemonSet says which release changed it.
-  const isLastRelease = isJustDeployed && good.number === bad.number - 1;
-  const how = isLastRelease ? '' : ' with helm rollback, to the last good release in its history';
+  // Nothing on the DaemonSet says which revision of the release changed it. Without a number, Helm goes back by one, so
+  // a second person who pasted that command would return to the bad one.
   return {
-    advice: `Roll ${manager} back${how}.${byHand} Correct its chart or values too${restoring(changes)}.`,
-    command: ['helm', '-n', helmRelease.namespace, isLastRelease ? 'rollback' : 'history', helmRelease.name],
+    advice: `Roll ${manager} back, giving helm rollback the number of the last good revision.${byHand} Correct its chart or values too${restoring(changes)}.`,
+    command: ['helm', '-n', helmRelease.namespace, 'history', helmRelease.name],
   };
 }
