@@ -4,7 +4,6 @@ import { HOLD, probeHold } from './hold.ts';
 import { cordoning, editNode, holding, optingOutOfRepair } from './node-edits.ts';
 import { withNodeFindings } from './node-findings.ts';
 import {
-  attachedVolumes,
   ignoresCordon,
   irreplaceableAmong,
   lasting,
@@ -19,6 +18,7 @@ import type { DrainPod, NodeSnapshot } from './snapshot.ts';
 import { hasHoldLabel, hasHoldTaint } from './state.ts';
 import { did, trace, waitingFor, type DrainClients, type DrainOptions, type InProgress } from './step.ts';
 import { failingAlready } from './undrain.ts';
+import { attachedVolumes } from './volumes.ts';
 
 export type Drained = { kind: 'drained' } & Omit<EvictionOrder, 'waves'>;
 
@@ -107,7 +107,8 @@ export async function stepDrain(
 
   const [wave] = waves;
   if (wave && !needsHold(wave)) return clear(wave, snapshot, false, options, clients);
-  const volumes = wave?.of === 'workloads' || options.skipVolumeWait ? [] : attachedVolumes(snapshot);
+  const awaitsVolumes = wave?.of !== 'workloads' && !options.skipVolumeWait;
+  const volumes = awaitsVolumes ? await attachedVolumes(snapshot, options, clients.reader) : [];
   if (volumes.length > 0) return waitingFor(volumes);
 
   if (!hasHoldLabel(raw) || !hasHoldTaint(raw)) return hold(snapshot, options, clients);

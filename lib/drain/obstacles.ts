@@ -100,17 +100,6 @@ export function terminationOf(pod: DrainPod, { node }: NodeSnapshot, now: number
   return { subject, because, outlook: 'uncertain' };
 }
 
-/** A volume whose driver has gone can no longer be unstaged, and so cannot follow its pod to another node. */
-export function attachedVolumes({ raw: { status }, pods }: NodeSnapshot): DrainObstacle[] {
-  const attached = status?.volumesAttached?.map(({ name }) => name) ?? [];
-  // A Node does not say which pod uses a volume, so each claim of a remaining pod accounts for one volume in use.
-  const excused = new Set(pods.flatMap(({ claims }) => claims)).size;
-  const inUse = attached.filter((name) => status?.volumesInUse?.includes(name));
-  return attached
-    .filter((name) => inUse.length > excused || !inUse.includes(name))
-    .map((subject) => ({ subject, because: 'the volume is still attached', outlook: 'uncertain' }));
-}
-
 const WAYS_OUT = '(see --keep and --allow-loss, or the settings drain.keep and drain.allowLoss)';
 
 /** A daemon that a lasting taint now keeps off need not return, unless it is essential or required on the node. */

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { stepDrain } from '../../lib/drain/drain.ts';
 import { cordoning, restoring } from '../../lib/drain/node-edits.ts';
 import { evictionOrderOf } from '../../lib/drain/order.ts';
@@ -15,13 +15,13 @@ const daemon = (name, fields = {}) => ({ ...aDaemonPod(aDaemonSet(name), node), 
 const workload = (name) => daemon(name, { owner: { apiVersion: 'apps/v1', kind: 'ReplicaSet', name } });
 
 /** One step on a held node. `refusals` are the API server's answers to evictions, by pod. */
-function step({ pods, status = {}, refusals = {}, probe = 422, daemonSets = [], ...overrides }) {
+function step({ pods, status = {}, refusals = {}, probe = 422, daemonSets = [], reader = {}, ...overrides }) {
   const send = async ({ path, body }) => {
     if (path.endsWith('/binding')) throw new ClusterError('probe', probe, "policy 'everynode-hold'");
     if (refusals[body.metadata.name]) throw new ClusterError('evict', ...refusals[body.metadata.name]);
   };
   const snapshot = { raw: { ...HELD, status }, node, pods, daemonSets };
-  return stepDrain(snapshot, { ...options, ...overrides }, { acting: async () => ({ send }), now: () => NOW });
+  return stepDrain(snapshot, { ...options, ...overrides }, { acting: async () => ({ send }), reader, now: () => NOW });
 }
 
 test('a DaemonSet that the settings call critical leaves after the agents, whatever its priority', () => {
@@ -57,6 +57,42 @@ test('a daemon’s claim that needs no attachment does not let the driver go bef
 
   expect(await among(pods)).toMatchObject({ did: ['evicted agents: kube-system/agent'] });
   expect(await among([pods[0]])).toMatchObject({ did: [], obstacles: [{ subject: 'vol-1' }] });
+});
+
+describe.each(['a kept daemon', 'the driver itself'])('with a claim of %s', (holder) => {
+  const DISK = 'kubernetes.io/csi/disk^vol-1';
+  const status = { volumesAttached: [{ name: DISK }], volumesInUse: [DISK] };
+  const driver = aDaemonSet('csi');
+  const claims = ['ns/data'];
+  const stepWith = (find) =>
+    step({
+      pods: holder === 'a kept daemon' ? [daemon('csi'), daemon('agent', { claims })] : [daemon('csi', { claims })],
+      daemonSets: [{ ...driver, template: { ...driver.template, csiDrivers: ['disk'] } }],
+      ...{ status, reader: { find }, keep: ['kube-system/agent'], allowLoss: [driver.id] },
+    });
+  const waits = { did: [], obstacles: [{ subject: DISK, because: 'the volume is still attached' }] };
+  const goes = { did: ['evicted agents: kube-system/csi'] };
+
+  test.each([
+    ['waits if that is for NFS', { nfs: { server: 'nas', path: '/' } }, waits],
+    ['waits if that is of a driver which attaches nothing', { csi: { driver: 'efs', volumeHandle: 'fs-1' } }, waits],
+    ['goes if that is for the attached volume', { csi: { driver: 'disk', volumeHandle: 'vol-1' } }, goes],
+    ['goes if that is for an in-tree disk', { awsElasticBlockStore: { volumeID: 'vol-1' } }, goes],
+  ])('the driver %s', async (_, spec, outcome) => {
+    const objects = {
+      '/api/v1/namespaces/ns/persistentvolumeclaims/data': { spec: { volumeName: 'pv' } },
+      '/api/v1/persistentvolumes/pv': { spec },
+    };
+
+    expect(await stepWith(async (path) => objects[path])).toMatchObject(outcome);
+  });
+
+  test('that may not be read, the driver waits, and the drain names the right', async () => {
+    expect(await stepWith(() => Promise.reject(new ClusterError('get', 403, 'forbidden')))).toMatchObject({
+      did: [],
+      obstacles: [{ subject: DISK, because: expect.stringMatching(/get on persistentvolumeclaims .* ns\/data$/) }],
+    });
+  });
 });
 
 test('one refusal hides neither another, nor the pods that did leave', async () => {

@@ -34,6 +34,13 @@ export const READING: Permission[] = [
 
 const BUDGETS: Permission = { apiGroups: ['policy'], resources: ['poddisruptionbudgets'], verbs: ['list'] };
 
+/** For a drain, to tell the volumes of the pods that it keeps from those that it must wait for. */
+const VOLUMES: Permission = {
+  apiGroups: [''],
+  resources: ['persistentvolumeclaims', 'persistentvolumes'],
+  verbs: ['get'],
+};
+
 function identity(settings: Settings, account: string, rules: readonly Permission[]): Manifest[] {
   const subject = subjectOf(settings, account);
   return [...(subject.kind === 'ServiceAccount' ? [serviceAccount(account)] : []), ...grant(account, subject, rules)];
@@ -83,7 +90,7 @@ function actingManifests(settings: Settings): Manifest[] {
 const accessManifests = (settings: Settings): Manifest[] => [
   ...identity(settings, FORWARDER, WATCHING),
   ...identity(settings, 'evaluate', READING),
-  ...identity(settings, 'remediate', [...READING, BUDGETS]),
+  ...identity(settings, 'remediate', [...READING, BUDGETS, ...(pipelineMayDrain(settings) ? [VOLUMES] : [])]),
   ...drainManifests(settings),
   ...actingManifests(settings),
 ];

@@ -71,6 +71,8 @@ const matrix = [
   ['list pods', () => read(paths.pods()), ['forwarder', 'lifter', ...READERS]],
   ['watch nodes', () => read(paths.nodes(), { watch: 'true' }), ['forwarder', 'lifter']],
   ['read a DaemonSet', () => read(AGENT), READERS],
+  ['read a claim', () => read(paths.claim({ namespace: 'default', name: 'data' })), ['remediate']],
+  ['read a PersistentVolume', () => read(paths.volume('data')), ['remediate']],
   ['request a remedy’s token', () => token('remedy-nudge-node'), ['remediate']],
   ['nudge a DaemonSet', () => annotate(AGENT, 'everynode/nudged'), ['remedy-nudge-daemonset']],
   ['nudge a Node', () => annotate(LIVE, 'everynode/nudged'), ['remedy-nudge-node']],
@@ -182,11 +184,17 @@ beforeAll(async () => {
     workloadManifest('dns', { nodeSelector, namespace: 'kube-system' }),
   ];
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { namespace: 'default', name: 'password' } };
+  const [accessModes, size] = [['ReadWriteMany'], { storage: '1Gi' }];
+  const storage = [
+    ['PersistentVolume', { accessModes, capacity: size, nfs: { server: 'nfs.example.test', path: '/' } }],
+    ['PersistentVolumeClaim', { accessModes, resources: { requests: size } }],
+  ].map(([kind, spec]) => ({ apiVersion: 'v1', kind, metadata: { name: 'data' }, spec }));
   await cluster.apply(
     manifests,
     agent,
     workloads,
     secret,
+    storage,
     ['unbound', 'spare'].map((name) => podManifest(name, { schedulerName: 'nobody' })),
   );
   await cluster.kubectl('cordon', 'cordoned');
