@@ -255,6 +255,8 @@ export interface Pod {
   /** The node on which the scheduler is making room for it. */
   nominatedNode?: string;
   ready?: Condition;
+  /** When the API server last heard of a change to this Ready daemon pod, if later than the kubelet's own times say. */
+  reportedAt?: number;
   /** When its sandbox or its first container started. */
   startedAt?: number;
   /** It has Failed, or a container that is not ready has exited with an error. */

@@ -35,11 +35,13 @@ export function podProofOf(pod: Pod, daemonSet: DaemonSet, context: ProofContext
   if (!isServing(pod)) return { kind: 'not-serving', because: `${podId(pod)} is not Ready` };
 
   // A container can restart between two of the kubelet's reports, and leave the Ready condition as it was.
-  const since = latest(pod.createdAt, pod.ready?.since, pod.restarts?.lastStartedAt);
+  const startedAt = latest(pod.createdAt, pod.ready?.since, pod.restarts?.lastStartedAt);
+  // The kubelet's clock may be behind, or its report may have waited out an outage of the API server.
+  const since = latest(startedAt, pod.reportedAt);
   const crashedAfterMs = longestCrashRunOf([pod], settings, crashRunMs);
   // Until then the rule `unready` holds that it is between two crashes.
-  const recoversAt = latest(since, ...(pod.problem?.containers ?? []).map((container) => container.recoversAt));
-  const neededMs = Math.max(daemonSet.minReadyMs, crashedAfterMs + periodOf('proof', settings), recoversAt - since);
+  const recoversAt = latest(startedAt, ...(pod.problem?.containers ?? []).map((container) => container.recoversAt));
+  const neededMs = Math.max(daemonSet.minReadyMs, crashedAfterMs + periodOf('proof', settings), recoversAt - startedAt);
   const provenAt = since + neededMs + ROUNDING_MS;
   const ready = `${podId(pod)} has been Ready without a restart for`;
   if (now >= provenAt) return { kind: 'proven', because: `${ready} ${describeDuration(now - since)}` };

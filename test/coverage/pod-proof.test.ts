@@ -21,6 +21,11 @@ const readyFor = (seconds, status = {}, options = {}) =>
 const afterCrash = (...crash: Parameters<typeof restarted>) =>
   readyFor(3600, { containerStatuses: [restarted(...crash)] });
 
+const writtenBy = (manager, seconds, written) => ({
+  ...written,
+  metadata: { ...written.metadata, managedFields: [{ manager, subresource: 'status', time: secondsAgo(seconds) }] },
+});
+
 function proofOf({ pods, on = node(), spec = {}, settings = {}, earlier = 0 }) {
   const placement = new Fleet(viewOf([on, daemonSet({ spec }), ...pods])).placement('ns/agent', 'a');
   return placementProofOf(placement, { settings: settingsWith(settings), now: NOW }, earlier * 1000);
@@ -35,6 +40,8 @@ test.each([
   { story: 'it has not outlasted the pod that it replaced', pods: [readyFor(40)], earlier: 45, wait: 36 },
   { story: 'a sidecar restarted', pods: [readyFor(3600, { initContainerStatuses: [restarted(5, 2)] })], wait: 28 },
   { story: "the node's clock is behind", pods: [readyFor(600, {}, { age: 0 })], wait: 31 },
+  { story: 'a slow clock backdates the Ready of an old pod', pods: [writtenBy('kubelet', 4, readyFor(600))], wait: 27 },
+  { story: 'a slow clock backdates a restart', pods: [writtenBy('kubelet', 4, afterCrash(600, 45))], wait: 72 },
   { story: 'only the old pod of a surge has lasted', pods: [pod(), readyFor(6, {}, { name: 'b', age: 1 })], wait: 25 },
 ])('is still proving itself: $story', ({ wait, ...story }) => {
   expect(proofOf(story)).toMatchObject({ kind: 'proving', provenAt: NOW + wait * 1000 });
@@ -42,6 +49,8 @@ test.each([
 
 test.each([
   { story: 'Ready for 31s', pods: [readyFor(31)] },
+  { story: 'the API server has had it as Ready for 31s', pods: [writtenBy('kubelet', 31, readyFor(600))] },
+  { story: 'another writer keeps changing its status', pods: [writtenBy('gatekeeper', 1, readyFor(600))] },
   { story: 'it has outlasted its last run', pods: [afterCrash(76, 45)] },
   { story: 'its last run was too long for a crash loop', pods: [afterCrash(31, 600)] },
   { story: 'a reboot ended its last run', pods: [afterCrash(31, 120, 'Unknown')] },

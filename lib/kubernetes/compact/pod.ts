@@ -1,4 +1,4 @@
-import { latestOf, SECOND_MS } from '../../base/time.ts';
+import { latest, latestOf, SECOND_MS } from '../../base/time.ts';
 import { recoveryTimeOf } from '../../coverage/crashes.ts';
 import type { ContainerProblem, Exit, Pod, PodProblem, Restarts } from '../../coverage/model.ts';
 import { RESTARTS_OF_A_LOOP } from '../../coverage/predicates.ts';
@@ -110,6 +110,17 @@ function startedAtOf(pod: PodFields): number | undefined {
   return first < Infinity ? first : undefined;
 }
 
+/** Two times that were cut down to whole seconds, and a report on its way, differ by this much on a sound node. */
+const USUAL_LAG_MS = 2 * SECOND_MS;
+
+function reportedAtOf({ metadata, status }: PodFields, restarts: Restarts | undefined): number | undefined {
+  const ready = conditionOf(status?.conditions, 'Ready');
+  if (ready?.status !== 'True' || !Array.isArray(metadata?.managedFields)) return undefined;
+  const writtenAt =
+    timeOf(metadata.managedFields.find((entry?: { manager?: string }) => entry?.manager === 'kubelet')?.time) ?? 0;
+  return writtenAt > latest(0, ready.since, restarts?.lastStartedAt) + USUAL_LAG_MS ? writtenAt : undefined;
+}
+
 const isFailing = (pod: PodFields) =>
   pod.status?.phase === 'Failed' ||
   containersOf(pod).some(
@@ -126,14 +137,17 @@ export function compactPod(pod: PodFields): Pod {
   const { name, uid, createdAt } = identityOf(metadata);
   const constraints = constraintsOf(spec);
   const revision = metadata?.labels?.[REVISION_LABEL];
+  const isDaemon = controller?.kind === 'DaemonSet';
+  const restarts = isDaemon ? restartsOf(pod) : undefined;
   const unusual = {
     deleteBy,
     deletedAt: deleteBy && deleteBy - (metadata?.deletionGracePeriodSeconds ?? 0) * SECOND_MS,
     scheduled: bound ? undefined : conditionOf(status?.conditions, 'PodScheduled'),
     nominatedNode: status?.nominatedNodeName,
     isFailing: isFailing(pod) || undefined,
-    problem: bound && controller?.kind === 'DaemonSet' ? problemOf(pod) : undefined,
-    restarts: controller?.kind === 'DaemonSet' ? restartsOf(pod) : undefined,
+    problem: bound && isDaemon ? problemOf(pod) : undefined,
+    restarts,
+    reportedAt: isDaemon ? reportedAtOf(pod, restarts) : undefined,
   };
   // Spreading into this object would make V8 lay out every pod less tightly.
   const usual = {

@@ -26,7 +26,7 @@ const ownerReference = message({
   controller: optional(6, boolean),
 });
 
-export const objectMeta = message({
+const metadataFields = {
   name: optional(1, string),
   namespace: shared(optional(3, string)),
   uid: optional(5, string),
@@ -38,6 +38,14 @@ export const objectMeta = message({
   annotations: map(12, string),
   ownerReferences: shared(repeated(13, ownerReference)),
   finalizers: repeated(14, string),
+};
+
+export const objectMeta = message(metadataFields);
+
+/** With the API server's time of each writer's last change. Most dumps lack these, and no check of a dump covers them. */
+export const metaWithWriters = message({
+  ...metadataFields,
+  managedFields: repeated(17, message({ manager: shared(optional(1, string)), time: optional(4, time) })),
 });
 
 /** Label selectors and node selectors number these fields alike. */

@@ -1,5 +1,5 @@
 import type { ListSchema } from './list.ts';
-import { condition, labelSelector, objectMeta, requirement } from './meta.ts';
+import { condition, labelSelector, metaWithWriters, requirement } from './meta.ts';
 import {
   always,
   anything,
@@ -153,7 +153,11 @@ export const podStatus = message({
   resources: optional(20, resources),
 });
 
-const pod = message({ metadata: optional(1, objectMeta), spec: optional(2, podSpec), status: optional(3, podStatus) });
+const pod = message({
+  metadata: optional(1, metaWithWriters),
+  spec: optional(2, podSpec),
+  status: optional(3, podStatus),
+});
 
 /** All that a list of pods gives. Code that reads any other field does not compile. */
 export type PodFields = Decoded<typeof pod>;
