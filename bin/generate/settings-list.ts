@@ -32,7 +32,7 @@ export function settingsUnder({ path, schema }: Setting, siblings: Setting[] = [
   const isRepeat = siblings.some((sibling) => isDeepStrictEqual(sibling.schema.properties, values.properties));
   const fields = [
     ...fieldsOf(schema, `${path}.`),
-    ...fieldsOf(asSchema(schema.items), `${path}[].`),
+    ...fieldsOf(asSchema(schema.items ?? schema.anyOf?.[0]?.items), `${path}[].`),
     ...(isRepeat ? [] : fieldsOf(values, `${path}.*.`)),
   ];
   return fields.flatMap((field) => [field, ...settingsUnder(field, fields)]);

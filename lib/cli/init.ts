@@ -38,17 +38,12 @@ function nextSteps(file: string, { context, isEks }: DraftedSettings, options: I
 
 function summaryOf(file: string, { drafts, omissions }: DraftedSettings): string[] {
   const decisions = drafts.flatMap((draft) => draft.decisions);
-  const idle = drafts.flatMap((draft) => draft.excusedIdle);
   const required = drafts.filter(({ entries }) => entries.length > 0).length;
   const share = `${required} of ${countOf(drafts.length, 'DaemonSet')}`;
   return [
     file === '-' ? `These settings require ${share}.` : `Wrote ${file}, which requires ${share}.`,
     ...(decisions.length > 0 ? [`${countOf(decisions.length, 'likely gap')} to decide, marked DECIDE:`] : []),
     ...indented(decisions),
-    ...(idle.length > 0
-      ? ['Excused, since they run no workloads now. Remove the exception if they will need the agent:']
-      : []),
-    ...indented(idle),
     ...omissions.map((text) => `Left out: ${text}`),
   ];
 }

@@ -58,7 +58,9 @@ export const judgingSettings = {
     .describe('DaemonSets, as NAMESPACE/NAME, that are critical, beside those of priority `system-node-critical`'),
   required: z
     .array(requiredEntry)
+    .nullable()
     .default([])
+    .transform((entries) => entries ?? [])
     .describe('DaemonSets that must exist, and the nodes that each must serve. `everynode init` writes these'),
   poolLabels: z
     .array(z.string().regex(/^[A-Za-z0-9][-\w./]*$/, 'expected the key of a label'))

@@ -42,7 +42,7 @@ test('a likely gap stays a finding, with its whole pool, until it is excused, an
 
   expect(text).toContain('DECIDE: 2 nodes (pool payments): does not tolerate dedicated=payments:NoSchedule');
   expect(text).not.toMatch(/web-1|pay-\d|idle-1|boss-1/);
-  expect(findingsWith(text, fleet)).toEqual(['excluded/taint pay-1', 'excluded/taint pay-2']);
+  expect(findingsWith(text, fleet)).toEqual(['excluded/taint pay-1', 'excluded/taint pay-2', 'excluded/taint idle-1']);
   expect(findingsWith(excusingAll(text), fleet)).toEqual([]);
 });
 
@@ -83,8 +83,8 @@ test.each([
   ['a canary', [...gpuPool(1, { nodeSelector: GPU }), inPool('gpu', 'x'), inPool('gpu', 'y')], []],
   ['a DaemonSet pinned by name', [daemonSet({ template: { nodeName: 'a' } }), node(), pod(), node('b')], []],
   [
-    'a tainted node with no label',
-    [daemonSet({ template: AGENT }), node(), pod(), node('b', { taints: dedicated('x') })],
+    'a tainted node with no label, which needs no such daemon,',
+    [daemonSet(), node(), pod(), node('b', { taints: dedicated('x') })],
     [],
   ],
 ])('%s leaves only what is to be decided', (_story, objects, findings) => {
@@ -93,13 +93,21 @@ test.each([
   expect([findingsWith(text, objects), findingsWith(excusingAll(text), objects)]).toEqual([findings, []]);
 });
 
+test('a tainted node with no label, which an agent skips, is a finding until it gets one', () => {
+  const objects = [daemonSet({ template: AGENT }), node(), pod(), node('b', { taints: dedicated('x') })];
+  const text = drafted(objects);
+
+  expect(text).toContain('To excuse them, give them one');
+  expect(findingsWith(text, objects)).toEqual(['excluded/taint b']);
+});
+
 test('one tainted node does not excuse the pool that it is in, unless the operator says so', () => {
   const objects = [...taintedPool({ pods: [] }), inPool('web', 'web-2', { taints: [taint('repair')] })];
   const text = drafted(objects);
 
   expect(text).toMatch(/DECIDE: 1 node \(pool web\).*excuses the served nodes of the pool too/);
   expect([findingsWith(text, objects), findingsWith(excusingAll(text), objects)]).toEqual([
-    ['excluded/taint web-2'],
+    ['excluded/taint pay-1', 'excluded/taint web-2'],
     [],
   ]);
 });
@@ -114,10 +122,22 @@ test.each([
   expect(findingsWith(drafted(objects, view), taintedPool())).toEqual(['excluded/taint pay-1']);
 });
 
-test('the idle pools on which a node agent is excused are listed', () => {
-  expect(draftsFor(aScan(viewOf(fleet))).flatMap(({ excusedIdle }) => excusedIdle)).toEqual([
-    'ns/agent on 1 node (pool batch): does not tolerate dedicated=batch:NoSchedule',
+test('a tainted pool that is idle is left to decide, so that its workloads are not excused when they come', () => {
+  const idle = taintedPool({ pods: [] });
+
+  expect(draftsFor(aScan(viewOf(idle))).flatMap(({ decisions }) => decisions)).toEqual([
+    'ns/agent, workloads would run without it on 1 node (pool payments): does not tolerate dedicated=payments:NoSchedule',
   ]);
+  expect(findingsWith(drafted(idle), taintedPool())).toEqual(['excluded/taint pay-1']);
+  expect(findingsWith(excusingAll(drafted(idle)), taintedPool())).toEqual([]);
+});
+
+test("the start page's harmless fault can be added where there is no DaemonSet", () => {
+  const page = readFileSync(join(import.meta.dirname, '../../docs/start.md'), 'utf8');
+  const added = /^printf '(.*)' >> everynode.yaml$/m.exec(page)[1].replaceAll('\\n', '\n');
+  const text = drafted([node()]);
+
+  expect([findingsWith(text, [node()]), findingsWith(text + added, [node()])]).toEqual([[], ['absent/not-found']]);
 });
 
 const ARCH = 'kubernetes.io/arch';
@@ -137,7 +157,6 @@ test('an architecture that runs workloads without an agent is left to decide, an
   expect(text.match(/# DECIDE: .*\n.*/g)).toEqual([
     expect.stringMatching(/2 nodes.*\n *# - kubernetes.io\/arch=arm64/),
   ]);
-  expect(draftsFor(aScan(viewOf(objects)))[0].excusedIdle).toEqual([]);
   expect(findingsWith(text, objects)).toEqual(['excluded/selector arm-1', 'excluded/selector arm-2']);
   expect(findingsWith(excusingAll(text), objects)).toEqual([]);
 });

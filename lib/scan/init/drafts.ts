@@ -17,8 +17,6 @@ export interface DaemonSetDraft extends Draft {
   daemonSet: DaemonSet;
   /** A line for each doubt about its coverage, which the operator must settle. */
   decisions: string[];
-  /** For a node agent, a line that names the excused nodes which would be likely gaps if they ran workloads. */
-  excusedIdle: string[];
 }
 
 export const describeSkips = ({ id }: DaemonSet, nodes: readonly Node[], scan: ScanResult): string =>
@@ -77,6 +75,9 @@ function draftOf(daemonSet: DaemonSet, faults: readonly Fault[], scan: ScanResul
     }
   }
   doubt(draftFor(daemonSet, scan, doubted()).amongServed, () => 'skips part of a pool');
+  // An exception would outlast the idleness, and nothing would say when workloads came to run without the agent.
+  if (!isDeclared(daemonSet, settings))
+    doubt(nodes, (node) => (isAgentKeptOff(daemonSet, node, scan) ? 'workloads would run without it' : undefined));
 
   const describe = (some: Node[]) => describeSkips(daemonSet, some, scan);
   const byPool = Map.groupBy(doubts, ({ node, why }) => JSON.stringify([why, poolOf(node, settings)]));
@@ -84,11 +85,7 @@ function draftOf(daemonSet: DaemonSet, faults: readonly Fault[], scan: ScanResul
     byPool.values(),
     (same) => `${daemonSet.id}, ${same[0]?.why ?? ''} on ${describe(same.map(({ node }) => node))}`,
   );
-  const isUndecided = doubted();
-  const idle = nodes.filter((node) => isAgentKeptOff(daemonSet, node, scan) && !isUndecided(node));
-  const draft = draftFor(daemonSet, scan, isUndecided);
-  const excusedIdle = idle.length > 0 && draft.entries.length > 0 ? [`${daemonSet.id} on ${describe(idle)}`] : [];
-  return { daemonSet, decisions, excusedIdle, ...draft };
+  return { daemonSet, decisions, ...draftFor(daemonSet, scan, doubted()) };
 }
 
 /** Settling faults count too. So does a misscheduled pod, since excusing its node would allow it to be evicted. */

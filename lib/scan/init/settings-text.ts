@@ -107,7 +107,7 @@ function draftLines(draft: DaemonSetDraft, scan: ScanResult): string[] {
 const requiredSection = (drafts: readonly DaemonSetDraft[], scan: ScanResult): string[] => [
   '# DaemonSets that must exist, and the nodes that each must serve. One with several entries must meet them all.',
   '# A gap marked DECIDE is a finding until you close it, or excuse it by uncommenting the line below the mark.',
-  drafts.some(({ entries }) => entries.length > 0) ? 'required:' : 'required: []',
+  'required:',
   ...indented(drafts.flatMap((draft) => draftLines(draft, scan))),
 ];
 
