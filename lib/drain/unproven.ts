@@ -59,7 +59,8 @@ function causeOf(
   }
   if (eligibility?.kind === 'tainted') return `it is kept off by ${eligibility.taints.map(describeTaint).join(', ')}`;
   if (fault) return [`${fault.rule}/${fault.cause}: ${fault.summary}`, ...fault.evidence].join(' ');
-  return pods.length > 0 ? 'its pod is not Ready' : 'it has no pod there yet';
+  if (pods.length === 0) return 'it has no pod there yet';
+  return hasCrashed ? 'its pod is not Ready after a crash' : 'its pod is not Ready';
 }
 
 /** A snapshot holds neither the CSINode nor the other nodes, which may show that a Ready pod does not do its job. */

@@ -67,12 +67,15 @@ test.concurrent('undrain keeps workloads off a node whose daemon is OOMKilled se
   expect(await cli(['drain', node.name, '--yes', '--timeout', '90s'])).toMatchObject({ status: 0 });
   await breakDaemonOn(node);
 
-  const { status, stdout } = await cli(['undrain', node.name, '--timeout', '35s'], SETTINGS);
+  const first = await cli(['undrain', node.name, '--timeout', '35s'], SETTINGS);
+  // What the first says depends on how soon the pod came back.
+  await inCrashLoop(daemonSet, node);
+  const second = await cli(['undrain', node.name, '--timeout', '15s'], SETTINGS);
 
-  expect({ status, stdout }).toEqual({
-    status: 1,
-    stdout: expect.stringMatching(/oom-undrain\/cni.*(crash|OOMKilled)/),
-  });
+  expect([first, second]).toMatchObject([
+    { status: 1, stdout: expect.stringContaining('oom-undrain/cni') },
+    { status: 1, stdout: expect.stringMatching(/oom-undrain\/cni.*(crash|OOMKilled)/) },
+  ]);
   expect((await marksOn(cluster, node.name)).cordoned).toBe(true);
 });
 
