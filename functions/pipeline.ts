@@ -6,6 +6,7 @@ import { SqsQueue } from '../lib/aws/sqs-queue.ts';
 import { names, type ClusterIdentity } from '../lib/base/names.ts';
 import type { KubernetesApi } from '../lib/kubernetes/api.ts';
 import { ServerClock } from '../lib/kubernetes/clock.ts';
+import { LiveCluster } from '../lib/kubernetes/reader.ts';
 import { eventSources } from '../lib/messaging/bus.ts';
 import { Announcer } from '../lib/messaging/outbox.ts';
 import type { Pipeline } from '../lib/reconcile/ports.ts';
@@ -24,6 +25,8 @@ export function clusterAccessOf(identity: ClusterIdentity): () => Promise<Kubern
     return api;
   };
 }
+
+export const readerOf = (api: KubernetesApi): LiveCluster => new LiveCluster(api, { withoutLifts: !settings.startup });
 
 export const awsPorts = (identity: ClusterIdentity): Omit<Pipeline, 'cluster'> => ({
   settings,

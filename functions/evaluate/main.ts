@@ -1,9 +1,8 @@
 import { clusterProbes } from '../../lib/doctor/self-check/cluster-probes.ts';
-import { LiveCluster } from '../../lib/kubernetes/reader.ts';
 import { hintSchema } from '../../lib/messaging/hints.ts';
 import { handleTogether, parseMessage } from '../../lib/messaging/messages.ts';
 import { evaluate } from '../../lib/pipeline/evaluate.ts';
-import { awsPorts, clusterAccessOf } from '../pipeline.ts';
+import { awsPorts, clusterAccessOf, readerOf } from '../pipeline.ts';
 import { queueHandler, settings } from '../runtime.ts';
 
 const ports = awsPorts('evaluate');
@@ -14,7 +13,7 @@ export const handler = queueHandler(
     handleTogether(
       records,
       ({ body }) => parseMessage(hintSchema, body, settings.cluster),
-      async (hints) => evaluate(hints, { ...ports, cluster: new LiveCluster(await connect()) }),
+      async (hints) => evaluate(hints, { ...ports, cluster: readerOf(await connect()) }),
     ),
   () => clusterProbes(settings, 'evaluate'),
 );

@@ -5,7 +5,6 @@ import type { Permit } from '../../lib/base/permit.ts';
 import { clusterProbes, machinesProbe } from '../../lib/doctor/self-check/cluster-probes.ts';
 import { acceptRequest, requestEventSchema } from '../../lib/drain/queued/bus-requests.ts';
 import { KubernetesApi } from '../../lib/kubernetes/api.ts';
-import { LiveCluster } from '../../lib/kubernetes/reader.ts';
 import { eventRecorder } from '../../lib/kubernetes/record-event.ts';
 import { actingAs } from '../../lib/kubernetes/service-account.ts';
 import { jobSchema } from '../../lib/messaging/jobs.ts';
@@ -17,14 +16,14 @@ import type { RemedyClients } from '../../lib/remedies/remedy.ts';
 import { runHook } from '../../lib/remedies/run-hook.ts';
 import { oneAtATime, sharedJudgement } from '../../lib/safety/shared-read.ts';
 import { hookCaller } from '../hooks/caller.ts';
-import { awsPorts, clusterAccessOf } from '../pipeline.ts';
+import { awsPorts, clusterAccessOf, readerOf } from '../pipeline.ts';
 import { queueHandler, settings } from '../runtime.ts';
 
 const ports = awsPorts('remediate');
 const connect = clusterAccessOf('remediate');
 
 // If each job of a batch read a large fleet concurrently, the invocation would time out.
-const readFleet = oneAtATime(async () => new LiveCluster(await connect()).readFleet());
+const readFleet = oneAtATime(async () => readerOf(await connect()).readFleet());
 const recentFleet = sharedJudgement(readFleet, settings, ports.now);
 
 const machines = new Ec2Machines();
@@ -40,7 +39,7 @@ async function run(body: string): Promise<void> {
   const api = await connect();
   await remediate(job, {
     ...ports,
-    cluster: { readFleet, readNodes: (nodes) => new LiveCluster(api).readNodes(nodes) },
+    cluster: { readFleet, readNodes: (nodes) => readerOf(api).readNodes(nodes) },
     recentFleet,
     api,
     recordEvent: eventRecorder(api, (error) => ports.log.warn('could not write a Kubernetes Event', { error })),

@@ -6,6 +6,7 @@ import type {
   CreateEvent,
   DaemonSet,
   FailedPodEvent,
+  Lift,
   Node,
   Pod,
   PodEvent,
@@ -44,6 +45,7 @@ export class Fleet {
   readonly #createEvents: Map<string, CreateEvent[]>;
   readonly #failedPodEvents: Map<string, FailedPodEvent[]>;
   readonly #podEvents: Map<string, PodEvent[]>;
+  readonly #lifts: Map<string, Lift[]>;
   readonly #revisions: Map<string, Revision[]>;
   readonly #metByAnyNode = new Map<string, boolean>();
 
@@ -60,6 +62,7 @@ export class Fleet {
       ({ daemonSetUid, node }) => `${daemonSetUid}@${node}`,
     );
     this.#podEvents = Map.groupBy(view.podEvents ?? [], (event) => event.podUid);
+    this.#lifts = Map.groupBy(view.lifts ?? [], (lift) => lift.nodeUid);
     const oldestFirst = (view.revisions ?? []).toSorted((a, b) => a.number - b.number);
     this.#revisions = Map.groupBy(oldestFirst, (revision) => revision.daemonSetUid);
   }
@@ -115,6 +118,10 @@ export class Fleet {
   /** Newest first. */
   eventsOf({ uid }: Pod): PodEvent[] {
     return (this.#podEvents.get(uid) ?? []).toSorted((a, b) => b.at - a.at);
+  }
+
+  liftsOf({ uid }: Node): readonly Lift[] {
+    return this.#lifts.get(uid) ?? [];
   }
 
   /** Oldest first. */

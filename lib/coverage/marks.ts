@@ -15,8 +15,8 @@ export const marks = {
   waiting: 'everynode/waiting',
   /** The default key of the startup taint, which a node's own configuration sets. */
   starting: 'everynode/starting',
-  /** On a Node: who lifted its startup taint, when, and without which daemons. */
-  admitted: 'everynode/admitted',
+  /** On the Event of a lift: who lifted the startup taint, and without which daemons. */
+  lift: 'everynode/lift',
   nudged: 'everynode/nudged',
 } as const;
 

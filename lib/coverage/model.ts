@@ -56,7 +56,8 @@ export interface Overrides {
 }
 
 /** How a node's startup taint was lifted. */
-export interface Admitted {
+export interface Lift {
+  nodeUid: string;
   at: number;
   by: 'lifter' | 'pipeline' | 'operator';
   /** The awaited DaemonSets that did not serve yet. */
@@ -76,7 +77,6 @@ export interface Node extends Overrides {
   /** Set from a drain's cordon until the node is restored. `since` is when the drain or the undrain last began. */
   drain?: { restoring: boolean; since?: number };
   drainRequested: boolean;
-  admitted?: Admitted;
   /** The DaemonSets whose pods everynode removed from this node for good. */
   evictedDaemonSets?: readonly string[];
   allocatable: Resources;
@@ -332,6 +332,8 @@ export interface ClusterView {
   failedPodEvents?: readonly FailedPodEvent[];
   /** At least those of the daemon pods that do not serve, where Events could be read. */
   podEvents?: readonly PodEvent[];
+  /** Those whose Events have not expired. A view of some nodes may hold only the faulty ones. */
+  lifts?: readonly Lift[];
   /** Absent when they could not be read, and in a view of only some nodes. */
   revisions?: readonly Revision[];
 }

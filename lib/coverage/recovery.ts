@@ -10,8 +10,9 @@ import { periodOf, type RuleContext } from './rule.ts';
 import { ruleNamed, type CauseName } from './rules/index.ts';
 import { nodeClosed } from './rules/node-closed.ts';
 import { outdatedTest, rolloutStalled } from './rules/rollout-stalled.ts';
-import { startup, stillLackingOn } from './rules/startup.ts';
-import { startupTaintOn } from './startup.ts';
+import { startup } from './rules/startup.ts';
+import { lacksService } from './service.ts';
+import { isWait, serviceOf, startupTaintOn } from './startup.ts';
 
 export const ENDINGS = ['served', 'removed', 'excused'] as const;
 
@@ -111,8 +112,14 @@ function endOfClosure(node: Node, context: RuleContext): Ended {
 function endOfStartup(node: Node, context: RuleContext): Ended {
   if (startupTaintOn(node, context.settings.startup ?? { taint: marks.starting }))
     return excused(`${node.name} is still closed, for another reason`);
-  const [lacking] = stillLackingOn(node, context);
-  return lacking ? excused(`${node.name} is open, without ${lacking.subject}`) : served(`${node.name} is open`);
+  const lifts = context.fleet.liftsOf(node);
+  const services = lifts.flatMap(({ without }) => without).map((id) => serviceOf(id, node, context));
+  // Once the Event has expired, any daemon that the node lacks may be one that it was opened without.
+  const unserved = context.fleet.view.daemonSets.find(({ id }) =>
+    lacksService(context.fleet.placement(id, node.name), context.settings),
+  );
+  const lacking = lifts.length > 0 ? services.find(isWait)?.subject : unserved?.id;
+  return lacking ? excused(`${node.name} is open, without ${lacking}`) : served(`${node.name} is open`);
 }
 
 /** Tells a real recovery from a subject that was deleted, tainted or ignored, or a pod that is between two crashes. */

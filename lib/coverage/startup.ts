@@ -5,7 +5,7 @@ import { describeDegradation } from './degradation/degradation.ts';
 import { eligibilityOf } from './eligibility.ts';
 import type { Placement } from './fleet.ts';
 import type { JudgingSettings, StartupSettings } from './judging-settings.ts';
-import type { DaemonSet, Node, Pod, Taint } from './model.ts';
+import type { DaemonSet, Lift, Node, Pod, Taint } from './model.ts';
 import { lastingAmong } from './passing-taints.ts';
 import { canRunDaemons, isLive, isReady, isServing } from './predicates.ts';
 import { entriesFor, isDeclared, isRequiredOn, requires } from './required.ts';
@@ -148,6 +148,10 @@ function setUpOf({ labels, taints }: Node): Wait[] {
   ];
   return subjects.map((subject) => ({ subject, because: 'has not registered the node' }));
 }
+
+/** The deadline had passed, or the lifter was down. An operator's lift is a choice. */
+export const isFaulty = ({ by, without }: Lift): boolean =>
+  by === 'pipeline' || (by === 'lifter' && without.length > 0);
 
 export const closedSince = (node: Node, taint: Taint): number => latest(node.createdAt, taint.addedAt);
 

@@ -54,14 +54,14 @@ function checkDaemonSets(judging: StartupContext): CheckResult[] {
 }
 
 async function checkLifter(context: DoctorContext, api: KubernetesApi, settings: LiftingSettings) {
-  const [lifter, view, signs] = await Promise.all([
+  const [lifter, view, { signs }] = await Promise.all([
     findLifter(api),
     new LiveCluster(api).readFleet(),
     signsOfTaint(api, settings),
   ]);
   const judging = { fleet: new Fleet(view), settings, now: api.clock.now() };
-  const unused = note(`No node has come with ${settings.startup.taint} yet.`, {
-    advice: "Add it to each pool's configuration, as docs/startup.md shows.",
+  const unused = note(`No node is known to have come with ${settings.startup.taint} in the last hour.`, {
+    advice: "See that each pool's configuration has it, as docs/startup.md shows.",
   });
   return worstOf([
     checkDeployment(context, settings, lifter),

@@ -30,11 +30,12 @@ export async function refuseToDropLifter(
   if (!settings) return;
   const { taint } = settings.startup;
   if (liftsTaint(manifests, taint)) return;
-  const signs = await signsOfTaint(api, settings);
-  if (signs.length === 0) return;
+  const { signs, doubts } = await signsOfTaint(api, settings);
+  if (signs.length + doubts.length === 0) return;
   const lines = [
-    `nodes still arrive with the taint ${taint}, and would stay closed without the lifter. Nothing was changed.`,
+    `nodes ${signs.length > 0 ? 'still' : 'may still'} arrive with the taint ${taint}, and would stay closed without the lifter. Nothing was changed.`,
     ...signs,
+    ...doubts,
     `Take the taint out of each pool's configuration first. If you have, ${howToForce}.`,
   ];
   throw new InputError(lines.join('\n'));

@@ -15,7 +15,7 @@ import { openingNodes } from './lifter.ts';
 import { removalStages, runStages, type Removal, type Stage, type StageOptions } from './removal.ts';
 
 const NO_NUDGE = { annotations: { [marks.nudged]: null } };
-const NODE_NOTES = [marks.nudged, marks.evicted, marks.admitted];
+const NODE_NOTES = [marks.nudged, marks.evicted];
 const NO_NOTES = { annotations: Object.fromEntries(NODE_NOTES.map((mark) => [mark, null])) };
 
 const notesOn = ({ metadata }: RawNode) => NODE_NOTES.filter((mark) => metadata?.annotations?.[mark] !== undefined);

@@ -1,5 +1,15 @@
 import { Fleet } from '../coverage/fleet.ts';
-import type { ClusterView, CreateEvent, CsiNode, DaemonSet, Node, Pod, PodEvent, Revision } from '../coverage/model.ts';
+import type {
+  ClusterView,
+  CreateEvent,
+  CsiNode,
+  DaemonSet,
+  Lift,
+  Node,
+  Pod,
+  PodEvent,
+  Revision,
+} from '../coverage/model.ts';
 import { isFinished } from '../coverage/predicates.ts';
 import { isStorageDriver } from '../coverage/roles.ts';
 import type { Compact } from './answer.ts';
@@ -10,6 +20,7 @@ import { compactCreateEvent, compactEvent, eventsByKind, type KeptEvent } from '
 import { compactCsiNode, compactNode } from './compact/node.ts';
 import { compactPod } from './compact/pod.ts';
 import { hasStatus } from './errors.ts';
+import { readFaultyLifts, readLifts } from './lifts.ts';
 import { paths } from './paths.ts';
 import { allPodsToExplain, readPodEvents } from './pod-events.ts';
 import { csiNodeList, type CsiNodeFields } from './protobuf/csi-node.ts';
@@ -29,6 +40,8 @@ export interface LiveOptions {
   namespace?: string;
   /** Beside `namespace`: reads no pod of another, although those take up room on the nodes. */
   onlyOwnPods?: boolean;
+  /** Saves a request for each read, where no startup taint is lifted. */
+  withoutLifts?: boolean;
   onProgress?: (objects: number) => void;
 }
 
@@ -78,21 +91,23 @@ export class LiveCluster implements ClusterReader {
   async readFleet(): Promise<ClusterView> {
     // Pods come last, so that a node or DaemonSet that appears meanwhile is not seen without them.
     const [nodes, daemonSets] = await Promise.all([this.#allNodes(), this.#daemonSets()]);
-    const [pods, events, revisions, csiNodes] = await Promise.all([
+    const [pods, events, revisions, csiNodes, lifts] = await Promise.all([
       this.#widest((namespace) => this.#pods(namespace)),
       this.#daemonSetEvents(),
       this.#revisions(),
       this.#csiNodes(daemonSets),
+      this.#lifts(),
     ]);
-    const view = { nodes, csiNodes, daemonSets, ...pods, ...eventsByKind(events), revisions };
+    const view = { nodes, csiNodes, daemonSets, ...pods, ...eventsByKind(events), revisions, lifts };
     return { ...view, podEvents: await this.#podEvents(view, { inBulk: true }) };
   }
 
   async readNodes(names: readonly string[], comparing: readonly string[] = []): Promise<ClusterView> {
     const [nodes, daemonSets] = await Promise.all([this.#nodes(names), this.#daemonSets()]);
-    const [pods, csiNodes] = await Promise.all([
+    const [pods, csiNodes, lifts] = await Promise.all([
       this.#widest((namespace) => this.#podsFor(names, namespace)),
       this.#csiNodes(daemonSets, names),
+      this.#lifts(nodes),
     ]);
     const view = { onlyNodes: names, nodes, csiNodes, daemonSets, ...pods };
     const hasFailedPod = view.pods.some((pod) => pod.problem && isFinished(pod));
@@ -101,7 +116,7 @@ export class LiveCluster implements ClusterReader {
       this.#podEvents(view, { inBulk: false }),
       isInDoubt(view, comparing) ? this.#nodesToCompare(daemonSets) : {},
     ]);
-    return { ...view, ...others, ...eventsByKind(events), podEvents };
+    return { ...view, ...others, ...eventsByKind(events), podEvents, lifts };
   }
 
   /** Just enough to tell whether the DaemonSets of some namespaces have their pods, drivers and devices on some nodes. */
@@ -169,6 +184,11 @@ export class LiveCluster implements ClusterReader {
 
   #podEvents(view: ClusterView, options: { inBulk: boolean }): Promise<PodEvent[] | undefined> {
     return ifAllowed(readPodEvents(this.#api, allPodsToExplain(view, this.#api.clock.now()), options));
+  }
+
+  async #lifts(nodes?: readonly Node[]): Promise<Lift[] | undefined> {
+    if (this.#options.withoutLifts) return undefined;
+    return ifAllowed(nodes ? readFaultyLifts(this.#api, nodes) : readLifts(this.#api));
   }
 
   #revisions(): Promise<Revision[] | undefined> {

@@ -5,6 +5,8 @@ import { hasStatus } from './errors.ts';
 import { paths } from './paths.ts';
 
 export const EVENT_SOURCE = 'everynode';
+/** The namespace that keeps the Events of a Node. */
+export const OF_NO_NAMESPACE = 'default';
 
 export const STARTUP_REASONS = ['WaitingForDaemons', 'KeptClosed', 'Admitted', 'AdmittedAtDeadline'] as const;
 export const CHANGE_REASONS = ['Remedy', 'Drain', 'Undrain'] as const;
@@ -24,9 +26,11 @@ export interface ClusterEvent {
   isWarning?: boolean;
   /** Two replicas that say the same of one subject then write a single Event. */
   once?: boolean;
+  /** For an Event that everynode reads back, and so gives as much time as any other request. */
+  metadata?: { name?: string; annotations: Record<string, string> };
 }
 
-/** It never rejects: an Event is only a trace, and must not stop what it tells of. */
+/** It never rejects: an Event is a trace, and must not stop what it tells of. */
 export type RecordEvent = (event: ClusterEvent) => Promise<void>;
 
 export const onNode = ({ name, uid }: { name: string; uid: string }): EventSubject => ({ kind: 'Node', name, uid });
@@ -36,11 +40,11 @@ const LONGEST_MESSAGE = 1000;
 /** Leaves room for the suffix within the 253 characters of a name. */
 const LONGEST_PREFIX = 200;
 
-function bodyOf({ on, reason, message, isWarning, once }: ClusterEvent, now: number) {
+function bodyOf({ on, reason, message, isWarning, once, metadata }: ClusterEvent, now: number) {
   const { kind, namespace, name, uid } = on;
   const suffix = hash('sha256', JSON.stringify([uid, reason, message, once ?? now])).slice(0, 16);
   return {
-    metadata: { name: `${name.slice(0, LONGEST_PREFIX).replace(/[-.]+$/, '')}.${suffix}` },
+    metadata: { name: `${name.slice(0, LONGEST_PREFIX).replace(/[-.]+$/, '')}.${suffix}`, ...metadata },
     involvedObject: { apiVersion: kind === 'DaemonSet' ? 'apps/v1' : 'v1', kind, namespace, name, uid },
     type: isWarning ? 'Warning' : 'Normal',
     reason,
@@ -56,10 +60,10 @@ export const eventRecorder =
   (api: KubernetesApi, onFailure: (error: unknown) => void = () => undefined): RecordEvent =>
   async (event) => {
     try {
-      // The Events of what has no namespace are kept in `default`.
-      const path = paths.events(event.on.namespace ?? 'default');
+      const path = paths.events(event.on.namespace ?? OF_NO_NAMESPACE);
       const body = bodyOf(event, api.clock.now());
-      await api.send({ method: 'POST', path, body, signal: AbortSignal.timeout(TIMEOUT_MS) });
+      const signal = event.metadata ? undefined : AbortSignal.timeout(TIMEOUT_MS);
+      await api.send({ method: 'POST', path, body, signal });
     } catch (error) {
       if (!hasStatus(error, 409)) onFailure(error);
     }

@@ -269,7 +269,7 @@ export function reportOf(
       ),
     );
   const remaining = plan.daemonSets.flatMap(({ daemonSet, deletion }) => (deletion ? [] : daemonSet.id));
-  const facts = { settings: withStartup(settings), liftedKey: lifter?.startup.taint, daemonSets: remaining, view, now };
+  const facts = { settings: withStartup(settings), liftedKey: lifter?.startup.taint, daemonSets: remaining, view };
   const nodePools = plan.nodePools.map((each) => ({ ...poolReportOf(each), startup: checkStartup(each, facts) }));
   const fails =
     [...daemonSets, ...nodePools.flatMap((pool) => pool.daemonSets)].some((each) => each.fails) ||

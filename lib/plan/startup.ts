@@ -1,7 +1,6 @@
 // What a plan says of a pool that gives its nodes the startup taint.
 
 import { LIFTER, NAMESPACE } from '../base/names.ts';
-import { DAY_MS } from '../base/time.ts';
 import { Fleet } from '../coverage/fleet.ts';
 import type { ClusterView, Taint } from '../coverage/model.ts';
 import { isServing } from '../coverage/predicates.ts';
@@ -24,15 +23,14 @@ export interface StartupFacts {
   /** The IDs of the DaemonSets that exist after the change. */
   daemonSets: readonly string[];
   view: ClusterView;
-  now: number;
 }
 
 /** Where the Deployment was not read, or the lifter runs outside the cluster, its pods or its work show it. */
-function isLifted({ settings, liftedKey, view, now }: StartupFacts): boolean {
+function isLifted({ settings, liftedKey, view }: StartupFacts): boolean {
   if (liftedKey !== undefined) return liftedKey === settings.startup.taint;
   return (
     view.pods.some((pod) => pod.namespace === NAMESPACE && pod.name.startsWith(`${LIFTER}-`) && isServing(pod)) ||
-    view.nodes.some(({ admitted }) => admitted?.by === 'lifter' && now - admitted.at < DAY_MS)
+    (view.lifts ?? []).some(({ by }) => by === 'lifter')
   );
 }
 

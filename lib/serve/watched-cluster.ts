@@ -6,6 +6,7 @@ import { compactDaemonSet, compactRevision } from '../kubernetes/compact/daemons
 import { compactEvent, eventsByKind } from '../kubernetes/compact/event.ts';
 import { compactCsiNode, compactNode } from '../kubernetes/compact/node.ts';
 import { compactPod } from '../kubernetes/compact/pod.ts';
+import { LIFT_EVENTS } from '../kubernetes/lifts.ts';
 import { paths } from '../kubernetes/paths.ts';
 import { allPodsToExplain, readPodEvents } from '../kubernetes/pod-events.ts';
 import { csiNodeList } from '../kubernetes/protobuf/csi-node.ts';
@@ -44,6 +45,7 @@ function mirrorsOf(namespace: string | undefined, onChange: (node?: string) => v
       nodeOf: ({ node }) => node,
     }),
     events: mirror({ path: paths.events(namespace), query: OF_DAEMONSETS, compact: compactEvent, isOptional: true }),
+    lifts: mirror({ ...LIFT_EVENTS, isOptional: true }),
     revisions: mirror({
       path: paths.revisions(namespace),
       query: { labelSelector: REVISION_LABEL },
@@ -114,7 +116,7 @@ export class WatchedCluster {
 
   /** Only while the sight is whole. */
   async view(): Promise<ClusterView> {
-    const { nodes, csiNodes, daemonSets, pods, events, revisions } = this.#mirrors;
+    const { nodes, csiNodes, daemonSets, pods, events, lifts, revisions } = this.#mirrors;
     this.#changedNodes.clear();
     const view = {
       nodes: nodes.values(),
@@ -123,6 +125,7 @@ export class WatchedCluster {
       pods: pods.values(),
       onlyNamespaces: pods.isNarrowed && this.#namespace !== undefined ? [this.#namespace] : undefined,
       ...eventsByKind(valuesIfAllowed(events)),
+      lifts: valuesIfAllowed(lifts),
       revisions: valuesIfAllowed(revisions),
     };
     return { ...view, podEvents: await this.#podEventsFor(view) };

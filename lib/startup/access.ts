@@ -1,5 +1,4 @@
 import type { StartupSettings } from '../coverage/judging-settings.ts';
-import { marks } from '../coverage/marks.ts';
 import { STARTUP_REASONS } from '../kubernetes/record-event.ts';
 import { combined, editing, recordingEvents, type Access } from '../safety/access.ts';
 
@@ -8,19 +7,11 @@ export const ADMIT = 'admit';
 
 const taintsOf = (root: string) => `${root}.spec.?taints.orValue([])`;
 
-/**
- * Each lift leaves a note on its node, since findings and `uninstall` cannot rest on an Event, which may fail and soon
- * expires. The note can be written in no other request, and never removed.
- */
 export function liftingAccess({ taint }: StartupSettings): Access {
   const isOurs = `t.key == '${taint}' && t.effect == 'NoSchedule'`;
   const [after, before] = [taintsOf('object'), taintsOf('oldObject')];
-  const expression = [
-    `${before}.exists(t, ${isOurs})`,
-    `${after} == ${before}.filter(t, !(${isOurs}))`,
-    `'${marks.admitted}' in object.metadata.?annotations.orValue({})`,
-  ].join(' && ');
-  return combined(editing('', 'nodes', { spec: ['taints'], annotations: [marks.admitted] }), {
+  const expression = `${before}.exists(t, ${isOurs}) && ${after} == ${before}.filter(t, !(${isOurs}))`;
+  return combined(editing('', 'nodes', { spec: ['taints'] }), {
     permissions: [],
     admissionRules: [
       {
@@ -28,7 +19,7 @@ export function liftingAccess({ taint }: StartupSettings): Access {
         resource: 'nodes',
         operation: 'UPDATE',
         expression,
-        mayOnly: `remove the taint ${taint}, and note that it did`,
+        mayOnly: `remove the taint ${taint}`,
       },
     ],
   });

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { LIFTER, NAMESPACE } from '../base/names.ts';
+import { HOUR_MS } from '../base/time.ts';
 import { byName, someOf } from '../base/wording.ts';
 import type { Node } from '../coverage/model.ts';
 import { poolOf } from '../coverage/pools.ts';
@@ -7,8 +8,10 @@ import { startupTaintOn, type LiftingSettings } from '../coverage/startup.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
 import { compactNode } from '../kubernetes/compact/node.ts';
 import { hasStatus } from '../kubernetes/errors.ts';
+import { readLifts } from '../kubernetes/lifts.ts';
 import { paths } from '../kubernetes/paths.ts';
 import { nodeList } from '../kubernetes/protobuf/node.ts';
+import { ifAllowed } from '../kubernetes/reader.ts';
 import { parsePodSettings, SETTINGS_VARIABLE } from './pod-settings.ts';
 
 const container = z.object({ env: z.array(z.object({ name: z.string(), value: z.string().optional() })).optional() });
@@ -65,22 +68,41 @@ async function nodePoolsWith(key: string, api: Pick<KubernetesApi, 'list'>): Pro
 
 const namesOf = (nodes: readonly Node[]) => someOf(nodes.map(({ name }) => name).sort(byName));
 
-/** A sentence for each sign that new nodes get the taint. Outside Karpenter, only a pool's newest node can show that. */
-export async function signsOfTaint(api: Pick<KubernetesApi, 'list'>, settings: LiftingSettings): Promise<string[]> {
-  const [nodes, nodePools] = await Promise.all([
-    api.list(paths.nodes(), {}, compactNode, { schema: nodeList }),
-    nodePoolsWith(settings.startup.taint, api),
-  ]);
+/** How long an API server keeps an Event by default. */
+const EVENT_LIFE_MS = HOUR_MS;
+
+export interface TaintSigns {
+  /** A sentence for each sign that new nodes get the taint. */
+  signs: string[];
+  /** A sentence, if there are pools of which that is unknown. */
+  doubts: string[];
+}
+
+/** Outside Karpenter, only the lift of a pool's newest node can show that the pool sets the taint. */
+export async function signsOfTaint(
+  api: Pick<KubernetesApi, 'list' | 'clock'>,
+  settings: LiftingSettings,
+): Promise<TaintSigns> {
+  // Lifts come after the nodes, so that one that is opened meanwhile is seen twice, rather than never.
+  const nodes = await api.list(paths.nodes(), {}, compactNode, { schema: nodeList });
+  const [nodePools, lifts] = await Promise.all([nodePoolsWith(settings.startup.taint, api), ifAllowed(readLifts(api))]);
   const setting = [...nodePools].flatMap(([name, hasTaint]) => (hasTaint ? name : []));
   const closed = nodes.filter((node) => startupTaintOn(node, settings.startup));
   const others = nodes
     .filter(({ labels }) => !nodePools.has(labels['karpenter.sh/nodepool'] ?? ''))
     .sort((a, b) => b.createdAt - a.createdAt);
   const newest = [...Map.groupBy(others, (node) => poolOf(node, settings)).values()].flatMap(([first]) => first ?? []);
-  const arrived = newest.filter(({ admitted }) => admitted);
-  return [
+  const lifted = new Set(lifts?.map(({ nodeUid }) => nodeUid));
+  const arrived = newest.filter(({ uid }) => lifted.has(uid));
+  const unknown = newest.filter(
+    ({ uid, createdAt }) => !lifted.has(uid) && (!lifts || api.clock.now() - createdAt >= EVENT_LIFE_MS),
+  );
+  const signs = [
     ...(setting.length > 0 ? [`Karpenter sets it in the NodePool ${someOf(setting)}.`] : []),
     ...(closed.length > 0 ? [`It is on ${namesOf(closed)} now.`] : []),
     ...(arrived.length > 0 ? [`The newest node of a pool came with it: ${namesOf(arrived)}.`] : []),
   ];
+  const why = lifts ? 'Events last only an hour' : 'this login may not list Events';
+  const doubt = `Nothing shows whether the newest node of a pool came with it, since ${why}: ${namesOf(unknown)}.`;
+  return { signs, doubts: unknown.length > 0 ? [doubt] : [] };
 }

@@ -1,10 +1,10 @@
-import { describeDuration, latest, timestamp } from '../base/time.ts';
+import { describeDuration, latest } from '../base/time.ts';
 import { Fleet } from '../coverage/fleet.ts';
-import { marks } from '../coverage/marks.ts';
-import type { Admitted, ClusterView, Node } from '../coverage/model.ts';
+import type { ClusterView, Lift, Node } from '../coverage/model.ts';
 import {
   closedSince,
   describeWaits,
+  isFaulty,
   isStartupTaint,
   judgeStartup,
   startupTaintOn,
@@ -15,6 +15,7 @@ import { againOnConflict, editNode } from '../drain/node-edits.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
 import { compactNode } from '../kubernetes/compact/node.ts';
 import { hasStatus } from '../kubernetes/errors.ts';
+import { annotationsOf, faultyLiftNameOf } from '../kubernetes/lifts.ts';
 import { paths } from '../kubernetes/paths.ts';
 import type { RawNode } from '../kubernetes/raw.ts';
 import { onNode, type ClusterEvent } from '../kubernetes/record-event.ts';
@@ -22,7 +23,7 @@ import { onNode, type ClusterEvent } from '../kubernetes/record-event.ts';
 export interface LiftPorts {
   settings: LiftingSettings;
   /** An operator opens a node whatever it waits for. */
-  by: Admitted['by'];
+  by: Lift['by'];
   api: Pick<KubernetesApi, 'find'>;
   /** Holds the node's daemon pods as they are now, and the other nodes if judging needs them. */
   read(name: string): Promise<ClusterView>;
@@ -36,7 +37,7 @@ export interface LiftPorts {
 export interface Lifted {
   kind: 'lifted';
   node: Node;
-  by: Admitted['by'];
+  lift: Lift;
   waitedMs: number;
   /** What it was opened without. */
   waits: Wait[];
@@ -45,16 +46,8 @@ export interface Lifted {
 export type LiftOutcome = Lifted | { kind: 'gone' | 'open' | 'closed' };
 
 /** The list of taints is replaced whole, so the edit is pinned to this version of the Node, and loses no other taint. */
-export function removeTaint(
-  api: KubernetesApi,
-  raw: RawNode,
-  startup: { taint: string },
-  note?: Admitted,
-): Promise<void> {
-  const taints = raw.spec?.taints?.filter((taint) => !isStartupTaint(taint, startup));
-  const mark = note ? JSON.stringify({ version: 1, ...note, at: timestamp(note.at) }) : null;
-  return editNode(api, raw, { annotations: { [marks.admitted]: mark }, spec: { taints } });
-}
+export const removeTaint = (api: KubernetesApi, raw: RawNode, startup: { taint: string }): Promise<void> =>
+  editNode(api, raw, { spec: { taints: raw.spec?.taints?.filter((taint) => !isStartupTaint(taint, startup)) } });
 
 async function tryToLift(name: string, ports: LiftPorts): Promise<LiftOutcome> {
   const { settings, by } = ports;
@@ -72,9 +65,9 @@ async function tryToLift(name: string, ports: LiftPorts): Promise<LiftOutcome> {
 
   const { waits } = verdict;
   const without = waits.flatMap(({ subject }) => (subject.includes('/') ? subject : []));
-  await removeTaint(api, raw, settings.startup, { at: now, by, without });
+  await removeTaint(api, raw, settings.startup);
   const waitedMs = Math.max(0, now - latest(closedSince(node, taint), ports.taintedAt));
-  return { kind: 'lifted', node, by, waitedMs, waits };
+  return { kind: 'lifted', node, lift: { nodeUid: node.uid, at: now, by, without }, waitedMs, waits };
 }
 
 /** Reads the node and its daemons afresh, and lifts the startup taint if that is due. It is safe to run twice at once. */
@@ -93,7 +86,8 @@ const OPENERS = {
   operator: 'Opened by hand',
 };
 
-export function eventOf({ node, by, waitedMs, waits }: Lifted): ClusterEvent {
+export function eventOf({ node, lift, waitedMs, waits }: Lifted): ClusterEvent {
+  const { by } = lift;
   const isAtDeadline = waits.length > 0 && by !== 'operator';
   const state = waits.length > 0 ? `although ${describeWaits(waits)}` : 'since every awaited daemon serves';
   return {
@@ -101,5 +95,6 @@ export function eventOf({ node, by, waitedMs, waits }: Lifted): ClusterEvent {
     reason: isAtDeadline ? 'AdmittedAtDeadline' : 'Admitted',
     message: `${OPENERS[by]} ${isAtDeadline ? 'at the deadline, ' : ''}after ${describeDuration(waitedMs)}, ${state}.`,
     isWarning: waits.length > 0,
+    metadata: { annotations: annotationsOf(lift), ...(isFaulty(lift) && { name: faultyLiftNameOf(node) }) },
   };
 }

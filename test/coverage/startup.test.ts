@@ -4,7 +4,7 @@ import { isSettling } from '../../lib/coverage/fault.ts';
 import { Fleet } from '../../lib/coverage/fleet.ts';
 import { recoveryOf } from '../../lib/coverage/recovery.ts';
 import { describeWaits, judgeStartup } from '../../lib/coverage/startup.ts';
-import { compactNode } from '../../lib/kubernetes/compact/node.ts';
+import { compactLift } from '../../lib/kubernetes/compact/event.ts';
 import { aDaemonPod, aDaemonSetWith, aNode, aView, judged, LONG_AGO, NOW, settingsWith } from '../builders/model.ts';
 
 const aTaint = (key, value = '') => ({ key, value, effect: 'NoSchedule' });
@@ -140,15 +140,17 @@ test.each([
 });
 
 describe('findings', () => {
-  function findingsOn({ node = fresh, daemonSets = [sensor], pods = [], settings = NAMED }) {
-    const { faults, unjudged } = judged({ nodes: [node], daemonSets, pods }, settings);
+  function findingsOn({ node = fresh, daemonSets = [sensor], pods = [], settings = NAMED, lifts }) {
+    const { faults, unjudged } = judged({ nodes: [node], daemonSets, pods, lifts }, settings);
     expect(unjudged).toEqual([]);
     return faults
       .filter((fault) => ['startup', 'not-awaited', 'node-closed'].includes(fault.rule) && !isSettling(fault, NOW))
       .map(({ severity, rule, cause }) => `${severity} ${rule}/${cause}`);
   }
-  const opened = (by, agoMs, without = [ID]) =>
-    aNewNode(agoMs + 10 * MINUTE_MS, { taints: [], admitted: { by, at: NOW - agoMs, without } });
+  const opened = (by, agoMs, without = [ID]) => ({
+    node: aNewNode(agoMs + 10 * MINUTE_MS, { taints: [] }),
+    lifts: [{ nodeUid: fresh.uid, by, at: NOW - agoMs, without }],
+  });
   const old = aNewNode(HOUR_MS);
   const intolerant = aSensor({ tolerations: [] });
   const [PASSED, DOWN] = ['critical startup/deadline-passed', 'critical startup/lifter-down'];
@@ -160,14 +162,19 @@ describe('findings', () => {
     ['a node that is left closed past its deadline', { node: old }, [DOWN]],
     ['a strict daemon', { node: old, settings: STRICT }, ['critical startup/strict-daemon']],
     ['none on a node that is leaving', { node: { ...old, cordoned: true }, settings: STRICT }, []],
-    ['a node opened at the deadline', { node: opened('lifter', 0), pods: [unready()] }, [PASSED]],
-    ['the same without the setting', { node: opened('lifter', 0), pods: [unready()], settings: {} }, [PASSED]],
-    ['none once that daemon serves', { node: opened('lifter', 0), pods: [readyFor(0)] }, []],
-    ['still, if it has never served', { node: opened('lifter', HOUR_MS), pods: [unready(LONG_AGO)] }, [PASSED]],
-    ['not again for a later fault', { node: opened('lifter', HOUR_MS), pods: [unready()] }, []],
-    ['none where an operator chose to open it', { node: opened('operator', 0), pods: [unready()] }, []],
-    ['a node that the pipeline opened', { node: opened('pipeline', 0, []) }, ['warning startup/lifter-down']],
-    ['but not for long', { node: opened('pipeline', 15 * MINUTE_MS, []) }, []],
+    ['a node opened at the deadline', { ...opened('lifter', 0), pods: [unready()] }, [PASSED]],
+    ['the same without the setting', { ...opened('lifter', 0), pods: [unready()], settings: {} }, [PASSED]],
+    ['none once that daemon serves', { ...opened('lifter', 0), pods: [readyFor(0)] }, []],
+    ['still, if it has never served', { ...opened('lifter', HOUR_MS), pods: [unready(LONG_AGO)] }, [PASSED]],
+    ['not again for a later fault', { ...opened('lifter', HOUR_MS), pods: [unready()] }, []],
+    [
+      'none on a later node of that name',
+      { ...opened('lifter', 0), node: aNewNode(0, { uid: 'later', taints: [] }) },
+      [],
+    ],
+    ['none where an operator chose to open it', { ...opened('operator', 0), pods: [unready()] }, []],
+    ['a node that the pipeline opened', { ...opened('pipeline', 0, []) }, ['warning startup/lifter-down']],
+    ['but not for long', { ...opened('pipeline', 15 * MINUTE_MS, []) }, []],
     [
       'the taint without the setting',
       { node: old, pods: [readyFor(0)], settings: {} },
@@ -209,20 +216,27 @@ describe('findings', () => {
   });
 
   test.each([
-    ['served', [readyFor(0)]],
-    ['excused', [unready()]],
-  ])('one ends as %s', (ending, pods) => {
-    const fleet = new Fleet(aView({ nodes: [opened('lifter', HOUR_MS)], daemonSets: [sensor], pods }));
+    ['served', 'is there', [readyFor(0)]],
+    ['excused', 'is there', [unready()]],
+    ['served', 'has expired', [readyFor(0)]],
+    ['excused', 'has expired', [unready()]],
+  ])('one ends as %s, where the Event %s', (ending, event, pods) => {
+    const { node, lifts } = opened('lifter', HOUR_MS);
+    const fleet = new Fleet(
+      aView({ nodes: [node], daemonSets: [sensor], pods, lifts: event === 'is there' ? lifts : [] }),
+    );
     const subject = { rule: 'startup', daemonSet: null, node: 'new', pod: null };
 
     expect(recoveryOf(subject, { fleet, settings: settingsWith(NAMED), now: NOW })).toMatchObject({ ending });
   });
 });
 
-test.each(['', 'null', '{', '{"version":2,"at":"2026-01-01T00:00:00Z","by":"lifter","without":[]}', '{"version":1}'])(
+test.each(['', 'null', '{', '{"version":2,"by":"lifter","without":[]}', '{"version":1}'])(
   'the mark %j counts as none',
   (mark) => {
-    expect(compactNode({ metadata: { annotations: { 'everynode/admitted': mark } } }).admitted).toBeUndefined();
+    const event = { metadata: { annotations: { 'everynode/lift': mark } }, involvedObject: { uid: 'new' } };
+
+    expect(compactLift(event)).toBeUndefined();
   },
 );
 

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { paths } from '../../lib/kubernetes/paths.ts';
 import { follow } from '../lab/cluster/follow.ts';
 import { controllerLosesNode, eventually, startLab } from '../lab/index.ts';
-import { anAwaitedDaemon, isClosed, markOf, newNodesOf, prepareLifter } from '../startup/rig.ts';
+import { anAwaitedDaemon, isClosed, newNodesOf, prepareLifter } from '../startup/rig.ts';
 import { recordsOf } from './records.ts';
 
 const sensor = anAwaitedDaemon('sensor');
@@ -39,7 +39,7 @@ async function join(name) {
   };
 }
 
-const openerOf = async (name) => markOf(await nodes.opened(name)).by;
+const openerOf = async (name) => (await nodes.liftOf(name)).by;
 
 /**
  * Two nodes join before the outage. The daemon of one serves from the start of it, and that of the other only once the

@@ -39,7 +39,7 @@ test('a read of the fleet has the CSINodes, and so has a dump', async () => {
 });
 
 test('a read of one node takes five calls, and lists the others only for a daemon that it is asked to compare', async () => {
-  const reader = new LiveCluster(cluster.api);
+  const reader = new LiveCluster(cluster.api, { withoutLifts: true });
   const spies = [jest.spyOn(cluster.api, 'find'), jest.spyOn(cluster.api, 'list')];
 
   expect(causesOn('a', await reader.readNodes(['a']))).toEqual(['unregistered', undefined]);

@@ -5,7 +5,7 @@ import { namespaceManifest, workloadManifest } from '../builders/manifests.ts';
 import { eventually } from '../lab/index.ts';
 import { NODE_IMAGE } from '../lab/nodes/index.ts';
 import { World } from '../pipeline/world.ts';
-import { anAwaitedDaemon, markOf, newNodesOf, STARTING } from '../startup/rig.ts';
+import { anAwaitedDaemon, newNodesOf, STARTING } from '../startup/rig.ts';
 import { everynode } from '../support/run.ts';
 import { cluster, running } from './rig.ts';
 
@@ -74,7 +74,7 @@ test('workloads come before a slow daemon without the lifter, and never with it'
   expect(racing.startedAt).toBeLessThan(racing.servedAt);
   expect(first.scheduledAt).toBeGreaterThanOrEqual(first.servedAt);
   expect(second.scheduledAt).toBeGreaterThanOrEqual(second.servedAt);
-  expect(markOf(await newNodesOf(cluster).read('second'))).toMatchObject({ by: 'lifter', without: [] });
+  expect(await newNodesOf(cluster).liftOf('second')).toMatchObject({ by: 'lifter', without: [] });
 
   await pipeline.sweep();
   const query = { period: { from, to: Date.now() }, now: Date.now(), name: 'startup/sensor' };

@@ -18,7 +18,7 @@ import { FORWARDER_KEY } from '../lab/aws/calls.ts';
 import { ACCOUNT, REGION } from '../lab/aws/moto.ts';
 import { eventually, freePort, startLab, type Lab } from '../lab/index.ts';
 import { clusterConfig, groupChange, terraformPlan } from '../plan/node-groups.ts';
-import { markOf, newNodesOf } from '../startup/rig.ts';
+import { newNodesOf } from '../startup/rig.ts';
 import { useFolders } from '../support/folders.ts';
 import { run } from '../support/run.ts';
 import { installCli } from './installed-cli.ts';
@@ -53,7 +53,7 @@ const page = async (port: number, path: string) => (await fetch(`http://127.0.0.
 /** Closes a node, and says who opens it. */
 async function openerOf(node: string) {
   await lab.cluster.kubectl('taint', 'node', node, 'everynode/starting=:NoSchedule');
-  return markOf(await newNodesOf(lab.cluster).opened(node)).by;
+  return (await newNodesOf(lab.cluster).liftOf(node)).by;
 }
 
 describe('scan reads a dump', () => {

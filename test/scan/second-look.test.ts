@@ -41,6 +41,7 @@ async function answerFirstLook() {
   (await server.next('GET /apis/apps/v1/daemonsets')).list(ofKind('DaemonSet'));
   (await server.next('GET /api/v1/pods')).list(ofKind('Pod'));
   (await server.next('GET /api/v1/events')).list([]);
+  (await server.next('GET /api/v1/namespaces/default/events')).list([]);
   (await server.next('GET /apis/apps/v1/controllerrevisions')).list([]);
 }
 
@@ -69,7 +70,7 @@ test.each([
   ).toBe(settling);
   expect(coverage[0].settling).toBe(settling ? 1 : 0);
   expect(onNode.query.fieldSelector).toBe('spec.nodeName=worker-4');
-  expect(server.routes).toHaveLength(9);
+  expect(server.routes).toHaveLength(10);
 });
 
 test('a second look that fails reports nothing, and says that the cluster is out of reach', async () => {

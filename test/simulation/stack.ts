@@ -98,7 +98,7 @@ export class Stack {
     };
 
     const { ports } = new World({ mode: undefined, pagerduty: { secret: 'pagerduty' } });
-    const [table, reader] = [new ExpiringTable(clock), new LiveCluster(api)];
+    const [table, reader] = [new ExpiringTable(clock), new LiveCluster(api, { withoutLifts: true })];
     this.#ports = {
       ...{ ...ports, table, log, now, cluster: reader, hints: queue('hints'), jobs: queue('jobs') },
       announcer: new Announcer({ publish }, 'everynode.test', CLUSTER),

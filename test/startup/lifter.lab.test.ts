@@ -4,12 +4,13 @@ import { againOnConflict } from '../../lib/drain/node-edits.ts';
 import { install, remove } from '../../lib/install/install.ts';
 import { manifestsFor } from '../../lib/install/manifests/index.ts';
 import { paths } from '../../lib/kubernetes/paths.ts';
+import { LiveCluster } from '../../lib/kubernetes/reader.ts';
 import { workloadManifest } from '../builders/manifests.ts';
 import { settingsWith } from '../builders/model.ts';
 import { taint } from '../builders/parts.ts';
 import { eventually, startCluster } from '../lab/index.ts';
 import { everynode } from '../support/run.ts';
-import { anAwaitedDaemon, isClosed, markOf, newNodesOf, prepareLifter, STARTING } from './rig.ts';
+import { anAwaitedDaemon, isClosed, newNodesOf, prepareLifter, STARTING } from './rig.ts';
 
 const tolerations = [STARTING.key, 'dedicated', 'other'].map((key) => ({ key, operator: 'Exists' }));
 const sensor = anAwaitedDaemon('sensor', { tolerations });
@@ -55,8 +56,7 @@ describe('two replicas', () => {
     letServe();
 
     await cluster.readyPods(shop, 'plain');
-    expect(markOf(await nodes.read('plain'))).toMatchObject({ version: 1, by: 'lifter', without: [] });
-    await nodes.told('plain', 'Admitted');
+    expect(await nodes.liftOf('plain')).toMatchObject({ by: 'lifter', without: [] });
     expect(await cluster.kubectl('describe', 'node', 'plain')).toMatch(
       /Admitted .* everynode +Opened after \d+s, since/,
     );
@@ -107,7 +107,9 @@ describe('two replicas', () => {
     await nodes.join('late');
     await passDeadline('late');
 
-    expect(markOf(await nodes.opened('late')).without).toEqual(['default/sensor']);
+    const lift = await nodes.liftOf('late');
+    expect([isClosed(await nodes.read('late')), lift.without]).toEqual([false, ['default/sensor']]);
+    expect((await new LiveCluster(cluster.api).readNodes(['late', 'old'])).lifts).toEqual([lift]);
     expect(await nodes.told('late', 'AdmittedAtDeadline')).toMatchObject({ type: 'Warning' });
     expect(await findingsOn('late')).toMatchObject([{ cause: 'deadline-passed', severity: 'critical' }]);
   });
@@ -129,7 +131,7 @@ describe('two replicas', () => {
     expect(stdout).toMatch(
       /^strict: Opened by hand .* although default\/sensor .*; default\/vault .*\nold: It does not have/,
     );
-    expect(markOf(await nodes.opened('strict')).by).toBe('operator');
+    expect([isClosed(await nodes.read('strict')), (await nodes.liftOf('strict')).by]).toEqual([false, 'operator']);
   });
 
   test.concurrent('a drain and an undrain leave Events on the node and its pods', async () => {
@@ -176,7 +178,7 @@ test('a node opens although no Event can be written', async () => {
 
   letServe();
 
-  expect(markOf(await nodes.opened('quiet')).by).toBe('lifter');
+  await nodes.opened('quiet');
   await eventually('the failure is logged', () =>
     lifters.some((each) => each.log().includes('Could not write an Event')),
   );
@@ -255,12 +257,12 @@ describe('while nodes arrive with the taint', () => {
     expect(isClosed(await nodes.read('waiting'))).toBe(false);
   });
 
-  test('a forced uninstall leaves no node closed, and no mark', async () => {
+  test('a forced uninstall leaves no node closed', async () => {
     await install(cluster.api, stackWith(SETTINGS), options);
     await nodes.join('last');
 
     expect(await cli('uninstall', '--yes', '--force')).toMatchObject({ status: 0 });
 
-    expect(await cluster.kubectl('get', 'nodes', '-o', 'json')).not.toMatch(/everynode\/(starting|admitted)/);
+    expect(await cluster.kubectl('get', 'nodes', '-o', 'json')).not.toMatch(/everynode\/starting/);
   });
 });

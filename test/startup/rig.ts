@@ -1,3 +1,4 @@
+import { compactLift } from '../../lib/kubernetes/compact/event.ts';
 import { paths } from '../../lib/kubernetes/paths.ts';
 import { daemonSetManifest, type NodeOptions, type PodOptions } from '../builders/manifests.ts';
 import { taint, type KubeObject } from '../builders/parts.ts';
@@ -45,11 +46,14 @@ export function newNodesOf(cluster: Cluster, startupTaint = STARTING) {
       return letServe;
     },
     opened: (name: string) => eventually(`${name} is open`, () => read(name).then((node) => !isClosed(node) && node)),
+    /** Who opened it, and without which daemons. */
+    liftOf: (name: string) =>
+      eventually(`${name} has the Event of its lift`, async () =>
+        (await eventsOn(name)).map(compactLift).find(Boolean),
+      ),
     told: (name: string, reason: string) =>
       eventually(`${name} has the Event ${reason}`, async () =>
         (await eventsOn(name)).find((each) => each.reason === reason),
       ),
   };
 }
-
-export const markOf = (node: KubeObject) => JSON.parse(node.metadata.annotations['everynode/admitted']);

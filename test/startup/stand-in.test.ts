@@ -62,9 +62,9 @@ test('the lifter is not called down while it waits for devices, which only other
 
 test('a node that was opened at the deadline pages at once, and not again when a rollout replaces its pod', async () => {
   const world = new World({ startup: { daemonSets: [sensor.id] } });
-  const opened = { ...closed, taints: [], admitted: { by: 'lifter', at: NOW, without: [sensor.id] } };
+  const lifts = [{ nodeUid: closed.uid, by: 'lifter', at: NOW, without: [sensor.id] }];
   const podsFor = async (ms, ...pods) => {
-    world.set({ nodes: [opened], daemonSets: [sensor], pods });
+    world.set({ nodes: [{ ...closed, taints: [] }], daemonSets: [sensor], pods, lifts });
     await world.hint('new');
     await world.pass(ms);
     return (await world.record('startup@new'))?.state;

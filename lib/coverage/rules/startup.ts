@@ -2,12 +2,12 @@ import { LIFTER, NAMESPACE } from '../../base/names.ts';
 import { describeDuration, HOUR_MS, MINUTE_MS, SECOND_MS, timestamp } from '../../base/time.ts';
 import { someOf } from '../../base/wording.ts';
 import { CLOSED_TO_WORKLOADS } from '../degradation/suffering.ts';
-import type { Admitted, Node } from '../model.ts';
+import type { Lift, Node } from '../model.ts';
 import { listPodsOn } from '../next-steps.ts';
 import { isLeaving } from '../passing-taints.ts';
 import { isLost } from '../predicates.ts';
 import { graceOf, type Diagnosis, type NodeRule, type RuleContext } from '../rule.ts';
-import { hasStartup, isWait, judgeStartup, serviceOf, type Wait } from '../startup.ts';
+import { hasStartup, isFaulty, isWait, judgeStartup, serviceOf, type Wait } from '../startup.ts';
 import { unready } from './unready.ts';
 
 type Cause = 'strict-daemon' | 'deadline-passed' | 'lifter-down';
@@ -50,7 +50,7 @@ const notLifted = ({ name }: Node, since: number, waits: Wait[]): Diagnosis<Caus
   },
 });
 
-const liftedBySweep = ({ name }: Node, { at }: Admitted): Diagnosis<Cause> => ({
+const liftedBySweep = ({ name }: Node, { at }: Lift): Diagnosis<Cause> => ({
   cause: 'lifter-down',
   since: at,
   graceMs: 0,
@@ -62,17 +62,16 @@ const liftedBySweep = ({ name }: Node, { at }: Admitted): Diagnosis<Cause> => ({
   },
 });
 
-/** Those that the node was opened without, and that do not serve it now. */
-export const stillLackingOn = (node: Node, context: RuleContext): Wait[] =>
-  (node.admitted?.without ?? []).map((id) => serviceOf(id, node, context)).filter(isWait);
-
-function openedWithout(node: Node, { at }: Admitted, context: RuleContext): Diagnosis<Cause> | undefined {
+function openedWithout(node: Node, { at, without }: Lift, context: RuleContext): Diagnosis<Cause> | undefined {
   const { fleet, settings, now } = context;
   const hasNeverServed = ({ subject }: Wait) =>
     fleet
       .placement(subject, node.name)
       .pods.some(({ ready, createdAt }) => ready?.status !== 'True' && (ready?.since ?? createdAt) <= at);
-  const waits = stillLackingOn(node, context).filter((each) => now < at + DEADLINE_TOLD_MS || hasNeverServed(each));
+  const waits = without
+    .map((id) => serviceOf(id, node, context))
+    .filter(isWait)
+    .filter((each) => now < at + DEADLINE_TOLD_MS || hasNeverServed(each));
   if (waits.length === 0) return undefined;
   // Later on the daemon may have served, and a rollout that replaces its pod must not page anyone.
   const startMs = graceOf(unready, settings);
@@ -98,7 +97,7 @@ export const startup: NodeRule<'startup', Cause> = {
   causes: {
     'strict-daemon': 'The deadline has passed, and a strict daemon keeps it closed. This has no grace period.',
     'deadline-passed':
-      'It was opened at the deadline, and a daemon still does not serve. This has no grace period at first.',
+      'It was opened at the deadline, and a daemon still does not serve. This has no grace period at first, and lasts no longer than the Event of the lift.',
     'lifter-down': 'It is due to open and still closed, or the pipeline opened it in the last 15 minutes.',
   },
   graceMs: 30 * SECOND_MS,
@@ -109,9 +108,9 @@ export const startup: NodeRule<'startup', Cause> = {
     if (verdict?.kind === 'blocked') return keptClosed(node, verdict.since, verdict.strict);
     if (verdict?.kind === 'open') return notLifted(node, verdict.since, verdict.waits);
 
-    const { admitted } = node;
-    if (verdict || !admitted || admitted.by === 'operator') return undefined;
-    const isStandIn = admitted.by === 'pipeline' && context.now < admitted.at + STAND_IN_TOLD_MS;
-    return openedWithout(node, admitted, context) ?? (isStandIn ? liftedBySweep(node, admitted) : undefined);
+    const lift = context.fleet.liftsOf(node).find(isFaulty);
+    if (verdict || !lift) return undefined;
+    const isStandIn = lift.by === 'pipeline' && context.now < lift.at + STAND_IN_TOLD_MS;
+    return openedWithout(node, lift, context) ?? (isStandIn ? liftedBySweep(node, lift) : undefined);
   },
 };

@@ -1,8 +1,9 @@
-import type { ClusterView, CreateEvent, FailedPodEvent, PodEvent } from '../../coverage/model.ts';
+import { marks } from '../../coverage/marks.ts';
+import type { ClusterView, CreateEvent, FailedPodEvent, Lift, PodEvent } from '../../coverage/model.ts';
 import type { RawEvent } from '../raw.ts';
 import { messageFrom, timeOf } from './common.ts';
 
-export type KeptEvent = CreateEvent | FailedPodEvent | PodEvent;
+export type KeptEvent = CreateEvent | FailedPodEvent | PodEvent | Lift;
 
 const FAILED_POD = /Found failed daemon pod \S+ on node (\S+),/;
 const CONTAINER_PATH = /^spec\.\w+\{(.+)\}$/;
@@ -48,13 +49,29 @@ export function compactPodEvent(event: RawEvent): PodEvent | undefined {
   };
 }
 
+const OPENERS: readonly Lift['by'][] = ['lifter', 'pipeline', 'operator'];
+
+/** One whose mark cannot be read counts as none. */
+export function compactLift(event: RawEvent): Lift | undefined {
+  const [text, nodeUid] = [event.metadata.annotations?.[marks.lift], event.involvedObject.uid];
+  if (text === undefined || !nodeUid) return undefined;
+  try {
+    const { version, without, ...mark } = JSON.parse(text) as { version: unknown; by: unknown; without: unknown[] };
+    const by = OPENERS.find((each) => each === mark.by);
+    return version === 1 && by ? { nodeUid, at: lastTimeOf(event), by, without: without.map(String) } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export const compactEvent = (event: RawEvent): KeptEvent | undefined =>
-  compactCreateEvent(event) ?? compactFailedPodEvent(event) ?? compactPodEvent(event);
+  compactCreateEvent(event) ?? compactFailedPodEvent(event) ?? compactPodEvent(event) ?? compactLift(event);
 
 export const eventsByKind = (
   events: readonly KeptEvent[] | undefined,
-): Pick<ClusterView, 'createEvents' | 'failedPodEvents' | 'podEvents'> => ({
+): Pick<ClusterView, 'createEvents' | 'failedPodEvents' | 'podEvents' | 'lifts'> => ({
   createEvents: events?.filter((event) => 'succeeded' in event),
   failedPodEvents: events?.filter((event) => 'node' in event),
   podEvents: events?.filter((event) => 'podUid' in event),
+  lifts: events?.filter((event) => 'nodeUid' in event),
 });

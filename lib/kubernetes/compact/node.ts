@@ -1,7 +1,7 @@
 import { SECOND_MS } from '../../base/time.ts';
 import { amountOf, isExtended } from '../../coverage/fit/demand.ts';
 import { daemonSetsInEvictedMark, marks } from '../../coverage/marks.ts';
-import type { Admitted, CsiNode, Node } from '../../coverage/model.ts';
+import type { CsiNode, Node } from '../../coverage/model.ts';
 import type { CsiNodeFields } from '../protobuf/csi-node.ts';
 import type { MetadataFields } from '../protobuf/meta.ts';
 import type { NodeFields } from '../protobuf/node.ts';
@@ -18,20 +18,6 @@ function drainMarkOf(metadata: MetadataFields | undefined): Node['drain'] {
     return { restoring: phase === 'restoring', since: Date.parse(String(since)) || undefined };
   } catch {
     return { restoring: false };
-  }
-}
-
-const ADMITTERS: readonly Admitted['by'][] = ['lifter', 'pipeline', 'operator'];
-
-/** A mark that cannot be read counts as none. */
-function admittedOf(text: string | undefined): Admitted | undefined {
-  if (text === undefined) return undefined;
-  try {
-    const mark = JSON.parse(text) as { version: unknown; at: string; by: unknown; without: unknown[] };
-    const [at, by] = [timeOf(mark.at), ADMITTERS.find((each) => each === mark.by)];
-    return mark.version === 1 && at && by ? { at, by, without: intern(mark.without.map(String)) } : undefined;
-  } catch {
-    return undefined;
   }
 }
 
@@ -85,7 +71,6 @@ export const compactNode = ({ metadata, spec, status }: NodeFields): Node => ({
   held: metadata?.labels?.[marks.held] !== undefined,
   drain: drainMarkOf(metadata),
   drainRequested: metadata?.annotations?.[marks.drain] === 'requested',
-  admitted: admittedOf(metadata?.annotations?.[marks.admitted]),
   evictedDaemonSets: daemonSetsInEvictedMark(metadata?.annotations?.[marks.evicted]),
   allocatable: resourcesOf(status?.allocatable),
   unhealthyDevices: unhealthyDevicesOf(status),

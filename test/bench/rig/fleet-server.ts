@@ -10,7 +10,7 @@ import { PROTOBUF } from '../../../lib/kubernetes/protobuf/list.ts';
 import { LOOPBACK } from '../../lab/ports.ts';
 import type { Workspace } from '../../lab/workspace.ts';
 import { encodeEvent, encodeList, PROTOBUF_WATCH } from '../../support/protobuf.ts';
-import { listKindAt } from '../../support/scripted-server.ts';
+import { aStatus, listKindAt } from '../../support/scripted-server.ts';
 import { NOTHING, type Generated, type GeneratedFleet } from './fleet.ts';
 import { nodeIndex } from './objects.ts';
 
@@ -89,6 +89,7 @@ export async function serveFleet(workspace: Workspace, fleet: GeneratedFleet, { 
     else if (method !== 'GET') response.end(JSON.stringify(last === 'token' ? { status: { token: 'bench' } } : {}));
     else if (query.has('watch')) watches.set(last, openWatch(listAt(fleet, last, query), query, request, response));
     else if (parent === 'namespaces') response.end(JSON.stringify({ metadata: { name: last, uid: 'bench' } }));
+    else if (parent === 'events') response.writeHead(404).end(JSON.stringify(aStatus(404, 'no such Event')));
     else if (parent === 'nodes') response.end(fleet.nodes.at(nodeIndex(last)));
     else if (parent === 'daemonsets') response.end(fleet.daemonsets.at(Number(last.replace('agent-', ''))));
     else sendPage(listAt(fleet, last, query), query, request, response);

@@ -49,11 +49,7 @@ const POLICIES = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic
 const AGENT = paths.daemonSet(agent.metadata);
 const [LIVE, LOST, CORDONED, NEW] = ['live', 'lost', 'cordoned', 'new'].map(paths.node);
 const [STARTING, OTHER] = [taint('everynode/starting'), taint('dedicated', { value: 'gpu' })];
-const lift = ({ annotations = {}, ...metadata } = {}, spec = {}) =>
-  patch(NEW, {
-    metadata: { ...metadata, annotations: { 'everynode/admitted': '{}', ...annotations } },
-    spec: { taints: [OTHER], ...spec },
-  });
+const lift = (metadata = {}, spec = {}) => patch(NEW, { metadata, spec: { taints: [OTHER], ...spec } });
 const event = (reason, component = 'everynode') =>
   post(paths.events('default'), {
     metadata: { name: 'trace' },
@@ -150,9 +146,8 @@ const matrix = [
   ['label a Node as it lifts', () => lift({ labels: { pool: 'other' } }), []],
   ['annotate a Node as it lifts', () => lift({ annotations: { 'everynode/ignore': 'true' } }), []],
   ['cordon a Node as it lifts', () => lift({}, { unschedulable: true }), []],
-  ['lift and leave no note', () => lift({ annotations: { 'everynode/admitted': null } }), []],
-  ['note a lift on an open Node', () => annotate(LIVE, 'everynode/admitted'), []],
-  ['note a lift and leave the taint', () => annotate(NEW, 'everynode/admitted'), []],
+  ['note the lift on the Node', () => lift({ annotations: { 'everynode/lift': '{}' } }), []],
+  ['give a Node a finalizer as it lifts', () => lift({ finalizers: ['example.test/keep'] }), []],
   ['write an Event that a rule reads', () => event('FailedCreate'), []],
   ['write an Event in another’s name', () => event('Admitted', 'kubelet'), []],
   ['delete a live Node', () => remove(LIVE), []],
