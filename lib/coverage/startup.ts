@@ -110,7 +110,7 @@ const ROUNDING_MS = SECOND_MS;
 function availableAt(pod: Pod, { minReadyMs }: DaemonSet, node: Node, settings: JudgingSettings): number | undefined {
   const since = latest(pod.createdAt, pod.ready?.since, pod.restarts?.lastStartedAt);
   const times = (pod.problem?.containers ?? []).flatMap(({ recoversAt }) => recoversAt ?? []);
-  if (minReadyMs > 0) times.push(since + minReadyMs + ROUNDING_MS);
+  if (minReadyMs > 0) times.push(latest(since, pod.reportedAt) + minReadyMs + ROUNDING_MS);
   // It was Ready on an earlier Node of this name, and the new kubelet needs time to report otherwise.
   if (since < node.createdAt)
     times.push(isReady(node) ? latest(node.createdAt, node.ready?.since) + periodOf('proof', settings) : Infinity);
