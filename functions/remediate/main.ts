@@ -55,7 +55,7 @@ async function handle({ body, eventSourceARN, attributes }: SQSRecord): Promise<
   const isFrom = (queue: QueueName) => eventSourceARN.endsWith(`:${names.queue(settings.cluster, queue)}`);
   if (isFrom('requests')) await acceptRequest(parseMessage(requestEventSchema, body, settings.cluster), ports);
   else if (isFrom('decisions'))
-    await recordSentDecision(parseMessage(sentDecisionSchema, body, settings.cluster), attributes.SenderId, ports);
+    await recordSentDecision(parseMessage(sentDecisionSchema, body, settings.cluster), attributes, ports);
   else await run(body);
 }
 

@@ -22,7 +22,8 @@ export async function sendDecision(
   const because = whyVoid(await approvals.get(id), state, Date.now());
   if (because !== undefined) return { kind: 'void', because };
 
-  await decisions.send([{ message: { version: 1, cluster, ...decision }, delayMs: 0 }]).catch((error: unknown) => {
+  const message: SentDecision = { version: 1, cluster, ...decision, sentAt: Date.now() };
+  await decisions.send([{ message, delayMs: 0 }]).catch((error: unknown) => {
     const needs = 'That takes a stack of 0.3.0 or later, and sqs:GetQueueUrl and sqs:SendMessage on the queue';
     throw new InputError(`cannot send to ${names.queue(cluster, 'decisions')}. ${needs}: ${messageOf(error)}`, {
       cause: error,

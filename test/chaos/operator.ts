@@ -17,7 +17,7 @@ async function approveInSlack({ slack, sendClick }: Lab, id: string): Promise<vo
 }
 
 const approveAsTheCliDoes = (lab: Lab, id: string): Promise<unknown> =>
-  lab.queue('decisions').send({ version: 1, cluster: lab.settings.cluster, id, state: 'approved' });
+  lab.queue('decisions').send({ version: 1, cluster: lab.settings.cluster, id, state: 'approved', sentAt: Date.now() });
 
 /** Plays a person who approves every request about these nodes, and undrains each that is empty, until aborted. */
 export async function operate({ lab, events }: Rig, byNode: ReadonlyMap<string, Staged>, signal: AbortSignal) {

@@ -36,7 +36,10 @@ export class DrillWorld extends World {
       list: async (_path, _query, compact) => [compact(this.#pod)],
       send: async () => this.#setReady('True'),
     };
-    const decisions = { send: ([{ message }]) => recordSentDecision(message, 'sam', this.ports) };
+    const decisions = {
+      send: ([{ message }]) =>
+        recordSentDecision(message, { SenderId: 'sam', SentTimestamp: `${Date.now()}` }, this.ports),
+    };
     const deployment = { cluster: 'test', table, decisions };
     return { options: {}, settings, api, deployment, name: NAME, node: 'a', findingId: ID };
   }

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { LONGEST_CLOCK_SKEW_MS } from '../../lib/pipeline/decisions.ts';
 import { resourcesOf } from '../lab/aws/template.ts';
 import { features, kinds } from './kinds.ts';
 import { propertiesOf, synthesize, templateOf } from './synthesize.ts';
@@ -22,6 +23,14 @@ test('ten minutes of throttling make no dead letter', () => {
 
   expect(queues.map(({ QueueName }) => QueueName)).toContain('everynode-prod_clicks');
   expect(queues.filter((each) => each.VisibilityTimeout * each.RedrivePolicy.maxReceiveCount < 600)).toEqual([]);
+});
+
+test('a decision becomes a dead letter so late that no tolerated clock hides its redrive', () => {
+  const queue = all('AWS::SQS::Queue').find(({ QueueName }) => QueueName === 'everynode-prod_decisions');
+
+  expect(queue.VisibilityTimeout * queue.RedrivePolicy.maxReceiveCount * 1000).toBeGreaterThanOrEqual(
+    2 * LONGEST_CLOCK_SKEW_MS,
+  );
 });
 
 test('Lambda is told not to cut our chains of delayed messages, which no emulator would show', () => {

@@ -36,7 +36,8 @@ function recordAsRemediateDoes(body, endpoint) {
   const credentials = { accessKeyId: 'dummy', secretAccessKey: 'dummy' };
   const table = new DynamoTable('test', { endpoint, region: 'us-east-1', credentials });
   const ports = { table, jobs: { send: async () => undefined }, log: { info() {}, warn() {} }, now: Date.now };
-  return recordSentDecision(sentDecisionSchema.parse(JSON.parse(body)), 'AIDASAM', ports);
+  const stamp = { SenderId: 'AIDASAM', SentTimestamp: `${Date.now()}` };
+  return recordSentDecision(sentDecisionSchema.parse(JSON.parse(body)), stamp, ports);
 }
 
 /** The calls that the CLI makes of a deployed stack, over items in DynamoDB's own form. It checks no write's condition. */

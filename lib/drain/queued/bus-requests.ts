@@ -1,10 +1,11 @@
 import * as z from 'zod';
-import { DAY_MS } from '../../base/time.ts';
+import { DAY_MS, SECOND_MS } from '../../base/time.ts';
 import { DRAIN_REQUEST_SOURCE, drainRequestSchema } from '../../messaging/drain-events.ts';
 import { drainJob } from '../../messaging/jobs.ts';
 import type { Pipeline } from '../../reconcile/ports.ts';
 import { Collection, type Format } from '../../store/collection.ts';
 import type { Table } from '../../store/table.ts';
+import { drainPrefix, drainsIn, type DrainRecord } from './record.ts';
 
 // No identity of ours may annotate a Node with a request, so one from the bus is kept here. Only the latest for each
 // node counts, which makes it a desired state like the annotation, and a late or repeated event harmless.
@@ -41,6 +42,12 @@ export const latestRequestFor = (node: string, table: Table): Promise<BusRequest
 const outranks = (latest: BusRequest, { id, at, wish }: BusRequest) =>
   latest.id === id || latest.at > at || (latest.at === at && latest.wish === 'undrain' && wish === 'drain');
 
+/** An annotation is a request too. One that is redriven from before it must neither undo nor repeat its drain. */
+async function laterDrain(node: string, { at }: BusRequest, table: Table): Promise<DrainRecord | undefined> {
+  const drains = await drainsIn(table).list(drainPrefix(node));
+  return drains.find(({ via, requestedAt }) => via === 'annotation' && requestedAt >= at + SECOND_MS);
+}
+
 export async function acceptRequest(
   { id, time, 'detail-type': type, detail: { cluster, node, requestedBy } }: z.infer<typeof requestEventSchema>,
   { table, jobs, log, now }: Pick<Pipeline, 'table' | 'jobs' | 'log' | 'now'>,
@@ -53,6 +60,11 @@ export async function acceptRequest(
     at: Math.min(Date.parse(time), now()),
     by: requestedBy,
   };
+  const later = await laterDrain(node, request, table);
+  if (later) {
+    log.warn('request refused', { node, request, because: `${later.id} was requested after it was sent` });
+    return;
+  }
   const update = await new Collection(table, busRequestFormat).update(node, (latest) =>
     latest && outranks(latest, request) ? undefined : request,
   );

@@ -51,6 +51,38 @@ describe('requests on the bus', () => {
     expect(world.changes).toEqual([]);
   });
 
+  async function drainedByAnnotation() {
+    const world = new DrainWorld(AUTO);
+    const before = world.now;
+    await world.pass(20 * MINUTE_MS);
+    await world.annotate('a', 'requested');
+    await world.pass(MINUTE_MS);
+    return { world, before };
+  }
+
+  test('a redriven undrain does not release a node that was drained after it was sent, and a new one does', async () => {
+    const { world, before } = await drainedByAnnotation();
+
+    await world.request('Undrain Requested', 'a', { at: before });
+    await world.pass(MINUTE_MS);
+    expect(await world.states()).toEqual(['a drained']);
+
+    await world.request('Undrain Requested', 'a');
+    await world.pass(MINUTE_MS);
+    expect(await world.states()).toEqual(['a restored']);
+  });
+
+  test('a redriven request does not repeat a drain that was done without it', async () => {
+    const { world, before } = await drainedByAnnotation();
+    await world.annotate('a', null);
+    await world.pass(MINUTE_MS);
+
+    await world.request('Drain Requested', 'a', { at: before });
+    await world.pass(MINUTE_MS);
+
+    expect(await world.states()).toEqual(['a restored']);
+  });
+
   test('a request that arrives after its machine was replaced does not drain the new one', async () => {
     const world = new DrainWorld(AUTO);
     world.patch('a', { metadata: { creationTimestamp: new Date(world.now - MINUTE_MS).toISOString() } });
