@@ -32,10 +32,18 @@ function allowHook(grantee: Function, { webhook, ssm }: Hook, core: Core): void 
   if (ssm) allowAutomation(grantee, ssm);
 }
 
-function patternFor({ when: { events, rules, causes, severities, endings } }: Hook): EventPattern {
-  const filters = Object.entries({ rule: rules, cause: causes, severity: severities, ending: endings }).filter(
-    ([, values]) => values,
-  );
+function detailPatternFor({ rules, causes, severities, endings }: Hook['when']): EventPattern['detail'] {
+  const ending = endings && { finding: { ending: endings } };
+  const filters = Object.entries({ rule: rules, cause: causes, severity: severities }).filter(([, values]) => values);
+  if (filters.length === 0) return ending;
+  // A finding may end as something that the filters do not match. The function compares them with what it was, since a
+  // pattern that listed every combination could exceed its 2,048 characters.
+  const changed = { earlier: [{ exists: true }], ...ending };
+  return { $or: [{ finding: { ...Object.fromEntries(filters), ...ending?.finding } }, changed] };
+}
+
+function patternFor({ when }: Hook): EventPattern {
+  const { events } = when;
   return {
     source: [
       eventSources.evaluate,
@@ -43,7 +51,7 @@ function patternFor({ when: { events, rules, causes, severities, endings } }: Ho
       ...(events?.some(isIncidentEvent) ? [INCIDENT_SOURCE] : []),
     ],
     ...(events && { detailType: events }),
-    ...(filters.length > 0 && { detail: { finding: Object.fromEntries(filters) } }),
+    detail: detailPatternFor(when),
   };
 }
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { drainEventSchemas } from '../messaging/drain-events.ts';
 import { attemptEventType, publicAttemptSchema } from './attempt.ts';
-import { findingSchema } from './finding.ts';
+import { earlierSchema, findingSchema } from './finding.ts';
 
 /** What the `detail` of every announcement has. */
 export const eventDetailSchema = z.object({
@@ -15,6 +15,7 @@ export const eventDetailSchema = z.object({
 const findingEventSchema = eventDetailSchema.extend({
   state: z.enum(['open', 'escalated', 'resolved']),
   finding: findingSchema,
+  earlier: earlierSchema,
   escalation: z.string().optional().describe('Why a person is needed.'),
   recovery: z.string().optional().describe('Why it is resolved.'),
 });

@@ -34,6 +34,21 @@ export const findingSchema = z.object({
 
 export type Finding = z.infer<typeof findingSchema>;
 
+/** What hooks filter on, such as `missing/controller-stale/critical`. A change of it is announced. */
+export const headlineOf = ({ rule, cause, severity }: Finding): string => `${rule}/${cause}/${severity}`;
+
+export const earlierSchema = z
+  .array(z.string())
+  .optional()
+  .describe('Once resolved: each other RULE/CAUSE/SEVERITY that `finding` had since the opening.');
+
+/** The headlines that came before `next`, if any differs from its own. */
+export function earlierThan(next: Finding, last: { finding: Finding; earlier?: string[] }): string[] | undefined {
+  const headlines = new Set([...(last.earlier ?? []), headlineOf(last.finding)]);
+  headlines.delete(headlineOf(next));
+  return headlines.size > 0 ? [...headlines] : undefined;
+}
+
 // Evidence quotes messages of any length from the cluster, and table items and events have size limits.
 const LONGEST_LINE = 1000;
 const MOST_LINES = 10;

@@ -4,7 +4,7 @@ import type { Ended, Recovery } from '../coverage/recovery.ts';
 import { isNodeFault, ruleNamed, type CauseName } from '../coverage/rules/index.ts';
 import { withEvent } from '../messaging/outbox.ts';
 import type { FindingEventType } from './event-schemas.ts';
-import type { Finding } from './finding.ts';
+import { earlierThan, headlineOf, type Finding } from './finding.ts';
 import { isActive, type FindingRecord } from './record.ts';
 import { isFailure, isOngoing, spellAfter, spellEnded, type Lack } from './spell.ts';
 
@@ -45,7 +45,8 @@ const EVIDENCE_KEPT_MS = HOUR_MS;
 
 function announce(record: FindingRecord, type: FindingEventType, at: number): FindingRecord {
   const { state, finding, escalation, recovery } = record;
-  return withEvent(record, type, at, { state, finding, escalation, recovery });
+  const earlier = state === 'resolved' ? record.earlier : undefined;
+  return withEvent(record, type, at, { state, finding, earlier, escalation, recovery });
 }
 
 function resolve(stored: FindingRecord, ended: Ended | undefined, at: number): FindingRecord {
@@ -95,12 +96,12 @@ function sightingsAfter(stored: FindingRecord, { finding, incarnation }: Sightin
   return { [finding.rule]: at, ...Object.fromEntries(kept) };
 }
 
-const headlineOf = ({ rule, cause, severity }: Finding) => `${rule} ${cause} ${severity}`;
 const remedyKeyOf = ({ rule, remedies }: Finding) => `${rule} ${remedies.join()}`;
 
-function confirm(stored: FindingRecord, seen: FindingRecord, at: number): FindingRecord {
-  if (!isActive(stored)) return announce({ ...seen, state: 'open', openedAt: at, jobDueAt: at }, 'Finding Opened', at);
+function confirm(stored: FindingRecord, next: FindingRecord, at: number): FindingRecord {
+  if (!isActive(stored)) return announce({ ...next, state: 'open', openedAt: at, jobDueAt: at }, 'Finding Opened', at);
 
+  const seen = { ...next, earlier: earlierThan(next.finding, stored) };
   if (remedyKeyOf(stored.finding) !== remedyKeyOf(seen.finding)) {
     return announce({ ...seen, state: 'open', escalation: undefined, jobDueAt: at }, 'Finding Changed', at);
   }

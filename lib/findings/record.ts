@@ -5,7 +5,7 @@ import { nodeInId } from '../coverage/fault.ts';
 import { marks } from '../coverage/marks.ts';
 import { outboxShape } from '../messaging/outbox.ts';
 import type { Format } from '../store/collection.ts';
-import { findingSchema } from './finding.ts';
+import { earlierSchema, findingSchema } from './finding.ts';
 import { spellSchema } from './spell.ts';
 
 const findingRecordSchema = z.object({
@@ -13,6 +13,7 @@ const findingRecordSchema = z.object({
   id: z.string(),
   state: z.enum(['settling', 'open', 'escalated', 'resolved']),
   finding: findingSchema,
+  earlier: earlierSchema,
   incarnation: z.string(),
   /** A digest of what the choice of a remedy rests on. When it changes, a job is queued. */
   circumstances: z.string(),

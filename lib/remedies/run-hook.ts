@@ -4,20 +4,15 @@ import type { Fault } from '../coverage/fault.ts';
 import { findingOf } from '../findings/finding.ts';
 import { factsOf, fieldsOf, fill, type Parameters } from '../findings/hook-parameters.ts';
 import type { Target } from '../safety/machine.ts';
-import type { Hook } from '../settings/hooks.ts';
+import { matchesFilters, type Hook } from '../settings/hooks.ts';
 import type { Settings } from '../settings/settings.ts';
 import { callId, type HookCall } from './hook-call.ts';
 import { objection, type Objection, type Plan, type PlanContext, type Remedy } from './remedy.ts';
 
 const NAME = 'run-hook';
 
-const admits = (chosen: readonly string[] | undefined, value: string) => chosen?.includes(value) ?? true;
-
-const hooksFor = ({ rule, cause, severity }: Fault, { hooks }: Settings) =>
-  hooks.filter(
-    ({ remedy, when }) =>
-      remedy && admits(when.rules, rule) && admits(when.causes, cause) && admits(when.severities, severity),
-  );
+const hooksFor = (fault: Fault, { hooks }: Settings) =>
+  hooks.filter((hook) => hook.remedy && matchesFilters(hook, fault));
 
 function describe({ name, ssm, webhook }: Hook, parameters: Parameters): string {
   const action = ssm

@@ -100,6 +100,14 @@ export type Hook = z.output<typeof hook>;
 export type WebhookSettings = z.output<typeof webhook>;
 export type SsmSettings = z.output<typeof ssm>;
 
+export function matchesFilters(
+  { when }: Hook,
+  { rule, cause, severity }: Record<'rule' | 'cause' | 'severity', string>,
+): boolean {
+  const admits = (chosen: readonly string[] | undefined, value: string) => chosen?.includes(value) ?? true;
+  return admits(when.rules, rule) && admits(when.causes, cause) && admits(when.severities, severity);
+}
+
 type Check = (hook: Hook, all: readonly Hook[]) => string | false | undefined;
 
 const canOccur = ({ rules: names, causes = [] }: Hook['when']) =>

@@ -119,6 +119,24 @@ test('what a receiver never accepts ends in that hook’s dead-letter queue', as
   expect(receiver.on('/down').filter(({ body }) => body.data.eventId === detail.eventId)).toHaveLength(2);
 });
 
+test('a hook hears the end of a finding that once matched its filters, and of no other', async () => {
+  const resolved = await records.announced(ID, 'Finding Resolved');
+  const Entries = ['info', 'critical'].map((severity) => ({
+    EventBusName: names.bus('lab'),
+    Source: 'everynode.evaluate',
+    DetailType: 'Finding Resolved',
+    Detail: JSON.stringify({ ...resolved, eventId: `was-${severity}`, earlier: [`unscheduled/no-room/${severity}`] }),
+  }));
+  await new EventBridge(lab.moto.clientConfig).putEvents({ Entries });
+
+  await eventually('the hook is called', () => receiver.on('/critical').length > 0);
+  await eventually('both are handled', async () => {
+    const { visible, inFlight } = await lab.queue('hook-critical').depth();
+    return visible + inFlight === 0;
+  });
+  expect(receiver.on('/critical').map(({ body }) => body.data.eventId)).toEqual(['was-critical']);
+});
+
 test('the events fit the published schema, and the key is in no event or log', async () => {
   const events = (await lab.events()).filter(({ source }) => source !== 'everynode.forwarder');
 

@@ -37,6 +37,25 @@ describe('a stored finding', () => {
     expect([after.finding.cause, after.revision]).toEqual(['terminated', open.revision]);
   });
 
+  test('ends with what else it has been since it opened, and returns without that', () => {
+    const see = (stored, severity, at, graceMs = 0) =>
+      afterObserving(stored, sightingOf({ ...plain, severity }, { graceMs }), at);
+    const end = (stored, at) => afterRecovery(stored, { kind: 'ended', ending: 'served', because: '' }, at);
+
+    let record = see(undefined, 'info', NOW, 100);
+    for (const severity of ['warning', 'critical', 'warning']) record = see(record, severity, NOW + 1);
+    record = end(see(end(record, NOW + 2), 'warning', NOW + 3), NOW + 4);
+
+    expect(record.unannounced.map(({ type, detail }) => [type, detail.earlier])).toEqual([
+      ['Finding Opened', undefined],
+      ['Finding Changed', undefined],
+      ['Finding Changed', undefined],
+      ['Finding Resolved', [`${plain.rule}/${plain.cause}/critical`]],
+      ['Finding Opened', undefined],
+      ['Finding Resolved', undefined],
+    ]);
+  });
+
   test('goes on settling through a run that is longer than the last', () => {
     const sighting = sightingOf(plain, { graceMs: 100, crashRunMs: 10 });
     const proving = { kind: 'proving', because: '', provenAt: NOW + 80 };

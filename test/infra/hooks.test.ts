@@ -27,7 +27,7 @@ test('each listener has its own rule, queues and function, and a remedy has none
     {
       source: ['everynode.evaluate', 'everynode.remediate'],
       'detail-type': ['Finding Escalated'],
-      detail: { finding: { cause: ['no-room'], severity: ['critical'] } },
+      detail: { $or: [{ finding: { cause: ['no-room'], severity: ['critical'] } }, { earlier: [{ exists: true }] }] },
     },
     { source: ['everynode.evaluate', 'everynode.remediate'] },
   ]);
@@ -43,6 +43,15 @@ test('a listener can be limited to some endings', () => {
 
   expect(find('AWS::Events::Rule', /EventsFor/, served)).toMatchObject([
     { EventPattern: { detail: { finding: { ending: ['served'] } } } },
+  ]);
+});
+
+test('its endings also apply to a finding that no longer matches its other filters', () => {
+  const served = resourcesFor({ hooks: [{ ...hooks[0], when: { severities: ['critical'], endings: ['served'] } }] });
+
+  expect(find('AWS::Events::Rule', /EventsFor/, served)[0].EventPattern.detail.$or).toEqual([
+    { finding: { severity: ['critical'], ending: ['served'] } },
+    { finding: { ending: ['served'] }, earlier: [{ exists: true }] },
   ]);
 });
 

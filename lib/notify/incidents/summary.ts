@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { timestamp } from '../../base/time.ts';
 import { byName, countOf } from '../../base/wording.ts';
 import { eventDetailSchema, incidentEventTypes } from '../../findings/event-schemas.ts';
-import { findingSchema, type Finding } from '../../findings/finding.ts';
+import { earlierSchema, findingSchema, type Finding } from '../../findings/finding.ts';
 import type { Episode } from './episode.ts';
 import { severityRank, type Incident } from './incident.ts';
 
@@ -26,7 +26,11 @@ export const incidentSchema = z.object({
 
 export type IncidentSummary = z.infer<typeof incidentSchema>;
 
-const incidentEventSchema = eventDetailSchema.extend({ incident: incidentSchema, finding: findingSchema });
+const incidentEventSchema = eventDetailSchema.extend({
+  incident: incidentSchema,
+  finding: findingSchema,
+  earlier: earlierSchema,
+});
 
 /** The `detail` of each incident event, by its detail type. */
 export const incidentEventSchemas: Readonly<Record<string, z.ZodType>> = Object.fromEntries(

@@ -24,7 +24,8 @@ function eventsFor(page: Page, cluster: string): BusEvent[] {
   return typesOf(page).map((type) => {
     const eventId = digestOf(incident.id, revision, type);
     const detail = { version: 1, cluster, eventId, revision, at: timestamp(changedAt), incident, finding } as const;
-    return { source: INCIDENT_SOURCE, 'detail-type': type, detail };
+    const earlier = type === 'Incident Resolved' ? page.earlier : undefined;
+    return { source: INCIDENT_SOURCE, 'detail-type': type, detail: { ...detail, earlier } };
   });
 }
 

@@ -1,5 +1,5 @@
 import { latestOf } from '../../base/time.ts';
-import type { Finding } from '../../findings/finding.ts';
+import { earlierThan, type Finding } from '../../findings/finding.ts';
 import { isProving, type FindingRecord } from '../../findings/record.ts';
 import { isSilenced, type Control } from '../../safety/controls.ts';
 import type { PagerRoute } from '../../settings/pagers.ts';
@@ -66,6 +66,15 @@ function opening(whole: Incident, open: FindingRecord[], finding: Finding, conte
   };
 }
 
+const revised = (stored: Page, { incident, finding }: Pick<Page, 'incident' | 'finding'>, now: number): Page => ({
+  ...stored,
+  incident,
+  finding,
+  earlier: earlierThan(finding, stored),
+  revision: stored.revision + 1,
+  changedAt: now,
+});
+
 function updating(
   stored: Page,
   { episode }: Incident,
@@ -81,7 +90,7 @@ function updating(
   const incident = { ...seen, since, severity: isWorse ? seen.severity : severity };
   if (digestOf(incident) === digestOf(stored.incident)) return { kind: 'none' };
 
-  const page = { ...stored, incident, finding, revision: stored.revision + 1, changedAt: context.now };
+  const page = revised(stored, { incident, finding }, context.now);
   if (!isWorse) return { kind: 'store', page };
   const superseded = [...stored.superseded, stored.alert];
   return { kind: 'store', page: { ...page, superseded, alert: alertFor(open, page, context.pager) } };
@@ -92,7 +101,7 @@ export function ending(stored: Page, whole: Incident | undefined, now: number): 
   const findings = whole?.resolved.map(({ finding }) => finding) ?? [];
   const finding = findings.find(({ id }) => id === stored.finding.id) ?? stored.finding;
   const incident = summarizeEnd(stored.incident, finding, whole?.episode ?? { nodes: [], nodeCount: 0 }, findings);
-  return { kind: 'store', page: { ...stored, incident, finding, revision: stored.revision + 1, changedAt: now } };
+  return { kind: 'store', page: revised(stored, { incident, finding }, now) };
 }
 
 /** One of them opened after another's node had left. Nodes may live too briefly for a refresh to find any open. */

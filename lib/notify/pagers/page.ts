@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { printable } from '../../base/printable.ts';
 import { DAY_MS } from '../../base/time.ts';
-import { causeLinesOf, findingSchema } from '../../findings/finding.ts';
+import { causeLinesOf, earlierSchema, findingSchema } from '../../findings/finding.ts';
 import { targetNamed, withPinnedCommand } from '../../kubernetes/cluster-flags.ts';
 import type { Format } from '../../store/collection.ts';
 import { episodeKey, episodeV1Schema, type Episode } from '../incidents/episode.ts';
@@ -24,6 +24,7 @@ const pageSchema = z.object({
   incident: incidentSchema,
   /** The finding that leads the incident. */
   finding: findingSchema,
+  earlier: earlierSchema,
   /** Rises whenever `incident` changes. */
   revision: z.int(),
   changedAt: z.number(),

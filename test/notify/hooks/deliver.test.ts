@@ -32,6 +32,19 @@ test('only a finding that is resolved has an ending to pass on', async () => {
   expect(await delivering(hook)).toEqual({ call: undefined, skipped: 'there is no ending to pass to it' });
 });
 
+test.each([
+  { story: 'what it was', when: { causes: ['no-room'], severities: ['critical'] }, isCalled: true },
+  { story: 'what it is', when: { rules: ['missing'] }, isCalled: true },
+  { story: 'what it never was', when: { rules: ['unready'] }, isCalled: false },
+  { story: 'what it never was at one time', when: { causes: ['no-room'], severities: ['warning'] }, isCalled: false },
+])('the end of a changed finding, for a hook that filters on $story', async ({ when, isCalled }) => {
+  const end = { finding: { ...finding, severity: 'warning' }, earlier: ['unscheduled/no-room/critical'] };
+
+  const { call } = await delivering({ when }, end, 'Finding Resolved');
+
+  expect(call?.type).toBe(isCalled ? 'finding.resolved' : undefined);
+});
+
 test('a drain’s event gives its node, and is passed on whole', async () => {
   const drain = { node: 'worker-2', staticPods: ['etcd'] };
   const { call } = await delivering({ parameters: { Node: '${node}' } }, drain, 'Drain Finished');

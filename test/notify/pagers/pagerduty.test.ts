@@ -223,3 +223,26 @@ test('the bus hears the life of an incident, through an outage, in events that f
   expect(new Set(world.events.map(({ detail }) => detail.incident.id)).size).toBe(1);
   expect(world.events.filter((event) => !fitsPublishedSchema(event))).toEqual([]);
 });
+
+test('the end of an incident says what else its leading finding has been', async () => {
+  const world = await PagerWorld.start({ incidentEvents: {} });
+  const [first, second] = onNodes(2);
+  const [worse, milder] = [
+    { ...first, severity: 'critical' },
+    { ...second, severity: 'warning' },
+  ];
+
+  await after(open, world, [worse, milder]);
+  await after(resolve, world, [worse]);
+  await after(resolve, world, [milder]);
+  await world.pass(5 * MINUTE_MS);
+
+  expect(
+    world.events.map(({ 'detail-type': type, detail }) => [type, detail.finding.severity, detail.earlier]),
+  ).toEqual([
+    ['Incident Opened', 'critical', undefined],
+    ['Incident Changed', 'warning', undefined],
+    ['Incident Resolved', 'warning', [`${first.rule}/${first.cause}/critical`]],
+  ]);
+  expect(world.events.filter((event) => !fitsPublishedSchema(event))).toEqual([]);
+});
