@@ -2,7 +2,7 @@ import { HOUR_MS, latest, timestamp } from '../base/time.ts';
 import { nodeInId } from '../coverage/fault.ts';
 import type { Ended, Recovery } from '../coverage/recovery.ts';
 import { isNodeFault, ruleNamed, type CauseName } from '../coverage/rules/index.ts';
-import { withEvent } from '../messaging/outbox.ts';
+import { withEvent, type Milestones } from '../messaging/outbox.ts';
 import type { FindingEventType } from './event-schemas.ts';
 import { earlierThan, headlineOf, type Finding } from './finding.ts';
 import { isActive, type FindingRecord } from './record.ts';
@@ -43,10 +43,15 @@ const LONGEST_DOUBT_MS = HOUR_MS;
 /** How far the evidence of a fault that moves from node to node may fall behind. */
 const EVIDENCE_KEPT_MS = HOUR_MS;
 
+const MILESTONES: Milestones = {
+  types: ['Finding Opened', 'Finding Resolved'] satisfies FindingEventType[],
+  abridge: (detail) => ({ ...detail, finding: { ...(detail.finding as Finding), evidence: [], nextStep: undefined } }),
+};
+
 function announce(record: FindingRecord, type: FindingEventType, at: number): FindingRecord {
   const { state, finding, escalation, recovery } = record;
   const earlier = state === 'resolved' ? record.earlier : undefined;
-  return withEvent(record, type, at, { state, finding, earlier, escalation, recovery });
+  return withEvent(record, type, at, { state, finding, earlier, escalation, recovery }, MILESTONES);
 }
 
 function resolve(stored: FindingRecord, ended: Ended | undefined, at: number): FindingRecord {

@@ -21,15 +21,43 @@ export interface Announcing {
   unannounced: Announcement[];
 }
 
-/** Keeps a record that flaps during an outage of the bus within the size of an item. */
-const MOST_UNANNOUNCED = 16;
+/** For a record that can end and begin again: the events that no later one supersedes, and how to shorten them. */
+export interface Milestones {
+  types: readonly string[];
+  abridge: (detail: Announcement['detail']) => Announcement['detail'];
+}
+
+const MOST_KEPT_WHOLE = 16;
+/** An item holds 400 kB, and one that cannot be written would stop the record's remedies too. */
+const MOST_BYTES = 300_000;
 const RECORDS_AT_ONCE = 40;
 
-export function withEvent<Value extends Announcing>(record: Value, type: string, at: number, detail: object): Value {
+/** Keeps a record that flaps during an outage of the bus within the size of an item, by giving up what says least. */
+function compacted(events: Announcement[], milestones: Milestones | undefined): Announcement[] {
+  if (events.length <= MOST_KEPT_WHOLE) return events;
+  const latest = new Map(events.map((event) => [event.type, event]));
+  const isLatest = (event: Announcement) => latest.get(event.type) === event;
+  const needed = events.filter((event) => isLatest(event) || milestones?.types.includes(event.type));
+  if (!milestones || needed.length <= MOST_KEPT_WHOLE) return needed;
+
+  const kept = needed.map((event) =>
+    isLatest(event) ? event : { ...event, detail: milestones.abridge(event.detail) },
+  );
+  while (Buffer.byteLength(JSON.stringify(kept)) > MOST_BYTES) kept.shift();
+  return kept;
+}
+
+export function withEvent<Value extends Announcing>(
+  record: Value,
+  type: string,
+  at: number,
+  detail: object,
+  milestones?: Milestones,
+): Value {
   const revision = record.revision + 1;
   const eventId = createHash('sha256').update(`${record.id} ${revision} ${at}`).digest('hex').slice(0, 32);
   const event = { type, detail: { eventId, revision, at: new Date(at).toISOString(), ...detail } };
-  return { ...record, revision, unannounced: [...record.unannounced, event].slice(-MOST_UNANNOUNCED) };
+  return { ...record, revision, unannounced: compacted([...record.unannounced, event], milestones) };
 }
 
 export class Announcer {
