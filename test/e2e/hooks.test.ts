@@ -112,11 +112,16 @@ test('a receiver gets every event, signed, although it failed once and another h
 });
 
 test('what a receiver never accepts ends in that hook’s dead-letter queue', async () => {
-  const letter = await eventually('there is a dead letter', async () => (await lab.deadLetters('hook-down').take())[0]);
+  const letters = [];
 
-  const { detail } = JSON.parse(letter);
-  expect(detail).toMatchObject({ state: 'resolved', finding: { id: ID } });
-  expect(receiver.on('/down').filter(({ body }) => body.data.eventId === detail.eventId)).toHaveLength(2);
+  // `evaluate` and `remediate` may both publish the event, and each copy has its own tries.
+  await eventually('each copy is a dead letter after two tries', async () => {
+    letters.push(...(await lab.deadLetters('hook-down').take()));
+    expect(receiver.on('/down')).toHaveLength(2 * letters.length);
+    return letters.length > 0;
+  });
+
+  expect(JSON.parse(letters[0]).detail).toMatchObject({ state: 'resolved', finding: { id: ID } });
 });
 
 test('a hook hears the end of a finding that once matched its filters, and of no other', async () => {
