@@ -9,6 +9,7 @@ import type { DaemonSet } from '../coverage/model.ts';
 import { selectionsOf } from '../coverage/selectors.ts';
 import type { Settings } from '../settings/settings.ts';
 import { SUMS, type Census, type NodeHistory, type Spell, type SummedCensus, type Sums } from './formats.ts';
+import type { Period } from './read.ts';
 import { isLong, isWantedState, recountWindowOf } from './spells.ts';
 
 /** One DaemonSet in one pool. `nodes` were wanted at the end of the time that `sums` cover. */
@@ -70,9 +71,14 @@ function addSpell(
   history: NodeHistory,
   time: Timespan,
 ): void {
-  const { state } = spell;
+  const { state, goneBy = spell.from } = spell;
   const [from, to] = [Math.max(time.from, spell.from), Math.min(time.to, next?.from ?? time.to)];
-  if (from >= to || state === 'unwanted' || state === 'gone') return;
+  if (from >= to || state === 'unwanted') return;
+  if (state === 'gone') {
+    // Left out, the last minutes of a node would raise the share of the others.
+    sums.blind += overlap(from, to, { from, to: goneBy });
+    return;
+  }
   if (state !== 'unserved') {
     sums[state === 'unknown' ? 'blind' : state] += to - from;
     return;
@@ -140,17 +146,19 @@ function describedIn(fleet: Fleet, name: string): Described {
 /** `before` is the latest census within the recount window, and `sweptAt` the last sweep however long ago. */
 export function censusAfter(
   before: Census | undefined,
-  counting: Counting & { fleet: Fleet; sweptAt: number | undefined },
+  counting: Counting & { fleet: Fleet; sweptAt: number | undefined; forwarderOutages?: readonly Period[] },
 ): SummedCensus {
-  const { fleet, settings, now, sweptAt } = counting;
-  const from = before?.version === 2 ? before.at : undefined;
+  const { fleet, settings, now, sweptAt, forwarderOutages = [] } = counting;
+  const from = before?.at ?? sweptAt;
+  const outages = forwarderOutages.filter(({ to }) => to > (from ?? now));
   return {
     version: 2,
     at: now,
     everyMs: settings.pipeline.sweepEvery,
     keepUntil: now + settings.storage.keepGapsFor,
-    from: before?.at ?? sweptAt,
-    recountUntil: from === undefined ? undefined : from + recountWindowOf(settings),
+    from,
+    recountUntil: before?.version === 2 ? before.at + recountWindowOf(settings) : undefined,
+    forwarderOutages: outages.length > 0 ? outages : undefined,
     observedAt: now,
     ...tableOf(count({ ...counting, from: from ?? now, to: now }), (name) => describedIn(fleet, name)),
   };

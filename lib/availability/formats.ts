@@ -73,6 +73,8 @@ const spellSchema = z.object({
   cause: z.string().optional(),
   /** It is a gap however soon it ends, as when its rule has a short grace period. */
   isGap: z.literal(true).optional(),
+  /** Of `gone`, if nothing says when the node went: the daemon may have been wanted there until this time. */
+  goneBy: z.number().optional(),
 });
 
 const trackSchema = z.object({
@@ -119,6 +121,8 @@ export const historyFormat: Format<NodeHistory> = {
 export const SUMS = ['served', 'starting', 'inGaps', 'exposed', 'shortGaps', 'blind', ...EXEMPTIONS] as const;
 export type Sums = Record<(typeof SUMS)[number], number>;
 
+export const periodSchema = z.object({ from: z.number(), to: z.number() });
+
 const sweepFields = {
   at: z.number(),
   /** How often a sweep was due. */
@@ -138,8 +142,10 @@ const censusSchema = z.discriminatedUnion('version', [
     ...sweepFields,
     /** The sweep before. Absent where the record begins. */
     from: z.number().optional(),
-    /** Until when the histories reach back to `from`. Absent if they never did, and the rows then hold no sums. */
+    /** Until when the histories reach back to `from`. Absent if some may not have, and the sums may then fall short. */
     recountUntil: z.number().optional(),
+    /** The times without the forwarder that reach past `from`. Absent if there are none. */
+    forwarderOutages: z.array(periodSchema).optional(),
     /** When the sweep that last wrote it began. */
     observedAt: z.number(),
     /** `selector` and `createdAt` are absent while the DaemonSet is. */

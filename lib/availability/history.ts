@@ -12,8 +12,8 @@ import { ruleNamed, type CauseName, type RuleName } from '../coverage/rules/inde
 import type { Settings } from '../settings/settings.ts';
 import type { NodeHistory, Spell, State, Track } from './formats.ts';
 import {
+  departureOf,
   hintedAt,
-  lastKnownAt,
   readyAtOf,
   servedFrom,
   staysBusy,
@@ -200,25 +200,25 @@ function busyAfter(before: NodeHistory, tracks: NodeHistory['tracks'], node: Nod
   return from === undefined ? before.busy : [...before.busy, { from: Math.min(now, latest(from, last?.to)), ...end }];
 }
 
-function afterLeaving(history: NodeHistory, at: number, { settings, now }: Clocked): NodeHistory {
+/** A sweep may find a node gone before the hint arrives that says when it went. */
+function whileGone(history: NodeHistory, interval: Interval, { settings, now }: Clocked): NodeHistory {
+  const { id, gone } = history;
+  const known = gone && { seenAt: gone.at, now: gone.noticedAt, readAt: gone.noticedAt };
+  const { at, noticedAt } = departureOf(id, { ...interval, ...known });
   const ended = ({ spells }: Track): Track => {
     const earlier = spells.at(-1)?.state === 'gone' ? spells.slice(0, -1) : spells;
     // A spell of no length stays, so that a later hint can still lengthen it.
-    const isOver = (earlier.at(-1)?.state ?? 'unwanted') === 'unwanted';
-    return { spells: isOver ? earlier : [...earlier, { from: latest(at, earlier.at(-1)?.from), state: 'gone' }] };
+    const last = earlier.at(-1);
+    if (!last || last.state === 'unwanted') return { spells: earlier };
+    const from = latest(at, last.from);
+    const isUnsure = isWantedState(last.state) && noticedAt > from;
+    return { spells: [...earlier, { from, state: 'gone', ...(isUnsure && { goneBy: noticedAt }) }] };
   };
   return {
     ...history,
     tracks: Object.fromEntries(Object.entries(history.tracks).map(([id, track]) => [id, ended(track)])),
-    gone: { noticedAt: now, keepUntil: now + recountWindowOf(settings) + HOUR_MS, ...history.gone, at },
+    gone: { at, noticedAt, keepUntil: gone?.keepUntil ?? now + recountWindowOf(settings) + HOUR_MS },
   };
-}
-
-/** A sweep may find a node gone before the hint arrives that says when it went. */
-function whileGone(history: NodeHistory, interval: Interval, context: Clocked): NodeHistory {
-  const { id, gone } = history;
-  const at = lastKnownAt(id, gone ? { ...interval, seenAt: gone.at, readAt: gone.noticedAt } : interval);
-  return afterLeaving(history, at, context);
 }
 
 function whilePresent(stored: NodeHistory | undefined, node: Node, interval: Interval, context: HistoryContext) {
@@ -241,12 +241,12 @@ function whilePresent(stored: NodeHistory | undefined, node: Node, interval: Int
   return { ...before, ...own, tracks, busy: busyAfter(before, tracks, node, context) };
 }
 
-/** Drops what no sweep will count again. */
-function pruned(history: NodeHistory, { settings, now }: HistoryContext): NodeHistory {
+/** Drops what no sweep will count again. However late the next one is, it counts the spells since the last. */
+function pruned(history: NodeHistory, { settings, now, sweptAt = now }: HistoryContext): NodeHistory {
   const cutoff = now - recountWindowOf(settings) - SLOWEST_SWEEP_MS;
   const most = Math.ceil(MOST_SPELLS / Object.keys(history.tracks).length);
   const tracks = Object.entries(history.tracks).flatMap(([id, track]): [string, Track][] => {
-    const spells = track.spells.filter((_, index, all) => (all[index + 1]?.from ?? now) > cutoff);
+    const spells = track.spells.filter((_, index, all) => (all[index + 1]?.from ?? now) > Math.min(cutoff, sweptAt));
     const [first] = spells;
     if (!first || (spells.length === 1 && first.state === 'unwanted')) return [];
     const unknown: Spell = { from: first.from, state: 'unknown' };

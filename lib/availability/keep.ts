@@ -21,8 +21,8 @@ import {
 } from './formats.ts';
 import { historyAfter, historyAfterDeletion, type HistoryContext } from './history.ts';
 import { absenceAfter, gapAfter } from './life.ts';
-import type { HintedChange } from './moments.ts';
-import { censusesIn } from './read.ts';
+import { isNodeDeletion, type HintedChange } from './moments.ts';
+import { censusesIn, type Period } from './read.ts';
 import { isProneToExposure, recountWindowOf, stateOf } from './spells.ts';
 import { standingsIn } from './standing.ts';
 import { isAbsence } from './survey.ts';
@@ -47,7 +47,11 @@ async function advance(id: string, step: GapStep, seen: Seen<Gap>, table: Table)
   await new Collection(table, openGapFormat).update(findingKey(id), change, seen);
 }
 
-async function takeCensus(histories: readonly NodeHistory[], context: HistoryContext, table: Table): Promise<void> {
+async function takeCensus(
+  histories: readonly NodeHistory[],
+  context: HistoryContext & Observed,
+  table: Table,
+): Promise<void> {
   const { settings, now } = context;
   const censuses = new Collection(table, censusFormat);
   const counting = { ...context, histories };
@@ -69,7 +73,7 @@ export async function keepDeletions(
 ): Promise<void> {
   const histories = new Collection(table, historyFormat);
   await pLimit(CONCURRENT_WRITES).map(changes, async (change) => {
-    if (!change.isDeletion || change.node === undefined || change.daemonSet !== undefined) return;
+    if (!isNodeDeletion(change) || change.node === undefined) return;
     await histories.update(nodePrefix(change.node), (stored) =>
       historyAfterDeletion(stored, change, { settings, now }),
     );
@@ -83,6 +87,8 @@ export interface Observed {
   sweptAt: number | undefined;
   changes: readonly HintedChange[];
   memory?: Memory;
+  /** The recent ones. Only a sweep needs them. */
+  forwarderOutages?: readonly Period[];
   /** Whether an older observation may yet write to the subject of this ID. */
   isContested?: (id: string) => boolean;
 }
@@ -109,7 +115,7 @@ export async function serviceKeeper(judgement: Judgement, observed: Observed, po
   ]);
   const histories = new Map(Array.from(stored.stored, ([name, { value }]) => [name, value]));
   const absences = new Map(faults.filter(isAbsence).map((fault) => [fault.id, fault]));
-  const context: HistoryContext = {
+  const context: HistoryContext & Observed = {
     ...{ ...observed, fleet, settings },
     daemonSets: [
       ...view.daemonSets.flatMap(({ id, isDrill }) => (isDrill ? [] : id)),

@@ -84,12 +84,19 @@ export function wantedFrom(placement: Placement, interval: Interval): number {
   return earliest(pods.map((pod) => pod.createdAt)) ?? hintedAt(placement, interval) ?? interval.now;
 }
 
-/** The last time at which a Node that has gone is known to have existed. */
-export function lastKnownAt(name: string, interval: Interval): number {
-  const times = interval.changes
-    .filter(({ node }) => node === name)
-    .map(({ at, daemonSet }) => (daemonSet === undefined ? at : at - COLLECTION_MS));
-  return within(interval, latest(0, ...times));
+export const isNodeDeletion = ({ isDeletion, daemonSet }: HintedChange): boolean =>
+  isDeletion === true && daemonSet === undefined;
+
+/** A Node that has gone still existed `at`, and had gone by `noticedAt`. Only the hint of its deletion makes them meet. */
+export function departureOf(name: string, interval: Interval): { at: number; noticedAt: number } {
+  const existedAt = ({ at, daemonSet }: HintedChange) => (daemonSet === undefined ? at : at - COLLECTION_MS);
+  // A hint that the forwarder had to hold back bears the time of its sending, when the Node may be long gone.
+  const changes = interval.changes.filter(
+    (each) => each.node === name && existedAt(each) <= interval.readAt + REPORT_LAG_MS,
+  );
+  const at = within(interval, latest(0, ...changes.map(existedAt)));
+  const isExact = changes.some((change) => isNodeDeletion(change) && isNew(interval, change.at));
+  return { at, noticedAt: isExact ? at : latest(at, interval.now) };
 }
 
 /** Whether a node with these pods runs a workload that is not about to go. */

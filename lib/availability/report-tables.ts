@@ -98,41 +98,51 @@ const gapRow = (gap: ServiceReport['gaps'][number]) => [
 
 export const titleOf = ({ cluster, from, to }: ServiceReport): string => `Service in ${cluster} from ${from} to ${to}`;
 
-export const sectionsOf = ({
-  daemonSets,
-  scope,
-  gaps,
-  blindPeriods,
-  periodsWithoutShortSpells,
-}: ServiceReport): Section[] => [
+function sharesTitleOf({ periodsWithoutShortSpells, partlyBlindPeriods }: ServiceReport): string {
+  const lacking = [
+    ...(periodsWithoutShortSpells.length > 0 ? ['short spells'] : []),
+    ...(partlyBlindPeriods.length > 0 ? ['the forwarder'] : []),
+  ].join(' or ');
+  return `Shares of the wanted node-time${lacking && `, partly without ${lacking} (see the notes)`}`;
+}
+
+const blindRows = ({ blindPeriods, partlyBlindPeriods }: ServiceReport) =>
+  [
+    ...blindPeriods.map((each) => ({ ...each, unknown: 'Everything' })),
+    ...partlyBlindPeriods.map((each) => ({ ...each, unknown: 'Nodes that lived between two sweeps' })),
+  ]
+    .sort((a, b) => Date.parse(a.start) - Date.parse(b.start))
+    .map(({ start, end, seconds, unknown }) => [start, end, lengthOf(seconds), unknown]);
+
+export const sectionsOf = (report: ServiceReport): Section[] => [
   {
-    title: `Shares of the wanted node-time${periodsWithoutShortSpells.length > 0 ? ', partly without short spells (see the notes)' : ''}`,
+    title: sharesTitleOf(report),
     headings: ['DaemonSet', ...SHARES, 'Node-hours', 'Gaps'],
-    rows: daemonSets.map(serviceRow),
+    rows: report.daemonSets.map(serviceRow),
     ifEmpty: 'Nothing is on record.',
   },
   {
     title: 'Exposure by pool: workloads that ran without the daemon',
     headings: ['DaemonSet', 'Pool', 'Served', 'Exposed', 'Exposed time', 'Node-hours'],
-    rows: poolRows(daemonSets),
+    rows: poolRows(report.daemonSets),
     ifEmpty: 'None is on record.',
   },
   {
     title: 'Scope, and the node-time that is left out',
     headings: ['DaemonSet', 'Selector', 'Wanted for', 'Held by drains', 'Ignored', 'Excused'],
-    rows: scope.map((each) => scopeRow(each, daemonSets)),
+    rows: report.scope.map((each) => scopeRow(each, report.daemonSets)),
     ifEmpty: 'Nothing is on record.',
   },
   {
     title: 'Gaps',
     headings: ['Start', 'End', 'Length', 'In period', 'DaemonSet', 'Node', 'Cause', 'Ending'],
-    rows: gaps.map(gapRow),
+    rows: report.gaps.map(gapRow),
     ifEmpty: 'None outlasted its grace period.',
   },
   {
     title: 'Blind periods',
-    headings: ['Start', 'End', 'Length'],
-    rows: blindPeriods.map(({ start, end, seconds }) => [start, end, lengthOf(seconds)]),
+    headings: ['Start', 'End', 'Length', 'Unknown'],
+    rows: blindRows(report),
     ifEmpty: 'None.',
   },
 ];

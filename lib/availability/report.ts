@@ -3,7 +3,7 @@ import { byName } from '../base/wording.ts';
 import { formatDuration } from '../settings/fields.ts';
 import type { Census, EXEMPTIONS, Gap, Sums } from './formats.ts';
 import type { Period } from './read.ts';
-import { periodsOf, spansOf, talliesOf, wantedIn, type Tally } from './tally.ts';
+import { partlyBlindPeriodsOf, periodsOf, spansOf, talliesOf, wantedIn, type Tally } from './tally.ts';
 
 export interface Service {
   /** The share of the wanted node-time, from 0 to 1. Null if none was wanted. */
@@ -62,6 +62,8 @@ export interface ServiceReport {
   scope: Scope[];
   gaps: (PublicGap & { secondsInPeriod: number })[];
   blindPeriods: PublicPeriod[];
+  /** The forwarder was silent, so the shares cover only the nodes that a sweep saw. */
+  partlyBlindPeriods: PublicPeriod[];
   /** Recorded by 0.2.0, which counted short spells as served, and knew neither pools nor exposure. */
   periodsWithoutShortSpells: PublicPeriod[];
   /** How the figures are counted, in plain sentences. */
@@ -134,8 +136,8 @@ const methodOf = (everyMs: number, coarse: readonly PublicPeriod[], pending: Per
     : 'No sweep is on record for this period.',
   'Served is time in which a pod was Ready and did its job. Starting is a spell without one that ended in service within the grace period. Every other such spell is a gap, and is listed if it outlasted the grace period.',
   'Exposed is the part of starting and of gaps in which the node ran a workload.',
-  'Time is blind if a sweep was missed, if the record does not reach it, or if service stopped in it and nothing says when. It counts as wanted, and never as served.',
-  'While the forwarder is down or not installed, a node that lives between two sweeps is missed, and one that goes counts until it was last seen. That time is not marked as blind.',
+  'Time is blind if a sweep was missed, if the record does not reach it, or if service stopped or the node went in it and nothing says when. It counts as wanted, and never as served.',
+  'A period is partly blind if the forwarder was silent. The shares then cover the nodes that a sweep saw, and it is unknown whether others came and went.',
   'A DaemonSet is wanted on the nodes that it selects and tolerates, where it is required, and where it has a likely gap. Time in which a node was held by a drain, ignored or excused is not wanted.',
 ];
 
@@ -165,6 +167,7 @@ export function serviceReportOf({ cluster, period, now, censuses, gaps }: Record
     scope: tallies.map(([name, tally]) => scopeOf(name, tally)),
     gaps: gaps.map((gap) => ({ ...publicGap(gap, now), secondsInPeriod: secondsOf(inPeriod(gap)) })),
     blindPeriods: periodsOf(spans, 'blind').map(publicPeriod),
+    partlyBlindPeriods: partlyBlindPeriodsOf(spans, censuses).map(publicPeriod),
     periodsWithoutShortSpells: coarse,
     method: methodOf(everyMs, coarse, pending),
   };

@@ -1,6 +1,7 @@
 // Adds the censuses of a period up.
 
 import { getOrMake } from '../base/memo.ts';
+import { latest } from '../base/time.ts';
 import { cellsOf, sumsFrom, type Cell } from './census.ts';
 import { SUMS, type Census, type Gap, type Sums } from './formats.ts';
 import type { Period } from './read.ts';
@@ -60,14 +61,30 @@ export function spansOf(censuses: readonly Census[], period: Period, now: number
 /** Adds a period that begins no earlier than the last one ends, and joins the two if they meet. */
 function extend(periods: Period[], { from, to }: Period): void {
   const last = periods.at(-1);
+  if (from >= to) return;
   if (last?.to === from) last.to = to;
-  else if (from < to) periods.push({ from, to });
+  else periods.push({ from, to });
 }
 
 export function periodsOf(spans: readonly Span[], kind: Span['kind']): Period[] {
   const periods: Period[] = [];
   for (const span of spans) if (span.kind === kind) extend(periods, span);
   return periods;
+}
+
+/** The parts of the summed spans without the forwarder, in which a node could come and go unseen. */
+export function partlyBlindPeriodsOf(spans: readonly Span[], censuses: readonly Census[]): Period[] {
+  // An outage shows only once it has lasted a while, so it may have begun several sweeps before the first that tells of it.
+  const told = censuses.flatMap((census) => (census.version === 2 ? (census.forwarderOutages ?? []) : []));
+  const outages: Period[] = [];
+  for (const { from, to } of told.sort((a, b) => a.from - b.from)) {
+    extend(outages, { from: latest(from, outages.at(-1)?.to), to });
+  }
+  return periodsOf(spans, 'summed').flatMap((summed) =>
+    outages
+      .filter(({ from, to }) => from < summed.to && to > summed.from)
+      .map(({ from, to }) => ({ from: Math.max(from, summed.from), to: Math.min(to, summed.to) })),
+  );
 }
 
 export interface Tally {
@@ -90,14 +107,10 @@ export const wantedIn = ({ served, starting, inGaps, blind }: Sums): number => s
 
 /** Where the period begins or ends between two sweeps, it gets its share of their sums. */
 function summedCells({ from, to, after }: Span): Cell[] {
-  if (after?.version !== 2) return [];
-  const share = (to - from) / (after.at - (after.from ?? from));
+  if (after?.version !== 2 || after.from === undefined || after.from >= to) return [];
+  const share = (to - Math.max(from, after.from)) / (after.at - after.from);
   return cellsOf(after).map((cell) => ({ ...cell, sums: sumsFrom(SUMS.map((name) => cell.sums[name] * share)) }));
 }
-
-const nodesIn = (cells: readonly Cell[]) => cells.reduce((sum, { nodes }) => sum + nodes, 0);
-const cellsByDaemonSet = (census: Census | undefined) =>
-  Map.groupBy(census ? cellsOf(census) : [], ({ daemonSet }) => daemonSet);
 
 /** Of a DaemonSet that the earlier sweep did not count, only the time since its creation is wanted. */
 function wantedFrom(name: string, { from, to, before, after }: Span): number {
@@ -106,22 +119,31 @@ function wantedFrom(name: string, { from, to, before, after }: Span): number {
   return isKnown || created === undefined ? from : Math.min(to, Math.max(from, created));
 }
 
-/** After a short lapse the histories say how much was wanted. Otherwise it is the greater of the counts on either side. */
-function blindCells(span: Span): (Cell & { hasPool?: boolean })[] {
-  if (hasSums(span.before, span.after)) {
-    return summedCells(span).map(({ sums, ...cell }) => {
-      const { held, ignored, excused } = sums;
-      return { ...cell, sums: { ...sumsFrom(), held, ignored, excused, blind: wantedIn(sums) } };
-    });
-  }
-  const [before, after] = [cellsByDaemonSet(span.before), cellsByDaemonSet(span.after)];
-  return [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
-    const [earlier = [], later = []] = [before.get(name), after.get(name)];
-    const [cells, census] = nodesIn(later) >= nodesIn(earlier) ? [later, span.after] : [earlier, span.before];
-    const ms = span.to - wantedFrom(name, span);
-    const hasPool = census?.version === 2;
-    return cells.map((cell) => ({ ...cell, hasPool, sums: { ...sumsFrom(), blind: cell.nodes * ms } }));
+type BlindCell = Cell & { hasPool?: boolean };
+
+const blindIn = (cells: readonly Cell[]) => cells.reduce((sum, { sums }) => sum + sums.blind, 0);
+
+/** As if the nodes that one census counted had been wanted for all of the span. */
+const cellsThroughout = (span: Span, census: Census | undefined): BlindCell[] =>
+  (census ? cellsOf(census) : []).map((cell) => ({
+    ...{ ...cell, hasPool: census?.version === 2 },
+    sums: { ...sumsFrom(), blind: cell.nodes * (span.to - wantedFrom(cell.daemonSet, span)) },
+  }));
+
+/** The histories say how much was wanted. After a long lapse some may have expired, so the counts on either side can say more. */
+function blindCells(span: Span): BlindCell[] {
+  const recorded = summedCells(span).map(({ sums, ...cell }) => {
+    const { held, ignored, excused } = sums;
+    return { ...cell, sums: { ...sumsFrom(), held, ignored, excused, blind: wantedIn(sums) } };
   });
+  if (hasSums(span.before, span.after)) return recorded;
+  const greatest = new Map<string, BlindCell[]>();
+  for (const cells of [cellsThroughout(span, span.before), cellsThroughout(span, span.after), recorded]) {
+    for (const [name, own] of Map.groupBy<string, BlindCell>(cells, ({ daemonSet }) => daemonSet)) {
+      if (blindIn(own) >= blindIn(greatest.get(name) ?? [])) greatest.set(name, own);
+    }
+  }
+  return [...greatest.values()].flat();
 }
 
 /** Each start and end of a gap, latest first, as a change in the nodes that lack service or in the DaemonSet's absence. */

@@ -2,13 +2,13 @@ import { DynamoTable } from '../aws/dynamo-table.ts';
 import { EventBridgeBus } from '../aws/event-bridge-bus.ts';
 import { FORWARDER, names, NAMESPACE, type QueueName } from '../base/names.ts';
 import { pollUntil } from '../base/retry.ts';
-import { describeDuration, MINUTE_MS } from '../base/time.ts';
+import { describeDuration } from '../base/time.ts';
 import { countOf } from '../base/wording.ts';
 import { COLLECTIONS } from '../install/installed.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
 import { hint } from '../messaging/hints.ts';
 import { pagersIn } from '../notify/pagers/index.ts';
-import { Heartbeats, MISSED_SWEEPS } from '../pipeline/heartbeats.ts';
+import { HEARTBEAT_TIMEOUT_MS, Heartbeats, MISSED_SWEEPS } from '../pipeline/heartbeats.ts';
 import type { Settings } from '../settings/settings.ts';
 import { fail, pass, unknown, worstOf, type CheckResult, type SuggestedFix } from './check.ts';
 import { applyManifests, aws, kubectl, type AwsContext, type DoctorContext } from './context.ts';
@@ -50,9 +50,6 @@ export async function checkTriggers(context: AwsContext): Promise<CheckResult> {
   ]);
   return worst.result === 'pass' ? pass(`Each of ${countOf(queues.length, 'queue')} has an enabled trigger.`) : worst;
 }
-
-/** The forwarder sends a heartbeat once a minute. */
-const HEARTBEAT_TIMEOUT_MS = 3 * MINUTE_MS;
 
 const heartbeatsOf = ({ settings }: DoctorContext) => new Heartbeats(new DynamoTable(names.table(settings.cluster)));
 

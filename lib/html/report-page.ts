@@ -39,7 +39,9 @@ function laneOf(report: ServiceReport, { name, wantedPeriods, shortGapPeriods }:
       aria-label="The gaps of ${name}, as listed below"
     >
       <rect class="unwanted" width="${WIDTH}" height="1" />
-      ${barsOf('clear', wantedPeriods, 'Wanted for')} ${barsOf('short', shortGapPeriods, 'Short gaps within')} ${gaps}
+      ${barsOf('clear', wantedPeriods, 'Wanted for')}
+      ${barsOf('partly-blind', report.partlyBlindPeriods, 'Without the forwarder for')}
+      ${barsOf('short', shortGapPeriods, 'Short gaps within')} ${gaps}
       ${barsOf('blind', report.blindPeriods, 'Blind for')}
     </svg>`;
 }
@@ -57,7 +59,8 @@ function timelineOf(report: ServiceReport): Markup {
     </div>
     <p class="legend">
       <span class="clear">No gap</span><span class="short">Short gaps</span><span class="gap">A gap on some node</span
-      ><span class="blind">Blind</span><span class="unwanted">Not wanted, or not yet counted</span>
+      ><span class="partly-blind">Partly blind</span><span class="blind">Blind</span
+      ><span class="unwanted">Not wanted, or not yet counted</span>
     </p>`;
 }
 

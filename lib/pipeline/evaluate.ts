@@ -1,6 +1,7 @@
 import { historyFormat, openGapFormat } from '../availability/formats.ts';
 import { keepDeletions } from '../availability/keep.ts';
 import type { HintedChange } from '../availability/moments.ts';
+import { recountWindowOf } from '../availability/spells.ts';
 import { SECOND_MS } from '../base/time.ts';
 import { isSettling } from '../coverage/fault.ts';
 import { hasDrillName } from '../coverage/drill.ts';
@@ -109,8 +110,8 @@ const without = (names: ReadonlySet<string | undefined>, view: ClusterView): Clu
   nodes: view.nodes.filter(({ name }) => !names.has(name)),
 });
 
-async function noteHeartbeat(sentAt: number, { table, meter }: Pipeline): Promise<void> {
-  await new Heartbeats(table).record('forwarder', sentAt);
+async function noteHeartbeat(sentAt: number, { table, meter, settings }: Pipeline): Promise<void> {
+  await new Heartbeats(table).recordForwarder(sentAt, recountWindowOf(settings));
   meter.heardForwarder();
 }
 

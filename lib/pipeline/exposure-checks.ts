@@ -13,6 +13,10 @@ export type ExposureCheck = HintFields<'Exposure Check Due'>;
 
 const READS_PER_SWEEP = 5;
 
+/** How often to read what no hint tells of. */
+export const readIntervalOf = ({ pipeline }: Pipeline['settings']): number =>
+  Math.min(Math.max(MINUTE_MS, pipeline.sweepEvery / READS_PER_SWEEP), LONGEST_DELAY_MS);
+
 function statesOf(names: readonly string[], fleet: Fleet, now: number): ExposureCheck['nodes'] {
   return names.filter((name) => fleet.node(name)).map((name) => ({ name, isBusy: staysBusy(fleet.podsOn(name), now) }));
 }
@@ -20,7 +24,7 @@ function statesOf(names: readonly string[], fleet: Fleet, now: number): Exposure
 /** The checks end where the next sweep is due, so they stop even if the sweeps do. */
 async function checkLater(check: ExposureCheck, { hints, settings, now }: Pipeline): Promise<void> {
   const { sweepEvery } = settings.pipeline;
-  const delayMs = Math.min(Math.max(MINUTE_MS, sweepEvery / READS_PER_SWEEP), LONGEST_DELAY_MS);
+  const delayMs = readIntervalOf(settings);
   if (check.nodes.length === 0 || now() + delayMs >= check.sweptAt + sweepEvery) return;
   await hints.send([{ message: hint('evaluate', settings.cluster, 'Exposure Check Due', check), delayMs }]);
 }

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { periodSchema } from '../availability/formats.ts';
+import type { Period } from '../availability/read.ts';
 import { describeDuration, MINUTE_MS } from '../base/time.ts';
 import { countOf } from '../base/wording.ts';
 import type { Judgement } from '../coverage/judge.ts';
@@ -50,6 +52,8 @@ const heartbeatSchema = z.object({
   /** Of a sweep: the number of subjects on which a rule threw. */
   unjudged: z.int().optional(),
   summary: summarySchema.optional(),
+  /** Of the forwarder: its recent outages that have ended, each from one heartbeat to the next. */
+  outages: z.array(periodSchema).optional(),
 });
 
 export type Sweep = Omit<z.infer<typeof heartbeatSchema>, 'version'>;
@@ -63,6 +67,13 @@ const format: Format<z.infer<typeof heartbeatSchema>> = { partition: 'pulses', s
  * `schedule`: when the sweep's schedule last fired, which `sweep` cannot show, since hints cause sweeps too.
  */
 type Part = 'sweep' | 'forwarder' | 'resync' | 'next-sweep' | 'drill' | 'schedule';
+
+/** The forwarder sends a heartbeat once a minute. */
+export const HEARTBEAT_TIMEOUT_MS = 3 * MINUTE_MS;
+
+/** A forwarder that was never heard has always been out. */
+const outagesUntil = (to: number, { at = 0, outages = [] }: Partial<Sweep> = {}): Period[] =>
+  to - at > HEARTBEAT_TIMEOUT_MS ? [...outages, { from: at, to }] : outages;
 
 /** When the sweep and the forwarder were last known to work. */
 export class Heartbeats {
@@ -78,6 +89,20 @@ export class Heartbeats {
 
   lastSweep(): Promise<Sweep | undefined> {
     return this.#heartbeats.get('sweep');
+  }
+
+  /** With the one that still lasts, if any. */
+  async forwarderOutages(now: number): Promise<Period[]> {
+    return outagesUntil(now, await this.#heartbeats.get('forwarder'));
+  }
+
+  /** An outage that this heartbeat ends is kept for `keepForMs`, for a sweep to put on record. */
+  async recordForwarder(at: number, keepForMs: number): Promise<void> {
+    await this.#heartbeats.update('forwarder', (last) => {
+      if (last && last.at >= at) return undefined;
+      const outages = outagesUntil(at, last).filter(({ to }) => to > at - keepForMs);
+      return { version: 1, at, ...(outages.length > 0 && { outages }) };
+    });
   }
 
   async record(part: Part, at: number, details: Omit<Sweep, 'at'> = {}): Promise<void> {

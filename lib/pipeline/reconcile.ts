@@ -13,6 +13,7 @@ import { queueExposureChecks } from './exposure-checks.ts';
 import { queueFollowUps, queueSweeps, queueUncordons, type Reconciled } from './follow-ups.ts';
 import { Heartbeats } from './heartbeats.ts';
 import { findingKeeper } from './keep-findings.ts';
+import { queueOutageSweep } from './outage-sweeps.ts';
 import { queueWorkloadChecks } from './workload-checks.ts';
 
 const CONCURRENT_WRITES = 25;
@@ -38,9 +39,13 @@ export async function reconcile(
   const { settings, table, announcer, now } = pipeline;
   const judgement = judge(view, settings, observedAt, sweep?.memory);
   const observed = { ...sweep, now: observedAt, readAt: now(), changes };
+  const heartbeats = new Heartbeats(table);
+  const outages = sweep ? heartbeats.forwarderOutages(observedAt) : [];
   const [findings, service] = await Promise.all([
     findingKeeper(judgement, observedAt, pipeline),
-    new Heartbeats(table).last('sweep').then((sweptAt) => serviceKeeper(judgement, { ...observed, sweptAt }, pipeline)),
+    Promise.all([heartbeats.last('sweep'), outages]).then(([sweptAt, forwarderOutages]) =>
+      serviceKeeper(judgement, { ...observed, sweptAt, forwarderOutages }, pipeline),
+    ),
   ]);
   const timeFor = (ms: number) => {
     const deadline = now() + ms;
@@ -69,6 +74,7 @@ export async function reconcile(
   await queueSweeps(reconciled, findings, judgement.fleet, pipeline);
   await queueWorkloadChecks(changes, judgement.fleet, pipeline);
   if (sweep && isStored) await queueExposureChecks(service.proneToExposure(), judgement.fleet, observedAt, pipeline);
+  await queueOutageSweep(await outages, observedAt, pipeline);
   const isAnnounced = await announcer.flush(
     new Collection(table, findingFormat),
     reconciled.map(({ after }) => after),

@@ -159,7 +159,7 @@ test('a late hint says when a node went, and its repeat changes nothing', async 
   await world.pass(5 * MINUTE_MS);
   world.set({ nodes: [second], pods: podsOn([second], agent) });
   await world.sweep();
-  expect(await nodeMinutesIn(world)).toEqual({ wanted: 15, served: 15 });
+  expect(await nodeMinutesIn(world)).toEqual({ wanted: 20, served: 15, blind: 5 });
 
   const deleted = hint('forwarder', 'test', 'Node Changed', { node: first.name, changed: ['deleted'] });
   for (let round = 0; round < 2; round++) {
@@ -198,6 +198,76 @@ test('a missed sweep is blind for as long as each node was there', async () => {
   await world.sweep();
 
   expect(await nodeMinutesIn(world)).toEqual({ wanted: 21, served: 10, blind: 11 });
+});
+
+test.each([20, 60])('nodes that come and go in %i minutes without a sweep are blind for their lives', async (lapse) => {
+  const world = aWorld();
+  const { pods } = world.view;
+  world.set({ nodes: [second] });
+  await sweepFor(world, 5);
+  await world.pass(MINUTE_MS);
+  const spot = aNode('spot', { createdAt: at(6) });
+  const pod = aDaemonPod(agent, spot, { createdAt: at(6), ready: { status: 'True', since: at(8) } });
+  world.set({ nodes: [second, spot], pods });
+  await world.hint(spot.name);
+  await world.pass(2 * MINUTE_MS);
+  world.set({ pods: [...pods, pod] });
+  await world.hint(spot.name);
+  await world.pass(at(4 + lapse) - world.now);
+  world.set({ nodes: [second], pods });
+  await world.hint(spot.name);
+  await world.pass(MINUTE_MS + 1);
+  await world.sweep();
+
+  expect(await nodeMinutesIn(world)).toEqual({ wanted: 2 * lapse + 3, served: 5, blind: 2 * lapse - 2 });
+});
+
+test('a node that went unseen in a long lapse is blind for all of it, though its history has expired', async () => {
+  const world = aWorld(podsOn([first], agent));
+  await sweepFor(world, 5);
+  await world.pass(120 * MINUTE_MS);
+  world.set({ nodes: [second], pods: podsOn([second], agent) });
+  const list = world.table.list.bind(world.table);
+  world.table.list = (partition, ...rest) => (partition === 'node-histories' ? [] : list(partition, ...rest));
+  await world.sweep();
+
+  expect(await nodeMinutesIn(world)).toEqual({ wanted: 250, served: 10, blind: 240 });
+});
+
+test.each([
+  { story: 'is not marked while heartbeats come', silent: [], periods: [] },
+  { story: 'is not marked for two lost heartbeats', silent: [6, 7], periods: [] },
+  { story: 'between two sweeps is partly blind', silent: [6, 7, 8], periods: [[5, 9]] },
+  {
+    story: 'is partly blind from before the sweep that did not yet show it',
+    silent: [9, 10, 11, 12],
+    periods: [[8, 13]],
+  },
+  { story: 'is one period across several sweeps', silent: [4, 5, 6, 7, 8, 9, 10, 11], periods: [[3, 12]] },
+  { story: 'that still lasts is partly blind', silent: [16, 17, 18, 19, 20], periods: [[15, 20]] },
+  { story: 'that never ran is partly blind', silent: [...Array(21).keys()], periods: [[0, 20]] },
+])('time without a forwarder $story', async ({ silent, periods }) => {
+  const world = aWorld();
+  const heartbeat = hint('forwarder', 'test', 'Heartbeat', { forwarder: 'a' });
+  await play(
+    world,
+    20,
+    (seconds) => seconds % 60 === 0 && !silent.includes(seconds / 60) && evaluate([heartbeat], world.ports),
+  );
+
+  const { partlyBlindPeriods } = await reportOf(world);
+  expect(partlyBlindPeriods.map(({ start, end }) => [start, end].map(Date.parse))).toEqual(
+    periods.map((each) => each.map(at)),
+  );
+  expect(await nodeMinutesIn(world)).toEqual({ wanted: 40, served: 20, inGaps: 20 });
+});
+
+test('an outage is partly blind from its start, though several sweeps came before it showed', async () => {
+  const world = aWorld();
+  await evaluate([hint('forwarder', 'test', 'Heartbeat', { forwarder: 'a' })], world.ports);
+  await play(world, 5, (seconds) => seconds % 60 === 30 && world.sweep());
+
+  expect((await reportOf(world)).partlyBlindPeriods).toMatchObject([{ seconds: 300 }]);
 });
 
 test('the time since the last sweep is left for the next to count', async () => {
@@ -375,6 +445,19 @@ test.each([
 const deletionOf = ({ name }, time) => ({
   ...hint('forwarder', 'test', 'Node Changed', { node: name, changed: ['deleted'] }),
   time: new Date(time).toISOString(),
+});
+
+test('a hint that was held back until after the sweep does not turn unknown time into served', async () => {
+  const world = aWorld(podsOn([first], agent));
+  await sweepFor(world, 5);
+  await world.pass(5 * MINUTE_MS);
+  world.set({ nodes: [second], pods: podsOn([second], agent) });
+  await sweepFor(world, 5);
+
+  await evaluate([deletionOf(first, world.now)], world.ports);
+  await sweepFor(world, 5);
+
+  expect(await nodeMinutesIn(world)).toEqual({ wanted: 30, served: 25, blind: 5 });
 });
 
 test('nodes that go together while a sweep runs count until they went', async () => {

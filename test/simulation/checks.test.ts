@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
-import { checkBreaker, checkPages, checkShares } from './checks.ts';
+import { checkBreaker, checkOutages, checkPages, checkShares } from './checks.ts';
 import { Truth } from './truth.ts';
 
 const SENSOR = 'security/sensor';
@@ -40,6 +40,25 @@ test.each([
   const report = async () => ({ daemonSets: [{ name: SENSOR, nodeSeconds: { wanted: 1000, ...sums } }] });
   const shares = await checkShares([PERIOD], truthOf([0, 'busy'], [100, 'served']), { report, sweeps: SWEEPS });
   expect(shares.filter(({ failure }) => failure)).toHaveLength(count);
+});
+
+test('even with lost messages, unserved time may not be left out so that the served share rises', async () => {
+  const nodeSeconds = { wanted: 950, served: 900, starting: 50, exposed: 50 };
+  const stack = { report: async () => ({ daemonSets: [{ name: SENSOR, nodeSeconds }] }), sweeps: SWEEPS };
+  const [{ failure }] = await checkShares(
+    [{ ...PERIOD, messages: 'unreliable' }],
+    truthOf([0, 'busy'], [100, 'served']),
+    stack,
+  );
+  expect(failure).toContain('served 94.7 (90.0)');
+});
+
+test('an outage of the forwarder must be marked, and nothing else', () => {
+  const marked = [{ start: new Date(PERIOD.from).toISOString(), end: new Date(PERIOD.to).toISOString() }];
+  const check = (outages, partlyBlindPeriods) => checkOutages([], outages, { partlyBlindPeriods, blindPeriods: [] });
+  expect(check([PERIOD], marked)).toEqual([]);
+  expect(check([PERIOD], [])).toEqual([expect.stringContaining('is not marked')]);
+  expect(check([], marked)).toEqual([expect.stringContaining('though the forwarder was heard')]);
 });
 
 const healthy = { story: 'a story', messages: 'prompt', from: 0, to: 60 * MINUTE_MS };

@@ -1,7 +1,7 @@
-import { MINUTE_MS } from '../../lib/base/time.ts';
+import { MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
 import type { Stack } from './stack.ts';
 import { DAEMONSETS, type LastingFault } from './stories.ts';
-import { SHARES, type Period, type Truth } from './truth.ts';
+import { overlapOf, SHARES, type Period, type Truth } from './truth.ts';
 
 export interface Burst extends Period {
   story: string;
@@ -50,13 +50,34 @@ export const checkBreaker = (bursts: readonly Burst[], openAt: readonly number[]
     return at === undefined ? [] : `the breaker was open at ${timeOfDay(at)}: ${describeBurst(burst)}`;
   });
 
+/** A shorter silence of the forwarder may be a few lost heartbeats. */
+const SHORTEST_OUTAGE_MS = 3 * MINUTE_MS;
+
+/** The report owns up to each outage of the forwarder, and to none while its messages arrive. */
+export function checkOutages(bursts: readonly Burst[], outages: readonly Period[], report): string[] {
+  const periodsOf = (all): Period[] => all.map(({ start, end }) => ({ from: Date.parse(start), to: Date.parse(end) }));
+  const partlyBlind = periodsOf(report.partlyBlindPeriods);
+  const marked = [...partlyBlind, ...periodsOf(report.blindPeriods)];
+  const unmarkedMs = (outage) => marked.reduce((ms, each) => ms - overlapOf(outage, each), outage.to - outage.from);
+  const troubled = [...outages, ...bursts.filter(({ messages }) => messages === 'unreliable')];
+  return [
+    ...outages
+      // The bus and the report give whole seconds.
+      .filter((outage) => outage.to - outage.from > SHORTEST_OUTAGE_MS && unmarkedMs(outage) > SECOND_MS)
+      .map(({ from }) => `the outage of the forwarder from ${timeOfDay(from)} is not marked`),
+    ...partlyBlind
+      .filter((period) => !troubled.some((each) => overlapOf(period, each) > 0))
+      .map(({ from }) => `partly blind from ${timeOfDay(from)}, though the forwarder was heard`),
+  ];
+}
+
 /**
  * In points. A deleted object takes its times with it, and a condition keeps only its last, so what a lost hint was
  * about can be unknown for a whole sweep. That is little of a day, and much of an hour.
  */
 export const TOLERANCES = { day: 1, 'burst with prompt messages': 1, 'burst with lost messages': 10 };
 
-/** In points. Whatever is lost, time without service must not be reported as served. */
+/** In points. Whatever is lost, time without service must not be reported as served, nor left out so that the share rises. */
 export const MOST_OVERSTATED = 1;
 
 const kindOf = ({ messages }: Partial<Burst>) =>
@@ -73,7 +94,10 @@ export async function checkShares(periods: readonly (Period | Burst)[], truth: T
       const real = truth.of(daemonSet, period, stack.sweeps);
       const points = Math.max(...SHARES.map((share) => Math.abs(percent(reported, share) - percent(real, share))));
       const kind = kindOf(period);
-      const overstated = (100 * ((reported?.served ?? 0) - real.served)) / (real.wanted || 1);
+      const overstated = Math.max(
+        (100 * ((reported?.served ?? 0) - real.served)) / (real.wanted || 1),
+        percent(reported, 'served') - percent(real, 'served'),
+      );
       if (points <= TOLERANCES[kind] && overstated <= MOST_OVERSTATED) return { kind, points, overstated };
 
       const both = (share) => `${share} ${percent(reported, share).toFixed(1)} (${percent(real, share).toFixed(1)})`;

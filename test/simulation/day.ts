@@ -1,7 +1,7 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../lib/base/time.ts';
 import { Dice } from '../chaos/dice.ts';
 import { PagerDutyStandIn } from '../lab/pagerduty.ts';
-import { checkBreaker, checkPages, checkShares, timeOfDay, type Burst } from './checks.ts';
+import { checkBreaker, checkOutages, checkPages, checkShares, timeOfDay, type Burst } from './checks.ts';
 import { Clock } from './clock.ts';
 import { Cluster } from './cluster.ts';
 import { Stack } from './stack.ts';
@@ -49,7 +49,14 @@ export async function playDay(seed: number, print?: (line: string) => void, amon
 
   const pagerDuty = await PagerDutyStandIn.start(() => clock.now);
   const trace = print && ((message, fields) => print(`${timeOfDay(clock.now)} ${message} ${JSON.stringify(fields)}`));
-  const stack = new Stack({ clock, dice: new Dice('stack', seed), api: cluster.api, pagerDuty, trace });
+  const stack = new Stack({
+    clock,
+    dice: new Dice('stack', seed),
+    heartbeatDice: new Dice('heartbeats', seed),
+    api: cluster.api,
+    pagerDuty,
+    trace,
+  });
   const bursts: Burst[] = [];
   try {
     stack.start();
@@ -63,11 +70,13 @@ export async function playDay(seed: number, print?: (line: string) => void, amon
   }
   if (bursts.length < BURSTS) throw new Error(`a story of the seed ${seed} never ended`);
 
-  const shares = await checkShares([{ from: MIDNIGHT, to: MIDNIGHT + DAY_MS }, ...bursts], cluster.truth, stack);
+  const day = { from: MIDNIGHT, to: MIDNIGHT + DAY_MS };
+  const shares = await checkShares([day, ...bursts], cluster.truth, stack);
   const failures = [
     ...stack.errors.slice(0, 1).map(({ at, message }) => `error at ${timeOfDay(at)}: ${message}`),
     ...checkPages(bursts, stack.alerts),
     ...checkBreaker(bursts, stack.breakerOpenAt),
+    ...checkOutages(bursts, stack.outages, await stack.report(day)),
     ...shares.flatMap(({ failure }) => failure ?? []),
   ];
   return { bursts, shares, alerts: stack.alerts, failures };

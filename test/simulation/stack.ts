@@ -25,6 +25,7 @@ import type { Period } from './truth.ts';
 
 const CLUSTER = 'test';
 const COALESCE_MS = 500;
+const HEARTBEAT_MS = MINUTE_MS;
 const BATCH_SIZE = 10;
 /** While messages are unreliable, the odds that one is lost, that it is late, and that it comes twice. */
 const MISHAP_ODDS = 0.1;
@@ -59,6 +60,8 @@ export class Stack {
   areMessagesUnreliable = false;
   /** When the whole fleet was read for a sweep. */
   readonly sweeps: number[] = [];
+  /** When the forwarder was down. */
+  readonly outages: Period[] = [];
   readonly breakerOpenAt: number[] = [];
   /** What a function threw or logged as an error. */
   readonly errors: { at: number; message: string }[] = [];
@@ -66,25 +69,29 @@ export class Stack {
   readonly alerts;
   readonly #clock: Clock;
   readonly #dice: Dice;
+  readonly #heartbeatDice: Dice;
   readonly #api: ApiServer;
   readonly #ports;
   readonly #handlers;
-  readonly #visible = { hints: [], jobs: [], notices: [] };
+  readonly #visible = { hints: [], heartbeats: [], jobs: [], notices: [] };
 
   constructor({
     clock,
     dice,
+    heartbeatDice,
     api,
     pagerDuty,
     trace,
   }: {
     clock: Clock;
     dice: Dice;
+    heartbeatDice: Dice;
     api: ApiServer;
     pagerDuty: PagerDutyStandIn;
     trace?;
   }) {
     [this.#clock, this.#dice, this.#api, this.alerts] = [clock, dice, api, pagerDuty.alerts];
+    this.#heartbeatDice = heartbeatDice;
     const now = () => clock.now;
     const note = (message, fields) => trace?.(message, fields);
     const error = (message, fields) => this.errors.push({ at: now(), message: `${message} ${JSON.stringify(fields)}` });
@@ -125,6 +132,11 @@ export class Stack {
         const sweep = this.sweeps.at(-1) === now() && (await new Heartbeats(table).lastSweep());
         if (sweep?.summary?.breaker.open) this.breakerOpenAt.push(now());
       },
+      heartbeats: (batch) =>
+        evaluate(
+          batch.map((each) => hintSchema.parse(each)),
+          evaluating,
+        ),
       jobs: async (batch) => {
         for (const each of batch) await remediate(jobSchema.parse(each), this.#ports);
       },
@@ -148,6 +160,9 @@ export class Stack {
     const watches = new Map([nodes, daemonSets, daemonPods].map((kind) => [kind.resource, new Fingerprints(kind)]));
     for (const [resource, fingerprints] of watches) for (const each of this.#api.all(resource)) fingerprints.see(each);
     this.#send('hints', hint('forwarder', CLUSTER, 'Resync Needed', { reason: 'started' }));
+    const [outage, run] = [this.outages.at(-1), this.outages.length];
+    if (outage) outage.to = this.#clock.now;
+    this.#clock.start(this.#beat(), () => this.outages.length === run);
 
     const held = new Map();
     const flush = () => {
@@ -167,6 +182,7 @@ export class Stack {
 
   stopForwarder(): void {
     this.#api.onWrite = () => undefined;
+    this.outages.push({ from: this.#clock.now, to: Infinity });
   }
 
   report(period: Period) {
@@ -179,8 +195,14 @@ export class Stack {
     for (yield this.#dice.below(sweepEvery); ; yield sweepEvery) this.#send(queue, message);
   }
 
+  *#beat() {
+    for (; ; yield HEARTBEAT_MS)
+      this.#send('heartbeats', hint('forwarder', CLUSTER, 'Heartbeat', { forwarder: 'only' }));
+  }
+
   #send(queue: string, message: object, delayMs = 0): void {
-    const mishap = () => this.areMessagesUnreliable && this.#dice.chance(MISHAP_ODDS);
+    const dice = queue === 'heartbeats' ? this.#heartbeatDice : this.#dice;
+    const mishap = () => this.areMessagesUnreliable && dice.chance(MISHAP_ODDS);
     if (mishap()) return;
     // The bus stamps each event in whole seconds.
     const time = message.source === eventSources.forwarder ? timestamp(this.#clock.now) : undefined;
@@ -190,8 +212,8 @@ export class Stack {
     };
     // SQS delays a message by whole seconds.
     const dueInMs = Math.ceil(Math.max(0, delayMs) / SECOND_MS) * SECOND_MS;
-    this.#clock.after(dueInMs + this.#dice.below(mishap() ? LATEST_MS : 0.3 * SECOND_MS), arrive);
-    if (mishap()) this.#clock.after(dueInMs + this.#dice.below(LATEST_MS), arrive);
+    this.#clock.after(dueInMs + dice.below(mishap() ? LATEST_MS : 0.3 * SECOND_MS), arrive);
+    if (mishap()) this.#clock.after(dueInMs + dice.below(LATEST_MS), arrive);
   }
 
   async #poll(queue: string): Promise<void> {

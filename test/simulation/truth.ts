@@ -12,7 +12,7 @@ export interface Period {
 
 export const SHARES = ['served', 'starting', 'inGaps', 'blind', 'exposed'] as const;
 
-const overlapOf = (...periods: Period[]) =>
+export const overlapOf = (...periods: Period[]) =>
   Math.max(0, Math.min(...periods.map(({ to }) => to)) - Math.max(...periods.map(({ from }) => from)));
 
 /** Knows, for every millisecond, where each DaemonSet was wanted, whether it served, and whether a workload ran. */

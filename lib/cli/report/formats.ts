@@ -53,12 +53,13 @@ const serviceCells = ({ servedShare, nodeSeconds, shortGapCount }: Service): Row
 });
 
 export function rowsOf(report: ServiceReport): Row[] {
-  const { daemonSets, scope, gaps, blindPeriods, periodsWithoutShortSpells, method } = report;
+  const { daemonSets, scope, gaps, blindPeriods, partlyBlindPeriods, periodsWithoutShortSpells, method } = report;
   const period = { start: report.from, end: report.to };
   return [
     ...daemonSets.map((each) => ({ kind: 'total', daemonset: each.name, ...period, ...serviceCells(each) })),
     ...gaps.map((gap) => ({ kind: 'gap', daemonset: gap.daemonSet, ...gap, seconds_in_period: gap.secondsInPeriod })),
     ...blindPeriods.map((each) => ({ kind: 'blind', ...each })),
+    ...partlyBlindPeriods.map((each) => ({ kind: 'partly-blind', ...each })),
     ...daemonSets.flatMap(({ name, pools }) =>
       pools.map((pool) => ({ kind: 'pool', daemonset: name, pool: pool.name, ...period, ...serviceCells(pool) })),
     ),

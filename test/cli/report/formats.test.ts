@@ -7,12 +7,12 @@ import { reportPageOf } from '../../../lib/html/report-page.ts';
 import { UNRULY } from '../../scan/scans.ts';
 
 /** Four hours, of which the last is blind, with a gap on one node from the second. */
-function aReport(node, { nodes = 2, gapMs = HOUR_MS } = {}) {
+function aReport(node, { nodes = 2, gapMs = HOUR_MS, forwarderOutages } = {}) {
   const censuses = [0, 1, 2, 3].map((hour) => {
     const lost = hour === 2 ? Math.min(gapMs, HOUR_MS) : 0;
     return {
       ...{ version: 2, at: hour * HOUR_MS, from: (hour - 1) * HOUR_MS, recountUntil: 0, everyMs: HOUR_MS },
-      ...{ daemonSets: [{ name: 'a/agent', selector: 'gpu=true' }], pools: ['spot'] },
+      ...{ daemonSets: [{ name: 'a/agent', selector: 'gpu=true' }], pools: ['spot'], forwarderOutages },
       rows: [[0, 0, nodes, nodes * HOUR_MS - lost, 0, lost, lost / 2]],
     };
   });
@@ -56,6 +56,14 @@ test('a gap gives its length to the minute, and the part that is inside the peri
 
 test('a gap does not paint over a blind period', () => {
   expect(reportPageOf(aReport('worker-1', { gapMs: 3 * HOUR_MS }))).toMatch(/<rect class="gap".*<rect class="blind"/s);
+});
+
+test('each format shows the time without the forwarder, but for what is blind anyway', () => {
+  const report = aReport('worker-1', { forwarderOutages: [{ from: 2 * HOUR_MS, to: 4 * HOUR_MS }] });
+
+  expect(textOf(report, plain)).toMatch(/partly without the forwarder.*T03:00:00Z +1h +Nodes that lived between/s);
+  expect(csvOf(report)).toContain('"partly-blind","test",,,1970-01-01T02:00:00Z,1970-01-01T03:00:00Z,3600,');
+  expect(reportPageOf(report)).toMatch(/class="partly-blind"\s+x="500.0"\s+width="250.0"/);
 });
 
 test('the timeline puts each bar at its time, and the cluster’s text stays text', () => {
