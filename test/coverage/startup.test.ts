@@ -115,6 +115,11 @@ describe('when a daemon serves', () => {
     ['not before it is Ready', { pods: [unready()] }, `wait ${ID} is not Ready`],
     ['not while it terminates', { pods: [readyFor(0, sensor, { deleteBy: NOW })] }, `wait ${ID} has no pod`],
     ['not before minReadySeconds and the rounding', { daemonSets: [patient], pods: [readyFor(10_999)] }, TOO_SOON],
+    [
+      'nor by the clock of a node that is behind',
+      { daemonSets: [patient], pods: [readyFor(11_000, sensor, { reportedAt: NOW })] },
+      TOO_SOON,
+    ],
     ['after them', { daemonSets: [patient], pods: [readyFor(11_000)] }, 'open'],
     ['not between two crashes', { pods: [readyFor(0, sensor, crashing)] }, TOO_SOON],
     ['not while it is degraded', registering(), `wait ${ID} is Ready, but disk.example.test is not registered on new`],

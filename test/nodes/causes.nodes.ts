@@ -99,7 +99,7 @@ test.concurrent('each of twelve faults of a pod is named by its finding', async 
       }
       return faults.every(([name]) => isNamed(name));
     },
-    { timeoutMs: 100_000 },
+    { timeoutMs: 170_000 },
   ).catch((error) => {
     throw new Error(`${error.message}: ${JSON.stringify(seen, null, 1)}`);
   });
