@@ -12,7 +12,7 @@ import { nodeClosed } from './rules/node-closed.ts';
 import { outdatedTest, rolloutStalled } from './rules/rollout-stalled.ts';
 import { startup } from './rules/startup.ts';
 import { lacksService } from './service.ts';
-import { isWait, serviceOf, startupTaintOn } from './startup.ts';
+import { awaitedOn, hasStartup, isWait, serviceOf, startupTaintOn } from './startup.ts';
 
 export const ENDINGS = ['served', 'removed', 'excused'] as const;
 
@@ -109,17 +109,24 @@ function endOfClosure(node: Node, context: RuleContext): Ended {
     : excused(`${node.name} is not Ready, for another reason`);
 }
 
+/** The Event of the lift is not enough: it expires, and a look at one node finds only that of a faulty lift. */
+function mayHaveWaitedFor(node: Node, context: RuleContext): string[] {
+  const { fleet, settings } = context;
+  const without = fleet.liftsOf(node).flatMap((lift) => lift.without);
+  if (hasStartup(context)) return [...without, ...awaitedOn(node, context)];
+  if (without.length > 0) return without;
+  return fleet.view.daemonSets
+    .map(({ id }) => id)
+    .filter((id) => lacksService(fleet.placement(id, node.name), settings));
+}
+
 function endOfStartup(node: Node, context: RuleContext): Ended {
   if (startupTaintOn(node, context.settings.startup ?? { taint: marks.starting }))
     return excused(`${node.name} is still closed, for another reason`);
-  const lifts = context.fleet.liftsOf(node);
-  const services = lifts.flatMap(({ without }) => without).map((id) => serviceOf(id, node, context));
-  // Once the Event has expired, any daemon that the node lacks may be one that it was opened without.
-  const unserved = context.fleet.view.daemonSets.find(({ id }) =>
-    lacksService(context.fleet.placement(id, node.name), context.settings),
-  );
-  const lacking = lifts.length > 0 ? services.find(isWait)?.subject : unserved?.id;
-  return lacking ? excused(`${node.name} is open, without ${lacking}`) : served(`${node.name} is open`);
+  const lacking = mayHaveWaitedFor(node, context)
+    .map((id) => serviceOf(id, node, context))
+    .find(isWait);
+  return lacking ? excused(`${node.name} is open, without ${lacking.subject}`) : served(`${node.name} is open`);
 }
 
 /** Tells a real recovery from a subject that was deleted, tainted or ignored, or a pod that is between two crashes. */

@@ -84,13 +84,14 @@ function isAwaitedWhileAbsent(id: string, node: Node, settings: LiftingSettings)
   return entries.length > 0 ? isRequired : canRunDaemons(node);
 }
 
-function awaitedOn(node: Node, taint: Taint, { fleet, settings }: StartupContext): string[] {
+/** Given the node's taint, it leaves out those that could never come while that is there. */
+export function awaitedOn(node: Node, { fleet, settings }: StartupContext, taint?: Taint): string[] {
   const { startup, required = [] } = settings;
   const named = [...namedIn(startup), ...required.map(({ daemonSet }) => daemonSet)];
   return [...new Set([...fleet.view.daemonSets.map(({ id }) => id), ...named])].sort().filter((id) => {
     const daemonSet = fleet.daemonSet(id);
     if (!daemonSet || daemonSet.deletedAt !== undefined) return isAwaitedWhileAbsent(id, node, settings);
-    return belongsOn(daemonSet, node, settings) && toleratesTaint(daemonSet, taint);
+    return belongsOn(daemonSet, node, settings) && (!taint || toleratesTaint(daemonSet, taint));
   });
 }
 
@@ -161,7 +162,7 @@ export function judgeStartup(node: Node, context: StartupContext): StartupVerdic
   const taint = startupTaintOn(node, startup);
   if (!taint) return undefined;
 
-  const services = awaitedOn(node, taint, context).map((id) => serviceOf(id, node, context));
+  const services = awaitedOn(node, context, taint).map((id) => serviceOf(id, node, context));
   const waits = [...setUpOf(node), ...services.filter(isWait)];
   const servedAt = latestOf(
     closedSince(node, taint),

@@ -26,11 +26,12 @@ export async function refuseToDropLifter(
   manifests: readonly Manifest[],
   howToForce = BY_HAND,
 ): Promise<void> {
-  const settings = (await findLifter(api))?.settings;
-  if (!settings) return;
+  const lifter = await findLifter(api);
+  if (!lifter) return;
+  const { settings, createdAt } = lifter;
   const { taint } = settings.startup;
   if (liftsTaint(manifests, taint)) return;
-  const { signs, doubts } = await signsOfTaint(api, settings);
+  const { signs, doubts } = await signsOfTaint(api, settings, createdAt);
   if (signs.length + doubts.length === 0) return;
   const lines = [
     `nodes ${signs.length > 0 ? 'still' : 'may still'} arrive with the taint ${taint}, and would stay closed without the lifter. Nothing was changed.`,

@@ -6,8 +6,10 @@ import { HOLD } from '../drain/hold.ts';
 import { againOnConflict, editNode } from '../drain/node-edits.ts';
 import { bearsDrainMarks } from '../drain/state.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
+import { LIFT_EVENTS } from '../kubernetes/lifts.ts';
 import { paths } from '../kubernetes/paths.ts';
-import type { RawDaemonSet, RawNode } from '../kubernetes/raw.ts';
+import type { RawDaemonSet, RawEvent, RawNode } from '../kubernetes/raw.ts';
+import { ifAllowed } from '../kubernetes/reader.ts';
 import { CORDONED } from '../remedies/cordon-node.ts';
 import { isDisposable } from './installed.ts';
 import { exclusively } from './lease.ts';
@@ -83,11 +85,22 @@ const removalOfRun = (api: KubernetesApi, { lease: { metadata } }: StoredRun): R
   },
 });
 
+/** `plan` would take these for the work of a lifter that runs outside the cluster. */
+async function liftsIn(api: KubernetesApi): Promise<Removal[]> {
+  const { path, query, compact } = LIFT_EVENTS;
+  const removalOf = ({ metadata: { name = '' } }: RawEvent): Removal => ({
+    change: `Event ${name}: forget the lift of a startup taint`,
+    apply: () => api.send({ method: 'DELETE', path: `${path}/${name}` }).then(() => undefined),
+  });
+  return (await ifAllowed(api.list(path, query, (event: RawEvent) => compact(event) && removalOf(event)))) ?? [];
+}
+
 /** The marks that everynode set on Nodes and DaemonSets. Those that users set, such as `everynode/ignore`, stay. */
 const marksIn = async (api: KubernetesApi): Promise<Removal[]> => [
   ...(await api.list(paths.nodes(), {}, (node: RawNode) => removalFromNode(api, node))),
   ...(await api.list(paths.daemonSets(), {}, (daemonSet: RawDaemonSet) => removalFromDaemonSet(api, daemonSet))),
   ...(await readRuns(api)).map((run) => removalOfRun(api, run)),
+  ...(await liftsIn(api)),
 ];
 
 const { rights, policies, namespace } = removalStages(

@@ -3,6 +3,7 @@ import { SECOND_MS, timestamp } from '../base/time.ts';
 import type { KubernetesApi } from './api.ts';
 import { hasStatus } from './errors.ts';
 import { paths } from './paths.ts';
+import { throughOutage } from './retries.ts';
 
 export const EVENT_SOURCE = 'everynode';
 /** The namespace that keeps the Events of a Node. */
@@ -26,7 +27,7 @@ export interface ClusterEvent {
   isWarning?: boolean;
   /** Two replicas that say the same of one subject then write a single Event. */
   once?: boolean;
-  /** For an Event that everynode reads back, and so gives as much time as any other request. */
+  /** For an Event that everynode reads back, and so tries to write through a short outage. */
   metadata?: { name?: string; annotations: Record<string, string> };
 }
 
@@ -36,6 +37,7 @@ export type RecordEvent = (event: ClusterEvent) => Promise<void>;
 export const onNode = ({ name, uid }: { name: string; uid: string }): EventSubject => ({ kind: 'Node', name, uid });
 
 const TIMEOUT_MS = 2 * SECOND_MS;
+const OUTAGE_MS = 30 * SECOND_MS;
 const LONGEST_MESSAGE = 1000;
 /** Leaves room for the suffix within the 253 characters of a name. */
 const LONGEST_PREFIX = 200;
@@ -62,8 +64,9 @@ export const eventRecorder =
     try {
       const path = paths.events(event.on.namespace ?? OF_NO_NAMESPACE);
       const body = bodyOf(event, api.clock.now());
-      const signal = event.metadata ? undefined : AbortSignal.timeout(TIMEOUT_MS);
-      await api.send({ method: 'POST', path, body, signal });
+      const post = (signal?: AbortSignal) => api.send({ method: 'POST', path, body, signal });
+      // Each try has the same name, so one that follows a lost answer writes no second Event.
+      await (event.metadata ? throughOutage(post, OUTAGE_MS) : post(AbortSignal.timeout(TIMEOUT_MS)));
     } catch (error) {
       if (!hasStatus(error, 409)) onFailure(error);
     }

@@ -53,7 +53,7 @@ export function omissionsOf({ pods, createEvents, revisions, onlyNamespaces }: C
   return [
     onlyNamespaces && `Pods outside ${someOf(onlyNamespaces)} ${why}, so the room left on each node is unknown.`,
     !createEvents &&
-      `Events ${why}, so a refused pod cannot be told from one that was never created, nor a pod that the kubelet keeps rejecting from one that has just started.`,
+      `Events ${why}, so a refused pod cannot be told from one that was never created, nor a pod that the kubelet keeps rejecting from one that has just started. A node that was opened at its startup deadline is not reported as such.`,
     !revisions && `ControllerRevisions ${why}, so a stalled rollout or a dropped toleration may go unnoticed.`,
     ...foreignDaemonSetsAmong(pods),
   ].filter((sentence) => typeof sentence === 'string');

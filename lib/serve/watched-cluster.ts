@@ -98,7 +98,7 @@ export class WatchedCluster {
     if (readable.some(({ state }) => state.kind === 'unread' || state.kind === 'listing')) return { kind: 'listing' };
     return {
       kind: 'whole',
-      unwatched: readable.filter(({ state }) => state.kind === 'listed').map(({ resource }) => resource),
+      unwatched: [...new Set(readable.filter(({ state }) => state.kind === 'listed').map(({ resource }) => resource))],
       heardAt: Math.min(...readable.map(({ heardAt }) => heardAt)),
     };
   }

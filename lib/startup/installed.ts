@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { LIFTER, NAMESPACE } from '../base/names.ts';
-import { HOUR_MS } from '../base/time.ts';
+import { HOUR_MS, latest } from '../base/time.ts';
 import { byName, someOf } from '../base/wording.ts';
 import type { Node } from '../coverage/model.ts';
 import { poolOf } from '../coverage/pools.ts';
 import { startupTaintOn, type LiftingSettings } from '../coverage/startup.ts';
 import type { KubernetesApi } from '../kubernetes/api.ts';
+import { timeOf } from '../kubernetes/compact/common.ts';
 import { compactNode } from '../kubernetes/compact/node.ts';
 import { hasStatus } from '../kubernetes/errors.ts';
 import { readLifts } from '../kubernetes/lifts.ts';
@@ -18,7 +19,11 @@ const container = z.object({ env: z.array(z.object({ name: z.string(), value: z.
 
 const deployment = z.object({
   kind: z.literal('Deployment'),
-  metadata: z.object({ name: z.literal(LIFTER), namespace: z.literal(NAMESPACE) }),
+  metadata: z.object({
+    name: z.literal(LIFTER),
+    namespace: z.literal(NAMESPACE),
+    creationTimestamp: z.string().nullish(),
+  }),
   spec: z.object({
     replicas: z.number().default(1),
     template: z.object({ spec: z.object({ containers: z.array(container) }) }),
@@ -30,16 +35,18 @@ export interface InstalledLifter {
   settings: LiftingSettings;
   replicas: number;
   available: number;
+  createdAt: number | undefined;
 }
 
 /** Nothing if the object is not the lifter's Deployment. */
 export function lifterIn(object: object): InstalledLifter | undefined {
   const { data } = deployment.safeParse(object);
   if (!data) return undefined;
-  const { spec, status } = data;
+  const { metadata, spec, status } = data;
   const variables = spec.template.spec.containers.flatMap(({ env = [] }) => env);
   const settings = parsePodSettings(variables.find(({ name }) => name === SETTINGS_VARIABLE)?.value);
-  return settings && { settings, replicas: spec.replicas, available: status?.availableReplicas ?? 0 };
+  const createdAt = timeOf(metadata.creationTimestamp ?? undefined);
+  return settings && { settings, replicas: spec.replicas, available: status?.availableReplicas ?? 0, createdAt };
 }
 
 export async function findLifter(api: Pick<KubernetesApi, 'find'>): Promise<InstalledLifter | undefined> {
@@ -82,6 +89,7 @@ export interface TaintSigns {
 export async function signsOfTaint(
   api: Pick<KubernetesApi, 'list' | 'clock'>,
   settings: LiftingSettings,
+  installedAt?: number,
 ): Promise<TaintSigns> {
   // Lifts come after the nodes, so that one that is opened meanwhile is seen twice, rather than never.
   const nodes = await api.list(paths.nodes(), {}, compactNode, { schema: nodeList });
@@ -94,9 +102,9 @@ export async function signsOfTaint(
   const newest = [...Map.groupBy(others, (node) => poolOf(node, settings)).values()].flatMap(([first]) => first ?? []);
   const lifted = new Set(lifts?.map(({ nodeUid }) => nodeUid));
   const arrived = newest.filter(({ uid }) => lifted.has(uid));
-  const unknown = newest.filter(
-    ({ uid, createdAt }) => !lifted.has(uid) && (!lifts || api.clock.now() - createdAt >= EVENT_LIFE_MS),
-  );
+  // No Event of a new lifter has expired, and the rollback of the deploy that brought it must be able to remove it.
+  const mayHaveExpired = ({ createdAt }: Node) => api.clock.now() - latest(createdAt, installedAt) >= EVENT_LIFE_MS;
+  const unknown = newest.filter((node) => !lifted.has(node.uid) && (!lifts || mayHaveExpired(node)));
   const signs = [
     ...(setting.length > 0 ? [`Karpenter sets it in the NodePool ${someOf(setting)}.`] : []),
     ...(closed.length > 0 ? [`It is on ${namesOf(closed)} now.`] : []),

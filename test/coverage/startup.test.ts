@@ -234,6 +234,26 @@ describe('findings', () => {
 
     expect(recoveryOf(subject, { fleet, settings: settingsWith(NAMED), now: NOW })).toMatchObject({ ending });
   });
+
+  const logs = aDaemonSetWith({}, 'logs');
+  const earlier = opened('pipeline', MINUTE_MS, []).lifts;
+  test.each([
+    ['excused', 'an awaited DaemonSet still does not exist', { daemonSets: [] }],
+    ['excused', 'the only Event is of an earlier lift', { pods: [unready()], lifts: earlier }],
+    [
+      'served',
+      'only a daemon that is not awaited has yet to start',
+      { daemonSets: [sensor, logs], pods: [readyFor(0)] },
+    ],
+    ['excused', 'any daemon is lacking, and no settings say which are awaited', { pods: [unready()], settings: {} }],
+  ])('without the Event of its lift, one ends as %s if %s', (ending, _, { settings = NAMED, ...scene }) => {
+    const fleet = new Fleet(
+      aView({ nodes: [opened('lifter', HOUR_MS).node], daemonSets: [sensor], pods: [], ...scene }),
+    );
+    const subject = { rule: 'startup', daemonSet: null, node: 'new', pod: null };
+
+    expect(recoveryOf(subject, { fleet, settings: settingsWith(settings), now: NOW })).toMatchObject({ ending });
+  });
 });
 
 test.each(['', 'null', '{', '{"version":2,"by":"lifter","without":[]}', '{"version":1}'])(

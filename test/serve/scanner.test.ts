@@ -141,7 +141,7 @@ test('a login that may not watch gets a list for each scan, and is told so', asy
 
   await stepAfter(30_000);
   expect(covered()).toBe(1);
-  expect(logged[0]).toContain('may not watch nodes, csinodes, daemonsets, pods');
+  expect(logged[0]).toContain('may not watch nodes, csinodes, daemonsets, pods, events, controllerrevisions,');
 
   await stepAfter(MINUTE_MS);
   expect(totals().exposed).toBeGreaterThanOrEqual(60);

@@ -14,9 +14,9 @@ const liftOf = (uid) => ({
   involvedObject: { kind: 'Node', uid },
 });
 
-function signsIn(objects) {
+function signsIn(objects, installedAt?) {
   const list = async (path, _, compact) => (objects[path.split('/').at(-1)] ?? []).map(compact);
-  return signsOfTaint({ list, clock: { now: () => NOW } }, settingsWith({ startup: {} }));
+  return signsOfTaint({ list, clock: { now: () => NOW } }, settingsWith({ startup: {} }), installedAt);
 }
 
 const [older, newer] = [aNodeOf('a', 'older', 30 * MINUTE_MS), aNodeOf('a', 'newer', MINUTE_MS)];
@@ -37,4 +37,13 @@ test('it is in doubt if the Event of its newest node would have expired', async 
     signs: [],
     doubts: [expect.stringMatching(/Events last only an hour: lasting\.$/)],
   });
+});
+
+test.each([
+  [HOUR_MS - 1, 0],
+  [HOUR_MS, 1],
+])('with a lifter that is %i ms old, an old node leaves %i doubts', async (ageMs, count) => {
+  const { doubts } = await signsIn({ nodes: [aNodeOf('a', 'lasting', 5 * HOUR_MS)] }, NOW - ageMs);
+
+  expect(doubts).toHaveLength(count);
 });

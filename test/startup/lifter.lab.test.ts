@@ -3,6 +3,7 @@ import { lifterChecks } from '../../lib/doctor/lifter.ts';
 import { againOnConflict } from '../../lib/drain/node-edits.ts';
 import { install, remove } from '../../lib/install/install.ts';
 import { manifestsFor } from '../../lib/install/manifests/index.ts';
+import { readLifts } from '../../lib/kubernetes/lifts.ts';
 import { paths } from '../../lib/kubernetes/paths.ts';
 import { LiveCluster } from '../../lib/kubernetes/reader.ts';
 import { workloadManifest } from '../builders/manifests.ts';
@@ -179,9 +180,10 @@ test('a node opens although no Event can be written', async () => {
   letServe();
 
   await nodes.opened('quiet');
-  await eventually('the failure is logged', () =>
-    lifters.some((each) => each.log().includes('Could not write an Event')),
+  const [failure] = await eventually('the failure is logged', () =>
+    /Could not write an Event.*/.exec(lifters.map((each) => each.log()).join('')),
   );
+  expect(failure).toContain('HTTP 403');
 });
 
 test('doctor passes the lifter, and fails other settings and a name that matches nothing', async () => {
@@ -257,12 +259,13 @@ describe('while nodes arrive with the taint', () => {
     expect(isClosed(await nodes.read('waiting'))).toBe(false);
   });
 
-  test('a forced uninstall leaves no node closed', async () => {
+  test('a forced uninstall leaves no node closed, and no sign of a lifter', async () => {
     await install(cluster.api, stackWith(SETTINGS), options);
     await nodes.join('last');
 
     expect(await cli('uninstall', '--yes', '--force')).toMatchObject({ status: 0 });
 
     expect(await cluster.kubectl('get', 'nodes', '-o', 'json')).not.toMatch(/everynode\/starting/);
+    expect(await readLifts(cluster.api)).toEqual([]);
   });
 });
