@@ -23,8 +23,16 @@ export interface Fault extends Diagnosis<CauseName> {
   missesLostPeer?: boolean;
   /** Its pod is of the current revision, which serves nowhere and is taken to be the cause. */
   isOfBadRevision?: boolean;
-  /** Set where such a pod is only not Ready, and has shown since this time that it is no slow starter. */
-  startFailedAt?: number;
+  /** Set where such a pod is only not Ready, and should have been by now. */
+  failedStart?: FailedStart;
+}
+
+export interface FailedStart {
+  at: number;
+  /** A line of evidence. */
+  because: string;
+  /** Only the time that it has taken speaks against the pod. */
+  mayBeSlow?: boolean;
 }
 
 export const placementId = (daemonSetId: string, nodeName: string): string => `${daemonSetId}@${nodeName}`;

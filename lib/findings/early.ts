@@ -1,13 +1,21 @@
-import { describeDuration, HOUR_MS, latestOf, MINUTE_MS, SECOND_MS } from '../base/time.ts';
+import { describeDuration, latestOf, MINUTE_MS, SECOND_MS } from '../base/time.ts';
 import { countOf } from '../base/wording.ts';
 import type { Fault } from '../coverage/fault.ts';
-import { poolOf } from '../coverage/pools.ts';
-import { isServing } from '../coverage/predicates.ts';
 import { awaitsFirstStart } from '../coverage/related/failed-start.ts';
 import { graceOf, type JudgingSettings, type RuleContext } from '../coverage/rule.ts';
-import type { CauseName, RuleName } from '../coverage/rules/index.ts';
+import type { CauseName } from '../coverage/rules/index.ts';
 import { unready } from '../coverage/rules/unready.ts';
-import type { FindingRecord } from './record.ts';
+import {
+  isHarmful,
+  lastServedAt,
+  LONGEST_SUCCESSION,
+  POOL_HISTORY_MS,
+  poolKey,
+  poolKeyOf,
+  successionIn,
+  type NeverServed,
+} from './pool-history.ts';
+import { mayBeSlowAt, type FindingRecord } from './record.ts';
 import { isFailure, isOngoing, type Spell } from './spell.ts';
 
 // A grace period lets a sound pod start. Where the history already shows that the fault is no slow start, people are
@@ -17,6 +25,8 @@ export interface EarlyOpening {
   at: number;
   /** A line of evidence. */
   because: string;
+  /** It rests on time alone, so the pod may yet turn Ready. */
+  mayBeSlow?: boolean;
 }
 
 /** A fault that this observation shows, with its record as the observation leaves it. */
@@ -54,10 +64,36 @@ export function revisionFailsAt(failedAt: readonly number[]): number {
   return Math.min(first + ONLY_FAILURE_MS, second + SECOND_FAILURE_MS);
 }
 
+/** Its node left while a pod of this revision was failing there. */
+function leftFailing(record: FindingRecord, { daemonSetId, pod }: Fault, now: number): boolean {
+  const { finding, spell, openedAt } = record;
+  if (spell?.leftAt === undefined || spell.leftAt < now - POOL_HISTORY_MS) return false;
+  if (finding.daemonSet !== daemonSetId || record.podRevision !== pod?.revision) return false;
+  return isFailure(spell) || (openedAt !== undefined && !mayBeSlowAt(record, spell.leftAt));
+}
+
 /** For the failing pods of one DaemonSet's current revision. */
-function failingRevision(failing: readonly Current[]): Openings {
-  const at = revisionFailsAt(failing.flatMap(({ fault, spell }) => fault.startFailedAt ?? spell.failedAt ?? []));
-  return forAll(failing, { at, because: 'The new revision fails on every node that it has reached.' });
+function failingRevision(failing: readonly Current[], records: readonly FindingRecord[], now: number): Openings {
+  const [{ fault: example } = {}] = failing;
+  if (!example) return [];
+  const hasFailedBefore = records.some((record) => leftFailing(record, example, now));
+  function failsAt(pods: readonly Current[]): number {
+    const failedAt = pods.flatMap(({ fault, spell }) => fault.failedStart?.at ?? spell.failedAt ?? []);
+    // After a node that has left, the first of these is already the second to fail.
+    return hasFailedBefore
+      ? failedAt.reduce((first, at) => Math.min(first, at), Infinity) + SECOND_FAILURE_MS
+      : revisionFailsAt(failedAt);
+  }
+
+  const { certain = [], slow = [] } = Object.groupBy(failing, ({ fault }) =>
+    fault.failedStart?.mayBeSlow ? 'slow' : 'certain',
+  );
+  const because =
+    'No pod of the new revision has turned Ready in the usual time. If it is only slower to start, this ends by itself.';
+  return [
+    ...forAll(certain, { at: failsAt(certain), because: 'The new revision fails on every node that it has reached.' }),
+    ...forAll(slow, { at: failsAt(failing), because, mayBeSlow: true }),
+  ];
 }
 
 const ROLLOUT_CHECK_MS = 20 * SECOND_MS;
@@ -70,8 +106,6 @@ export function rolloutChecksDue(context: RuleContext): number[] {
   return isDue ? [(Math.floor(now / ROLLOUT_CHECK_MS) + 1) * ROLLOUT_CHECK_MS] : [];
 }
 
-/** As long as the tombstone of a finding that never opened is kept. */
-export const POOL_HISTORY_MS = HOUR_MS;
 /** Pods that may only have been starting need more proof: one node can be taken back early, and its successor be slow. */
 const WITHOUT_FAILURE = { nodes: 2, graces: 4 / 3 };
 
@@ -87,17 +121,6 @@ function timeCovered(spells: readonly Spell[], from: number, now: number): numbe
     reached = Math.max(reached, leftAt);
   }
   return coveredMs;
-}
-
-/** When a pod of the fault's DaemonSet last came into service in its pool. The pods show starts that no hint did. */
-function lastServedAt({ daemonSetId = '', pool }: Fault, history: readonly FindingRecord[], context: RuleContext) {
-  const pods = context.fleet
-    .placementsOf(daemonSetId)
-    .flatMap(({ node, pods: own }) => (node && poolOf(node, context.settings) === pool ? own : []));
-  return latestOf(0, [
-    ...pods.filter(isServing).map(({ ready }) => ready?.since),
-    ...history.map(({ servedAt }) => servedAt),
-  ]);
 }
 
 /** Pods that only stay unready are no slow starters once several have waited far longer than any sound start took. */
@@ -159,9 +182,8 @@ function outlivingNodes(alike: readonly Current[], history: readonly FindingReco
 /** With the node that has it now, that makes three. */
 const NODES_IN_SUCCESSION = 2;
 
-/** A taint or a missing label may only be part of a node's start, unless workloads do not wait for it. */
-const isHarmful = ({ rule, isExposed, isFromJoining }: Spell) =>
-  isFromJoining === true && (isExposed === true || rule !== ('excluded' satisfies RuleName));
+const retriedAt = ({ fault, spell }: Current, now: number) =>
+  fault.pod ? (spell.failedAt ?? now) + SECOND_FAILURE_MS : 0;
 
 /** For a failure on nodes that were never served. However briefly each lived, the grace period runs from the first. */
 function passedFromNodeToNode(
@@ -187,52 +209,82 @@ function passedFromNodeToNode(
   const because = `The fault outlives its nodes: ${countOf(left.length, 'node')} had it from joining to leaving in the last ${describeDuration(now - firstAt)}.`;
   return alike
     .filter(({ spell, record }) => isHarmful(spell) && record.servedAt === undefined)
+    .flatMap((current) => forAll([current], { at: Math.max(firstAt + graceMs, retriedAt(current, now)), because }));
+}
+
+/** For a pool whose nodes are so rare that an hour holds too few of them. */
+function onRareNodes(alike: readonly Current[], history: readonly FindingRecord[], context: RuleContext): Openings {
+  const { now } = context;
+  const [{ fault } = {}] = alike;
+  if (!fault || !history.some(({ isKeptForPool }) => isKeptForPool)) return [];
+  // A pod that only stays unready needs one more node as proof, and a new revision may have mended it.
+  const needed = isFailure(fault) ? NODES_IN_SUCCESSION : LONGEST_SUCCESSION;
+  const succession = successionIn(history, now).slice(0, needed);
+  const isAlike = ({ spell, podRevision }: NeverServed) =>
+    spell.rule === fault.rule &&
+    spell.cause === fault.cause &&
+    (isFailure(fault) || podRevision === fault.pod?.revision);
+  if (succession.length < needed || !succession.every(isAlike)) return [];
+
+  const last = succession.map(({ spell }) => spell);
+  const firstAt = Math.min(...last.map(({ since }) => since));
+  if (lastServedAt(fault, history, context) > firstAt) return [];
+  const shortestMs = Math.min(...last.map(({ since, leftAt }) => leftAt - since));
+  const because = `The fault outlives its nodes: the last ${needed} had it from joining to leaving, over ${describeDuration(now - firstAt)}.`;
+  return alike
+    .filter(({ spell, record }) => isHarmful(spell) && record.servedAt === undefined)
     .flatMap((current) => {
-      const retriedAt = current.fault.pod ? (current.spell.failedAt ?? now) + SECOND_FAILURE_MS : 0;
-      return forAll([current], { at: Math.max(firstAt + graceMs, retriedAt), because });
+      const shownAt = isFailure(fault) ? retriedAt(current, now) : current.spell.since + shortestMs / 2;
+      return forAll([current], { at: Math.max(firstAt + fault.graceMs, shownAt), because });
     });
 }
 
-const poolKey = (daemonSet: string | null | undefined, pool: string | undefined) => `${daemonSet ?? ''} ${pool ?? ''}`;
-
 /** These compare nodes, so they need a view of the whole fleet and all of its records. */
-function acrossNodes(current: readonly Current[], records: Iterable<FindingRecord>, context: RuleContext): Openings {
-  const histories = Map.groupBy(records, ({ finding, spell }) =>
-    poolKey(finding.daemonSet, finding.pool ?? spell?.pool),
-  );
+function acrossNodes(current: readonly Current[], records: readonly FindingRecord[], context: RuleContext): Openings {
+  const histories = Map.groupBy(records, poolKeyOf);
   const byPool = Map.groupBy(current, ({ fault }) => poolKey(fault.daemonSetId, fault.pool));
   const ofBadRevisions = current.filter(
-    ({ fault }) => fault.isOfBadRevision && (isFailure(fault) || fault.startFailedAt !== undefined),
+    ({ fault }) => fault.isOfBadRevision && (isFailure(fault) || fault.failedStart),
   );
   return [
-    ...[...Map.groupBy(ofBadRevisions, ({ fault }) => fault.daemonSetId).values()].flatMap(failingRevision),
+    ...[...Map.groupBy(ofBadRevisions, ({ fault }) => fault.daemonSetId).values()].flatMap((failing) =>
+      failingRevision(failing, records, context.now),
+    ),
     ...[...byPool].flatMap(([key, inPool]) =>
       [...Map.groupBy(inPool, ({ fault }) => `${fault.rule}/${fault.cause}`).values()].flatMap((alike) =>
-        [outlivingNodes, passedFromNodeToNode].flatMap((test) => test(alike, histories.get(key) ?? [], context)),
+        [onRareNodes, outlivingNodes, passedFromNodeToNode].flatMap((test) =>
+          test(alike, histories.get(key) ?? [], context),
+        ),
       ),
     ),
   ];
 }
 
-/** The settling findings that are to open before their grace period ends, by ID. `faults` are those that are lacks. */
+/**
+ * By ID, the first certain and the first tentative reason to open a finding before its grace period ends. `faults` are
+ * those that are lacks.
+ */
 export function earlyOpenings(
   faults: readonly Fault[],
   records: ReadonlyMap<string, FindingRecord>,
   context: RuleContext,
-): Map<string, EarlyOpening> {
+): Record<'certain' | 'tentative', Map<string, EarlyOpening>> {
   const current = faults.flatMap((fault) => {
     const record = records.get(fault.id);
     return record?.spell && isOngoing(record.spell) ? { fault, record, spell: record.spell } : [];
   });
-  if (!current.some(({ record }) => record.state === 'settling')) return new Map();
+  const isUnconfirmed = (record: FindingRecord) => record.state === 'settling' || mayBeSlowAt(record, context.now);
+  if (!current.some(({ record }) => isUnconfirmed(record))) return { certain: new Map(), tentative: new Map() };
 
   const openings = [
     ...current.flatMap(flapping),
-    ...(context.fleet.view.onlyNodes ? [] : acrossNodes(current, records.values(), context)),
-  ].filter(([id, { at }]) => {
-    const { state, settlesAt = 0 } = records.get(id) ?? {};
-    return state === 'settling' && at < settlesAt;
+    ...(context.fleet.view.onlyNodes ? [] : acrossNodes(current, [...records.values()], context)),
+  ].filter(([id, { at, mayBeSlow }]) => {
+    const record = records.get(id);
+    return record && at < (record.settlesAt ?? 0) && (mayBeSlow ? record.state === 'settling' : isUnconfirmed(record));
   });
-  // Of several for one finding, the map keeps the last, which is the earliest.
-  return new Map(openings.sort(([, a], [, b]) => b.at - a.at));
+  // Of several for one finding, a map keeps the last, which is the earliest.
+  openings.sort(([, a], [, b]) => b.at - a.at);
+  const { certain, tentative } = Object.groupBy(openings, ([, { mayBeSlow }]) => (mayBeSlow ? 'tentative' : 'certain'));
+  return { certain: new Map(certain), tentative: new Map(tentative) };
 }

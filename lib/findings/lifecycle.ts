@@ -3,6 +3,7 @@ import { nodeInId } from '../coverage/fault.ts';
 import type { Ended, Recovery } from '../coverage/recovery.ts';
 import { isNodeFault, ruleNamed, type CauseName } from '../coverage/rules/index.ts';
 import { withEvent, type Milestones } from '../messaging/outbox.ts';
+import type { EarlyOpening } from './early.ts';
 import type { FindingEventType } from './event-schemas.ts';
 import { earlierThan, headlineOf, type Finding } from './finding.ts';
 import { isActive, type FindingRecord } from './record.ts';
@@ -23,6 +24,7 @@ export interface Sighting {
   isProvisional?: boolean;
   /** Absent where only some nodes were read. */
   restsOnFleet?: boolean;
+  podRevision?: string;
   lack?: Lack;
   nodeIsGone?: boolean;
 }
@@ -154,15 +156,23 @@ const mayBeStarting = (finding: Finding) =>
   finding.cause === ('not-ready' satisfies CauseName) && !isNodeFault(finding);
 
 /** Every repair passes through states that are faults in their own right only if they last. */
-const mayBeMending = (stored: FindingRecord, seen: Finding) =>
-  isActive(stored) && !isFailure(seen) && (seen.rule !== stored.finding.rule || seen.cause !== stored.finding.cause);
+function mayBeMending(stored: FindingRecord, seen: Finding, podRevision: string | undefined): boolean {
+  if (!isActive(stored) || isFailure(seen)) return false;
+  // After a rollback, a pod that is starting looks just like the one that never turned Ready.
+  const isOfOtherRevision = stored.podRevision !== undefined && podRevision !== stored.podRevision;
+  return (
+    seen.rule !== stored.finding.rule ||
+    seen.cause !== stored.finding.cause ||
+    (isOfOtherRevision && mayBeStarting(seen))
+  );
+}
 
 function notice(stored: FindingRecord, sighting: Sighting, at: number): FindingRecord {
   const sightings = sightingsAfter(stored, sighting, at);
   const firstSeenAt = sightings[sighting.finding.rule] ?? at;
   const { finding: known, restsOnFleet } = bestKnown(stored, sighting);
   const finding = { ...known, since: timestamp(firstSeenAt) };
-  const { incarnation, circumstances, graceMs } = sighting;
+  const { incarnation, circumstances, graceMs, podRevision = stored.podRevision } = sighting;
   // The newest node that showed it may have gone.
   const lastsUntil = sighting.lastsUntil && latest(sighting.lastsUntil, stored.lastsUntil);
   const spell = spellSeen(stored, sighting, at);
@@ -185,12 +195,12 @@ function notice(stored: FindingRecord, sighting: Sighting, at: number): FindingR
   };
 
   // A pod that starts after a fix gets a whole grace period, or its first seconds would replace the real cause.
-  const isMending = mayBeMending(stored, finding);
+  const isMending = mayBeMending(stored, finding, podRevision);
   const isStarting = isMending && mayBeStarting(finding);
   const startingSince = isStarting ? (stored.startingSince ?? at) : undefined;
   const settlesAt = Math.max(firstSeenAt, startingSince ?? firstSeenAt) + graceMs;
-  if (at >= settlesAt) return confirm(stored, { ...seen, finding }, at);
-  if (!isActive(stored)) return { ...seen, settlesAt, finding };
+  if (at >= settlesAt) return confirm(stored, { ...seen, finding, podRevision }, at);
+  if (!isActive(stored)) return { ...seen, settlesAt, finding, podRevision };
 
   // A pod that has been created but does not serve yet has cured nothing, so what was open stays open.
   const held = { ...seen, settlesAt, finding: stored.finding };
@@ -200,9 +210,10 @@ function notice(stored: FindingRecord, sighting: Sighting, at: number): FindingR
 }
 
 /** Opens a settling finding. It keeps its `settlesAt`, before which no remedy is tried. */
-export function openEarly(stored: FindingRecord, because: string, at: number): FindingRecord {
+export function openEarly(stored: FindingRecord, { because, mayBeSlow }: EarlyOpening, at: number): FindingRecord {
+  const mayBeSlowUntil = mayBeSlow ? stored.settlesAt : undefined;
   const finding = { ...stored.finding, evidence: stored.finding.evidence.toSpliced(1, 0, because) };
-  return announce({ ...stored, finding, state: 'open', openedAt: at }, 'Finding Opened', at);
+  return announce({ ...stored, finding, state: 'open', openedAt: at, mayBeSlowUntil }, 'Finding Opened', at);
 }
 
 function withEndOfSpell(stored: FindingRecord, { servedAt, nodeIsGone }: Absence, at: number): FindingRecord {

@@ -57,6 +57,7 @@ export function sightingOf(fault: Fault, remedies: readonly string[], context: O
     isProvisional: fault.isProvisional,
     restsOnFleet: fleet.view.onlyNodes ? undefined : (fault.restsOnFleet ?? false),
     crashRunMs: longestCrashRunOf(pod ? [pod] : [], settings),
+    podRevision: pod?.revision,
     lack: lackOf(fault, context),
     nodeIsGone: fault.nodeName !== undefined && !node,
   };

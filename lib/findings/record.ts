@@ -14,6 +14,8 @@ const findingRecordSchema = z.object({
   state: z.enum(['settling', 'open', 'escalated', 'resolved']),
   finding: findingSchema,
   earlier: earlierSchema,
+  /** The hash of the revision of the finding's pod. */
+  podRevision: z.string().optional(),
   incarnation: z.string(),
   /** A digest of what the choice of a remedy rests on. When it changes, a job is queued. */
   circumstances: z.string(),
@@ -24,7 +26,11 @@ const findingRecordSchema = z.object({
   /** When the fault last seen outlasts its grace period, or the pod has proved itself. A re-check is queued for then. */
   settlesAt: z.number().optional(),
   openedAt: z.number().optional(),
+  /** It opened early on time alone. For paging it opens at this time, when its grace period ends or it is confirmed. */
+  mayBeSlowUntil: z.number().optional(),
   resolvedAt: z.number().optional(),
+  /** Its node is one of the last of a pool, none of which was served. */
+  isKeptForPool: z.boolean().optional(),
   /** While its own fault does not show: what it waits for, such as its pod's proof, or why it ended. */
   recovery: z.string().optional(),
   /** It ended in the way that its remedy aims for, and not because its subject went away. */
@@ -62,6 +68,9 @@ export const isActive = (record: FindingRecord | undefined): boolean =>
 /** Its fault no longer shows, and it is not yet known to be over: a pod has to start or prove itself, or it is in doubt. */
 export const isProving = (record: FindingRecord): boolean => isActive(record) && record.recovery !== undefined;
 
+/** So far only the time that its pod has taken speaks against it. */
+export const mayBeSlowAt = ({ mayBeSlowUntil = 0 }: FindingRecord, at: number): boolean => at < mayBeSlowUntil;
+
 /** A suggested nudge carries the time of the judgement, though any new value would do. */
 const NUDGE_TIME = new RegExp(`(?<=${marks.nudged}=)[\\dTZ:-]+`, 'g');
 
@@ -81,5 +90,6 @@ export const findingFormat: Format<FindingRecord> = {
   partition: 'findings',
   schema: findingRecordSchema,
   // A resolved finding stays as a tombstone, which is what stops an older observation from opening it again.
-  discardAfter: ({ resolvedAt, revision }) => resolvedAt && resolvedAt + (revision > 0 ? 7 * DAY_MS : HOUR_MS),
+  discardAfter: ({ resolvedAt, revision, isKeptForPool }) =>
+    resolvedAt && resolvedAt + (revision > 0 || isKeptForPool ? 7 * DAY_MS : HOUR_MS),
 };

@@ -1,11 +1,14 @@
 // A fault of a pool does not end with its node. The next node will show whether it lasts.
 
+import { getOrMake } from '../base/memo.ts';
 import { latestOf, MINUTE_MS } from '../base/time.ts';
-import { POOL_HISTORY_MS } from './early.ts';
+import { LONGEST_SUCCESSION, POOL_HISTORY_MS, poolKeyOf, successionIn } from './pool-history.ts';
 import type { FindingRecord } from './record.ts';
 
 /** How long a fault whose nodes have left waits for another node of their pool. */
 const SUCCESSOR_WITHIN_MS = 30 * MINUTE_MS;
+/** Where nodes are rare, it waits this many times the longest pause between the last ones. */
+const PAUSES_AWAITED = 4;
 
 export const AWAITS_SUCCESSOR =
   'Its nodes have left without the daemon. The next node of the pool will show whether it lasts.';
@@ -25,15 +28,26 @@ function cameBack({ spell }: FindingRecord, pool: readonly FindingRecord[]): boo
   );
 }
 
+/** Until when a pool whose last nodes were never served may be expected to bring another. */
+function nextNodeDueBy(pool: readonly FindingRecord[], now: number): number {
+  const spells = successionIn(pool, now).map(({ spell }) => spell);
+  const [newest] = spells;
+  if (!newest || spells.length < LONGEST_SUCCESSION) return 0;
+  const pausesMs = spells.map(({ since }, index) => since - (spells[index + 1]?.leftAt ?? since));
+  return newest.leftAt + PAUSES_AWAITED * Math.max(...pausesMs);
+}
+
 /** Whether its node left without ever being served, and no later node of the pool has shown the fault to be over. */
 export function unansweredTest(records: readonly FindingRecord[], now: number): (record: FindingRecord) => boolean {
-  const poolOf = ({ finding, spell }: FindingRecord) =>
-    `${finding.daemonSet ?? ''} ${finding.pool ?? spell?.pool ?? ''}`;
-  const byPool = Map.groupBy(records, poolOf);
+  const byPool = Map.groupBy(records, poolKeyOf);
+  const dueBy = new Map<string, number>();
   return (record) => {
     const { leftAt, isFromJoining } = record.spell ?? {};
-    if (leftAt === undefined || !isFromJoining || now >= leftAt + SUCCESSOR_WITHIN_MS) return false;
-    const pool = byPool.get(poolOf(record)) ?? [];
+    if (leftAt === undefined || !isFromJoining) return false;
+    const key = poolKeyOf(record);
+    const pool = byPool.get(key) ?? [];
+    if (now >= leftAt + SUCCESSOR_WITHIN_MS && now >= getOrMake(dueBy, key, () => nextNodeDueBy(pool, now)))
+      return false;
     const isAlike = ({ state, finding }: FindingRecord) =>
       state === 'settling' && finding.cause === record.finding.cause;
     return !pool.some(({ servedAt = 0 }) => servedAt > leftAt) || pool.some(isAlike) || cameBack(record, pool);

@@ -4,7 +4,15 @@ import { isForSweeps } from '../coverage/rules/index.ts';
 import { earlyOpenings, rolloutChecksDue } from '../findings/early.ts';
 import { afterObserving, afterRecovery, openEarly } from '../findings/lifecycle.ts';
 import { absenceOf, sightingOf } from '../findings/observe.ts';
-import { findingFormat, findingKey, isActive, saysTheSame, type FindingRecord } from '../findings/record.ts';
+import { keptForPools, SUCCESSION_HISTORY_MS } from '../findings/pool-history.ts';
+import {
+  findingFormat,
+  findingKey,
+  isActive,
+  mayBeSlowAt,
+  saysTheSame,
+  type FindingRecord,
+} from '../findings/record.ts';
 import { confirmed } from '../reconcile/observations.ts';
 import type { Pipeline } from '../reconcile/ports.ts';
 import { storedFor } from '../reconcile/stored.ts';
@@ -75,18 +83,36 @@ export async function findingKeeper(judgement: Judgement, now: number, ports: Po
     if (record) records.set(id, record);
   }
   const lacks = faults.filter(({ id }) => sightings.get(id)?.lack);
-  const early = earlyOpenings(lacks, records, context);
+  const { certain, tentative } = earlyOpenings(lacks, records, context);
+  const kept = fleet.view.onlyNodes ? undefined : keptForPools([...records.values()], context);
+
+  function withEarlyOpening(record: FindingRecord): FindingRecord {
+    const opening = [certain.get(record.id), tentative.get(record.id)].find((each) => each && each.at <= now);
+    if (!opening) return record;
+    if (record.state === 'settling') return openEarly(record, opening, now);
+    return mayBeSlowAt(record, now) && !opening.mayBeSlow ? { ...record, mayBeSlowUntil: now } : record;
+  }
+
+  function withPoolMark(record: FindingRecord | undefined): FindingRecord | undefined {
+    if (!kept || record?.state !== 'resolved') return undefined;
+    // It expires by itself.
+    if (now - (record.resolvedAt ?? now) > SUCCESSION_HISTORY_MS) return undefined;
+    const isKeptForPool = kept.has(record.id) || undefined;
+    return isKeptForPool === record.isKeptForPool ? undefined : { ...record, isKeptForPool };
+  }
 
   function step(id: string, record: FindingRecord | undefined): FindingRecord | undefined {
-    const [next, opening] = [observed(id, record), early.get(id)];
-    if (next?.state === 'settling' && opening && opening.at <= now) return openEarly(next, opening.because, now);
+    const seen = observed(id, record);
+    const next = seen ? withEarlyOpening(seen) : withPoolMark(record);
     return record && next && saysTheSame(record, next) ? undefined : next;
   }
 
   return {
     ids,
     leftToSweep,
-    nextEarlyAt: [...Array.from(early.values(), ({ at }) => at), ...rolloutChecksDue(context)]
+    nextEarlyAt: [...certain.values(), ...tentative.values()]
+      .map(({ at }) => at)
+      .concat(rolloutChecksDue(context))
       .filter((at) => at > now)
       .sort((a, b) => a - b)[0],
     lastWrittenAt: (id) => stored.get(id)?.value.observedAt ?? 0,

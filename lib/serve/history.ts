@@ -4,8 +4,8 @@ import { Fleet } from '../coverage/fleet.ts';
 import { remember, REMEMBERED_MS } from '../coverage/memory.ts';
 import type { ClusterView } from '../coverage/model.ts';
 import type { Memory } from '../coverage/rule.ts';
-import { POOL_HISTORY_MS } from '../findings/early.ts';
-import { findingFormat, findingKey, isActive, type FindingRecord } from '../findings/record.ts';
+import { POOL_HISTORY_MS, SUCCESSION_HISTORY_MS } from '../findings/pool-history.ts';
+import { findingFormat, findingKey, isActive, mayBeSlowAt, type FindingRecord } from '../findings/record.ts';
 import { AWAITS_SUCCESSOR, unansweredTest } from '../findings/unanswered.ts';
 import { findingKeeper } from '../pipeline/keep-findings.ts';
 import { causeOf } from '../scan/outcome.ts';
@@ -76,7 +76,9 @@ export class History {
       const shown = fault && causeOf(fault) === causeOf(finding) ? fault : (earlier ?? fault);
       // The record of a fault that moves from node to node is renewed only now and then.
       const evidence = shown?.lastsUntil === undefined ? evidenceOf(record) : shown.evidence;
-      if (isActive(record) && shown) open.set(id, { ...shown, since, graceMs: 0, evidence });
+      // A critical alert wakes someone, which a pod that may only be slow must not.
+      const lowered = shown?.severity === 'critical' && mayBeSlowAt(record, now) && { severity: 'warning' as const };
+      if (isActive(record) && shown) open.set(id, { ...shown, ...lowered, since, graceMs: 0, evidence });
       else if (fault) settling.push({ ...fault, since, graceMs: settlesAt - since });
     }
     for (const { id } of unjudged) {
@@ -119,7 +121,8 @@ export class History {
       if (!record) continue;
       // There is no bus to take its events.
       if (record.unannounced.length > 0) await findings.update(findingKey(id), () => ({ ...record, unannounced: [] }));
-      if (record.state !== 'resolved' || now - (record.resolvedAt ?? now) <= POOL_HISTORY_MS) records.push(record);
+      const keptMs = record.isKeptForPool || this.#open?.has(id) ? SUCCESSION_HISTORY_MS : POOL_HISTORY_MS;
+      if (record.state !== 'resolved' || now - (record.resolvedAt ?? now) <= keptMs) records.push(record);
       else this.#table.delete(findingFormat.partition, findingKey(id));
     }
     this.#dueAt = records.reduce(

@@ -1,13 +1,20 @@
-import { expect, jest, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import { SECOND_MS } from '../../lib/base/time.ts';
-import { LONG_AGO, NOW } from '../builders/model.ts';
-import { agent, agentPod, eventsOf, inPool, play, secondsAt } from './churn.ts';
+import { reportOf } from '../../lib/scan/report.ts';
+import { judgeLive } from '../../lib/scan/scan.ts';
+import { History } from '../../lib/serve/history.ts';
+import { LONG_AGO, NOW, settingsWith } from '../builders/model.ts';
+import { PagerWorld } from '../notify/pagers/world.ts';
+import { headlines, SlackWorld } from '../notify/slack/world.ts';
+import { agent, agentPod, eventsOf, inPool, play, secondsAt, startingPod } from './churn.ts';
 import { World } from './world.ts';
 
+const SETTINGS = { mode: 'observe', grace: { 'status-drift': '30d' } };
 const nodes = ['a', 'b', 'c'].map((name) => inPool('steady', name));
 const at = (seconds) => NOW + seconds * SECOND_MS;
 const READINESS = { readinessProbe: { httpGet: { path: '/ready' } } };
 const MOVED = { readinessProbe: { httpGet: { path: '/readyz' } } };
+const patient = (initialDelaySeconds) => ({ readinessProbe: { ...READINESS.readinessProbe, initialDelaySeconds } });
 const startup = (seconds) => ({ ...READINESS, startupProbe: { periodSeconds: 10, failureThreshold: seconds / 10 } });
 
 const revision = (hash, number, createdAt, probes) => ({
@@ -16,15 +23,7 @@ const revision = (hash, number, createdAt, probes) => ({
 });
 
 /** New pods run from the start on `reached` nodes, and are Ready only between the two times of `readyS`. */
-async function rollOut({
-  probes,
-  reached = 2,
-  earlierS = 10,
-  readyS = [Infinity],
-  answer = 503,
-  killedAtS = Infinity,
-}) {
-  const world = new World({ mode: 'observe', grace: { 'status-drift': '30d' } });
+function clusterOf({ probes, reached = 2, earlierS = 10, readyS = [Infinity], answer = 503, killedAtS = Infinity }) {
   const [readyAt, lostAt = Infinity] = readyS.map(at);
   function newPod(node, now) {
     const fields = { revision: 'new', createdAt: NOW, startedAt: NOW, uid: `new-${node.name}` };
@@ -37,13 +36,18 @@ async function rollOut({
   const oldPod = (node) =>
     agentPod(node, 'serving', LONG_AGO + earlierS * SECOND_MS, { revision: 'old', startedAt: LONG_AGO });
   const message = `Readiness probe failed: HTTP probe failed with statuscode: ${answer}`;
-  const readFleet = jest.spyOn(world.ports.cluster, 'readFleet');
-  await play(world, 6, (now) => ({
+  return (now) => ({
     nodes,
     revisions: [revision('old', 1, LONG_AGO, READINESS), revision('new', 2, NOW, probes)],
     pods: nodes.map((node, index) => (index < reached ? newPod(node, now) : oldPod(node))),
     podEvents: nodes.map(({ name }) => ({ podUid: `new-${name}`, reason: 'Unhealthy', message, count: 3, at: now })),
-  }));
+  });
+}
+
+async function rollOut(story) {
+  const world = new World(SETTINGS);
+  const readFleet = jest.spyOn(world.ports.cluster, 'readFleet');
+  await play(world, 6, clusterOf(story));
   const [first] = eventsOf(world, 'Finding Opened').filter(({ finding }) => finding.rule === 'unready');
   return {
     openedS: first && Math.floor(secondsAt(first.at)),
@@ -56,6 +60,9 @@ test.each([
   { story: 'outlast their startup probe', probes: startup(30), failsS: 60, says: 'its startup probe allows' },
   { story: 'are stopped by it', probes: startup(60), killedAtS: 60, failsS: 90, says: 'its startup probe allows' },
   { story: 'get 404 from a changed probe', probes: MOVED, answer: 404, failsS: 30, says: 'does not offer' },
+  { story: 'never pass their readiness probe', probes: READINESS, failsS: 30, says: 'only slower to start' },
+  { story: 'never pass a changed probe', probes: MOVED, earlierS: 20, failsS: 60, says: 'took at most 20s' },
+  { story: 'never pass a patient probe', probes: patient(100), failsS: 130, says: 'only slower to start' },
   { story: 'lose their readiness', probes: READINESS, readyS: [10, 70], failsS: 70, says: 'It was Ready' },
 ])('a revision whose pods $story is told early, with the way back', async ({ failsS, says, ...story }) => {
   const [two, one] = [await rollOut(story), await rollOut({ ...story, reached: 1 })];
@@ -68,16 +75,17 @@ test.each([
 test.each([
   { story: 'within their startup probe', probes: startup(280) },
   { story: 'past their startup probe, as the earlier ones were', probes: startup(30), earlierS: 120 },
-  { story: 'with nothing to say how long they may take', probes: READINESS },
-  { story: 'under a stricter probe', probes: MOVED },
-  { story: 'and answer 404 meanwhile', probes: READINESS, answer: 404 },
+  { story: 'as the earlier ones did', probes: READINESS, earlierS: 90 },
+  { story: 'as their readiness probe expects', probes: patient(240) },
+  { story: 'with no probe to say how long they may take', probes: {} },
   { story: 'after one early exit', probes: startup(240), killedAtS: 60 },
 ])('pods that start slowly, $story, are not told', async (story) => {
   expect((await rollOut({ ...story, readyS: [280] })).finding).toBeUndefined();
 });
 
 test.each([
-  { story: 'no probe says how long a start may take', probes: READINESS },
+  { story: 'the earlier pods do not show how long they took', probes: READINESS, earlierS: 3600 },
+  { story: 'no earlier pod is left, under a readiness probe', probes: READINESS, reached: 3 },
   { story: 'no earlier pod is left to compare', probes: startup(30), reached: 3 },
 ])('pods that never turn Ready get the whole grace period where $story', async (story) => {
   expect((await rollOut(story)).openedS).toBe(300);
@@ -86,5 +94,89 @@ test.each([
 test('a sound rollout is watched only until its first pod serves', async () => {
   const scheduled = 2;
   expect((await rollOut({ probes: startup(30), readyS: [10] })).sweeps).toBe(scheduled + 1);
-  expect((await rollOut({ probes: READINESS, readyS: [100] })).sweeps).toBe(scheduled);
+  expect((await rollOut({ probes: READINESS, readyS: [10] })).sweeps).toBe(scheduled + 1);
+  expect((await rollOut({ probes: {}, readyS: [100] })).sweeps).toBe(scheduled);
+});
+
+test('Slack hears of pods that never turn Ready within a minute of their failure', async () => {
+  const world = await SlackWorld.start({}, SETTINGS);
+  await play(world, 1.4, clusterOf({ probes: READINESS }));
+
+  expect(headlines(world)).toEqual([expect.stringContaining('unready/not-ready')]);
+});
+
+describe('a finding that rests on time alone', () => {
+  const paging = (fields = {}) => PagerWorld.start({ ...SETTINGS, pagerduty: { secret: 'pagerduty', ...fields } });
+
+  test.each([
+    { story: 'under the same probe', probes: READINESS },
+    { story: 'under a stricter probe', probes: MOVED },
+    { story: 'and answers 404 meanwhile', probes: READINESS, answer: 404 },
+    { story: 'where pages do not wait', probes: READINESS, pager: { waitFor: '0s' } },
+  ])('pages nobody for a release that is much slower than the last, $story', async ({ pager, ...story }) => {
+    const world = await paging(pager);
+    await play(world, 10, clusterOf({ ...story, readyS: [280] }));
+
+    expect(world.pagerDuty.alerts).toEqual([]);
+    expect(eventsOf(world, 'Finding Resolved').map(({ finding }) => finding.ending)).toEqual(['served', 'served']);
+  });
+
+  test('pages only when the grace period ends', async () => {
+    const world = await paging();
+    await play(world, 4.9, clusterOf({ probes: READINESS }));
+    expect(world.pagerDuty.alerts).toEqual([]);
+    await play(world, 0.6, clusterOf({ probes: READINESS }));
+
+    expect(world.pagerDuty.alerts).toHaveLength(1);
+  });
+
+  test('pages sooner once the pods show that they have failed', async () => {
+    const world = await paging();
+    await play(world, 1.5, clusterOf({ probes: MOVED }));
+    await play(world, 3, clusterOf({ probes: MOVED, answer: 404 }));
+
+    expect(world.pagerDuty.alerts).toHaveLength(1);
+  });
+
+  test('ends with a rollback to pods that take 20 s, and pages nobody', async () => {
+    const world = await paging();
+    await play(world, 4.75, clusterOf({ probes: READINESS }));
+    const [undoneAt, revisions] = [
+      world.now,
+      [revision('new', 2, NOW, READINESS), revision('old', 3, LONG_AGO, READINESS)],
+    ];
+    const podOn = (node, now) => ({ ...startingPod({ ...node, createdAt: undoneAt }, now, 20), revision: 'old' });
+    await play(world, 5, (now) => {
+      const { pods } = clusterOf({ probes: READINESS })(now);
+      return { revisions, pods: pods.map((pod, index) => (index < 2 ? podOn(nodes[index], now) : pod)) };
+    });
+
+    expect(world.pagerDuty.alerts).toEqual([]);
+    const ended = { finding: { ending: 'served', reason: 'ReadinessProbe' } };
+    expect(eventsOf(world, 'Finding Resolved')).toMatchObject([ended, ended]);
+  });
+
+  test('gets no remedy within the grace period', async () => {
+    const world = new World({ ...SETTINGS, mode: 'enforce', remedies: { policies: { 'restart-pod': 'auto' } } });
+    await play(world, 4.9, clusterOf({ probes: READINESS, reached: 1 }));
+
+    expect([world.eventTypes(), world.changes]).toEqual([['Finding Opened'], []]);
+  });
+
+  test('is only a warning in `serve` until the grace period ends', async () => {
+    const [history, settings] = [new History(), settingsWith(SETTINGS)];
+    const changes = [];
+    for (let seconds = 0; seconds <= 360; seconds += 10) {
+      const view = { daemonSets: [agent], createEvents: [], ...clusterOf({ probes: READINESS })(at(seconds)) };
+      const judged = judgeLive(view, {}, settings, at(seconds), history.remember(view, settings, at(seconds)));
+      const { findings } = reportOf(await history.apply({ ...judged, source: 'test', target: {} }));
+      const severity = findings.find(({ rule }) => rule === 'unready')?.severity;
+      if (severity !== changes.at(-1)?.severity) changes.push({ seconds, severity });
+    }
+
+    expect(changes).toEqual([
+      { seconds: 50, severity: 'warning' },
+      { seconds: 300, severity: 'critical' },
+    ]);
+  });
 });

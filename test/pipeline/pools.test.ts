@@ -326,6 +326,27 @@ describe('a new revision', () => {
     expect(pagesOf(world)).toEqual(['unready resolved']);
   });
 
+  test.each([
+    { hash: 'bad', withinS: 30, story: 'counts the failure on a node that has left' },
+    { hash: 'good', withinS: 90, story: 'does not count that of an earlier revision' },
+  ])('$story', async ({ hash, withinS }) => {
+    const world = new World(SETTINGS);
+    const spare = inPool('spare', 'spare-1', { createdAt: NOW });
+    await play(world, 1, () => {
+      const { pods, ...rest } = failingOn(0)(NOW);
+      return { ...rest, nodes: [...steady, spare], pods: [...pods, podOf(hash, spare, 'crash-loop', NOW)] };
+    });
+    const movedAt = world.now;
+    await play(
+      world,
+      2,
+      rollout(BAD, 1, (node) => podOf('bad', node, 'image-pull', movedAt)),
+    );
+
+    const [{ at }] = eventsOf(world, 'Finding Opened');
+    expect(Math.ceil((secondsAt(at) - secondsAt(movedAt)) / 10) * 10).toBe(withinS);
+  });
+
   test('that starts slowly is not told', async () => {
     const world = new World(SETTINGS);
     await play(world, 10, rollout(BAD, 3, startingFor(280, 'bad', NOW)));

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
-import { checkBreaker, checkOutages, checkPages, checkShares } from './checks.ts';
+import { checkBreaker, checkFindings, checkOutages, checkPages, checkShares } from './checks.ts';
 import { Truth } from './truth.ts';
 
 const SENSOR = 'security/sensor';
@@ -85,4 +85,12 @@ test('one timely page for a fault passes, and the breaker may open only for a fa
   expect(checkPages([faulty], [alert(10, 30)])).toEqual([]);
   expect(checkBreaker([faulty], [MINUTE_MS])).toEqual([]);
   expect(checkBreaker([healthy], [MINUTE_MS])).toHaveLength(1);
+});
+
+test('a fault with a time to be found in is late unless a finding opens within it', () => {
+  const fault = { what: 'it fails', daemonSet: SENSOR, from: MINUTE_MS, to: 9 * MINUTE_MS, foundWithinMs: MINUTE_MS };
+  const bursts = [{ ...PERIOD, story: 'bad rollout', messages: 'prompt', fault }];
+
+  expect(checkFindings(bursts, [2 * MINUTE_MS])).toEqual([]);
+  expect(checkFindings(bursts, [0, 2 * MINUTE_MS + 1])).toEqual([expect.stringMatching(/^found late/)]);
 });

@@ -44,6 +44,13 @@ export function checkPages(bursts: readonly Burst[], alerts): string[] {
   });
 }
 
+export const checkFindings = (bursts: readonly Burst[], openedAt: readonly number[]): string[] =>
+  bursts.flatMap((burst) => {
+    const { from = 0, foundWithinMs } = burst.fault ?? {};
+    if (foundWithinMs === undefined || burst.messages !== 'prompt') return [];
+    return openedAt.some((at) => from <= at && at <= from + foundWithinMs) ? [] : `found late: ${describeBurst(burst)}`;
+  });
+
 export const checkBreaker = (bursts: readonly Burst[], openAt: readonly number[]): string[] =>
   bursts.flatMap((burst) => {
     const at = openAt.find((each) => !burst.fault && burst.from <= each && each <= burst.to);

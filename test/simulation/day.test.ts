@@ -7,7 +7,7 @@ const SEEDS = [1, 4, 5, 6, 10, 85, 90];
 const { ofTheirOwn, others } = Object.groupBy(Object.keys(stories), (name) =>
   /brief nodes|probe/.test(name) ? 'ofTheirOwn' : 'others',
 );
-const DAYS = [...SEEDS.map((seed) => ({ seed, among: others })), { seed: 5, among: ofTheirOwn }];
+const DAYS = [...SEEDS.map((seed) => ({ seed, among: others })), { seed: 4, among: ofTheirOwn }];
 
 test('a few days, which have every story between them, are counted and paged as they happened', async () => {
   const played = new Set();

@@ -1,7 +1,7 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../lib/base/time.ts';
 import { Dice } from '../chaos/dice.ts';
 import { PagerDutyStandIn } from '../lab/pagerduty.ts';
-import { checkBreaker, checkOutages, checkPages, checkShares, timeOfDay, type Burst } from './checks.ts';
+import { checkBreaker, checkFindings, checkOutages, checkPages, checkShares, timeOfDay, type Burst } from './checks.ts';
 import { Clock } from './clock.ts';
 import { Cluster } from './cluster.ts';
 import { Stack } from './stack.ts';
@@ -75,6 +75,7 @@ export async function playDay(seed: number, print?: (line: string) => void, amon
   const failures = [
     ...stack.errors.slice(0, 1).map(({ at, message }) => `error at ${timeOfDay(at)}: ${message}`),
     ...checkPages(bursts, stack.alerts),
+    ...checkFindings(bursts, stack.findingsOpenedAt),
     ...checkBreaker(bursts, stack.breakerOpenAt),
     ...checkOutages(bursts, stack.outages, await stack.report(day)),
     ...shares.flatMap(({ failure }) => failure ?? []),

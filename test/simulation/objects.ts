@@ -49,11 +49,20 @@ const imageOf = ({ name }, version) => `example.test/${name}:${version}`;
 const hashOf = ({ name }, version) => `${name}${version}`;
 const ownerOf = ({ name, uid }) => ownedBy('DaemonSet', name, uid);
 
+const READINESS_PROBE = { httpGet: { path: '/ready', port: 8080 }, periodSeconds: 10, failureThreshold: 3 };
+
 const templateOf = (daemonSet, version) => ({
   metadata: { labels: { app: daemonSet.name } },
   spec: {
     ...daemonSet.spec,
-    containers: [{ name: 'main', image: imageOf(daemonSet, version), ...daemonSet.probes[version] }],
+    containers: [
+      {
+        name: 'main',
+        image: imageOf(daemonSet, version),
+        readinessProbe: READINESS_PROBE,
+        ...daemonSet.probes[version],
+      },
+    ],
   },
 });
 

@@ -63,6 +63,7 @@ export class Stack {
   /** When the forwarder was down. */
   readonly outages: Period[] = [];
   readonly breakerOpenAt: number[] = [];
+  readonly findingsOpenedAt: number[] = [];
   /** What a function threw or logged as an error. */
   readonly errors: { at: number; message: string }[] = [];
   /** PagerDuty's alerts, each with `openedAt` and perhaps `resolvedAt`. */
@@ -101,6 +102,7 @@ export class Stack {
     });
     const publish = async (events) => {
       for (const event of events) if (findingEventTypes.includes(event['detail-type'])) this.#send('notices', event);
+      if (events.some((event) => event['detail-type'] === 'Finding Opened')) this.findingsOpenedAt.push(now());
       return [];
     };
 

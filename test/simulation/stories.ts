@@ -21,6 +21,8 @@ export interface LastingFault {
   /** Its alert must stay open until then. */
   to: number;
   pagedWithinMs: number;
+  /** Until its first finding opens, which is when Slack hears. */
+  foundWithinMs?: number;
 }
 
 type Story = (stage: Stage) => Generator<number, LastingFault | void>;
@@ -104,6 +106,22 @@ const lastingFailures = (isMended: () => boolean) => ({
   'never gets Ready': unreadyUntil(isMended),
 });
 
+const startedQuickly = ({ cluster }: Stage, daemonSet: string) =>
+  [...cluster.nodes]
+    .flatMap((node) => cluster.podOf(daemonSet, node) ?? [])
+    .every(({ createdAt, readySince }) => readySince - createdAt < 30 * SECOND_MS);
+
+/** Fewer than three nodes an hour. Only a node that is served can show that the fault is over. */
+function* rareTaintedNodes(stage: Stage, lifeMs: number) {
+  const [from, everyMs] = [stage.clock.now, minutes(stage, 30, 45)];
+  yield* churn(stage, 'payments', { forMs: 4.5 * everyMs, everyMs, lifeMs, dedicated: true });
+  const to = stage.clock.now;
+  yield* live(stage, 'payments', 4 * MINUTE_MS);
+  // The third node opens a finding. If it leaves within `waitFor`, the fourth pages.
+  const what = `a taint keeps it off nodes that live ${inSeconds(lifeMs)}, one every ${inSeconds(everyMs)}`;
+  return { what, daemonSet: SENSOR, from, to, pagedWithinMs: 3.6 * everyMs + 3 * MINUTE_MS };
+}
+
 export function setUp(stage: Stage): void {
   const pools = ['db', ...Array.from({ length: 3 + Math.floor(stage.dice.below(3)) }, () => 'general')];
   for (const pool of pools) stage.clock.start(join(stage, pool));
@@ -171,6 +189,8 @@ export const stories: Record<string, Story> = {
       }),
     );
     const good = cluster.daemonSets.get(daemonSet).version;
+    // Three times the slowest start, and two minutes to tell.
+    const foundWithinMs = startedQuickly(stage, daemonSet) ? 3.5 * MINUTE_MS : undefined;
     const bad = cluster.rollOut(daemonSet);
     cluster.behaviours.push(({ version }) => version === bad && behaviour);
     yield minutes(stage, 22, 40);
@@ -180,15 +200,14 @@ export const stories: Record<string, Story> = {
     yield 5 * MINUTE_MS;
     // Two minutes to tell, two of `waitFor`, and one for the first pod to fail. A pod that only stays unready may be slow.
     const pagedWithinMs = (how === 'never gets Ready' ? 10 : 5) * MINUTE_MS;
-    return { what: `its new revision ${how}`, daemonSet, from, to, pagedWithinMs };
+    return { what: `its new revision ${how}`, daemonSet, from, to, pagedWithinMs, foundWithinMs };
   },
 
   *'rollout with a startup probe'(stage) {
     const { clock, cluster, dice } = stage;
     const [daemonSet, from, isBad] = [anAgent(stage), clock.now, dice.chance(0.5)];
     const good = cluster.daemonSets.get(daemonSet).version;
-    const pods = [...cluster.nodes].flatMap((node) => cluster.podOf(daemonSet, node) ?? []);
-    const wereQuick = pods.every(({ createdAt, readySince }) => readySince - createdAt < 30 * SECOND_MS);
+    const wereQuick = startedQuickly(stage, daemonSet);
     const allowedS = isBad ? 30 : 240;
     const next = cluster.rollOut(daemonSet, undefined, { startupProbe: { failureThreshold: allowedS / 10 } });
     const behaviour = isBad ? unreadyUntil(() => false) : startsIn(seconds(stage, 100, allowedS), 0);
@@ -239,6 +258,7 @@ export const stories: Record<string, Story> = {
       clock.now,
       dice.oneOf([189 * SECOND_MS, seconds(stage, 75, 120), seconds(stage, 120, 300)]),
     ];
+    if (dice.chance(0.3)) return yield* rareTaintedNodes(stage, lifeMs);
     const everyMs = dice.oneOf([seconds(stage, 60, 120), minutes(stage, 4, 7)]);
     yield* churn(stage, 'payments', { forMs: minutes(stage, 40, 60), everyMs, lifeMs, dedicated: true });
     const to = clock.now - everyMs;

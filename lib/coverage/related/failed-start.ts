@@ -1,20 +1,14 @@
-// Tells a new revision's pod that has failed from one that is slow. Time alone never does: a new release may well take
-// longer than the last. So the pod must also show that it has done starting.
+// Tells a new revision's pod that has failed from one that is slow. It is certain only where the pod shows that it has
+// done starting. Time alone is a weaker sign, since a new release may well take longer than the last.
 
 import { describeDuration, latestOf, MINUTE_MS, SECOND_MS } from '../../base/time.ts';
 import { runOf } from '../crashes.ts';
-import type { Fault } from '../fault.ts';
-import type { ContainerProblem, DaemonSet, Pod, Revision } from '../model.ts';
+import type { FailedStart, Fault } from '../fault.ts';
+import type { ContainerProblem, DaemonSet, Node, Pod, Revision } from '../model.ts';
 import { isLive, isReady, isServing } from '../predicates.ts';
 import { graceOf, type RuleContext } from '../rule.ts';
 import { unready } from '../rules/unready.ts';
 import { eventsAbout, probeFailureOf } from '../unready/symptoms.ts';
-
-export interface FailedStart {
-  at: number;
-  /** A line of evidence. */
-  because: string;
-}
 
 /** A pod that fails later than this after its creation has not failed from the start. */
 export const EARLY_FAILURE_MS = 15 * MINUTE_MS;
@@ -49,7 +43,8 @@ export function lostReadinessAt({ ready, problem, restarts, createdAt }: Pod): n
 }
 
 /** A pod that turned Ready later than the grace period has probably been unready in between, and says nothing. */
-function slowestStartAmong(pods: readonly Pod[], graceMs: number): number | undefined {
+export function slowestStartAmong(pods: readonly Pod[], { settings }: RuleContext): number | undefined {
+  const graceMs = graceOf(unready, settings);
   const startsMs = pods
     .map(({ ready, startedAt = -Infinity }) => (ready?.since ?? Infinity) - startedAt)
     .filter((ms) => ms <= graceMs);
@@ -59,14 +54,14 @@ function slowestStartAmong(pods: readonly Pod[], graceMs: number): number | unde
 export interface Rollout {
   bad: Revision;
   good: Revision;
-  /** The pods of the good revision that still serve. */
-  serving: readonly Pod[];
+  /** Among the pods of the good revision that still serve. */
+  slowestStartMs: number | undefined;
 }
 
 function overdueStartOf(container: ContainerProblem, pod: Pod, rollout: Rollout, context: RuleContext) {
   const { name, runningSince, lastExit } = container;
   const { startupProbe, readinessProbe } = probesOf(container, rollout.bad);
-  const slowestMs = slowestStartAmong(rollout.serving, graceOf(unready, context.settings));
+  const slowestMs = rollout.slowestStartMs;
   if (slowestMs === undefined) return undefined;
 
   const startupMs = startupProbe ? patienceOf(startupProbe) : 0;
@@ -92,31 +87,57 @@ function overdueStartOf(container: ContainerProblem, pod: Pod, rollout: Rollout,
   };
 }
 
+/** For a pod that waits only for readiness probes, and has not passed them since its containers started. */
+function unusuallyLongStartOf(pod: Pod, node: Node, { bad, slowestStartMs }: Rollout): FailedStart | undefined {
+  const containers = pod.problem?.containers ?? [];
+  if (slowestStartMs === undefined || containers.length === 0) return undefined;
+  const deadlines = containers.map((container) => {
+    const { runningSince } = container;
+    const { startupProbe, readinessProbe } = probesOf(container, bad);
+    // A startup probe says how long its container may take, and the others may be waiting for that one.
+    if (runningSince === undefined || startupProbe || !readinessProbe) return Infinity;
+    if ((pod.ready?.since ?? 0) > runningSince + FIRST_STATUS_MS) return Infinity;
+    const allowedMs = Math.max(patienceOf(readinessProbe), TIMES_THE_SLOWEST * slowestStartMs);
+    return Math.max(runningSince, node.ready?.since ?? 0) + allowedMs;
+  });
+  const because = `It still fails its readiness probe, and earlier pods took at most ${describeDuration(slowestStartMs)}.`;
+  return { at: Math.max(...deadlines), because, mayBeSlow: true };
+}
+
 /** For a pod that is only not Ready. Nothing while it may be starting. */
 export function failedStartOf({ pod, node }: Fault, rollout: Rollout, context: RuleContext): FailedStart | undefined {
   if (!pod || !node || !isReady(node)) return undefined;
   const lostAt = lostReadinessAt(pod);
   if (lostAt !== undefined && lostAt > (node.ready?.since ?? 0))
     return { at: lostAt, because: 'It was Ready, so it is no longer starting.' };
-  return (pod.problem?.containers ?? [])
-    .flatMap((container) => overdueStartOf(container, pod, rollout, context) ?? [])
-    .find(({ at }) => at <= context.now);
+  return [
+    ...(pod.problem?.containers ?? []).map((container) => overdueStartOf(container, pod, rollout, context)),
+    unusuallyLongStartOf(pod, node, rollout),
+  ].find((start) => start && start.at <= context.now);
 }
 
 /** Its new revision has yet to serve anywhere, and may be about to show a failed start, of which no hint would tell. */
 export function awaitsFirstStart(daemonSet: DaemonSet, { fleet, settings, now }: RuleContext): boolean {
   const [earlier, current] = [fleet.revisionsOf(daemonSet).at(-2), fleet.currentRevisionOf(daemonSet)];
   if (!earlier || !current || daemonSet.ignored) return false;
-  const readinessOf = (revision: Revision) => JSON.stringify(containersOf(revision).map((each) => each.readinessProbe));
-  if (!containersOf(current).some((each) => each.startupProbe) && readinessOf(current) === readinessOf(earlier))
-    return false;
+  if (!containersOf(current).some((each) => each.startupProbe ?? each.readinessProbe)) return false;
+  const names = fleet.nodeNamesFor(daemonSet.id);
+  const podsOn = (name: string) => fleet.placement(daemonSet.id, name).pods;
+  const isUpdated = (pod: Pod) => pod.revision === current.hash && isLive(pod);
+  // Outside a rollout this ends at the first node.
+  if (names.some((name) => podsOn(name).some((pod) => isUpdated(pod) && isServing(pod)))) return false;
 
-  const pods = fleet.placementsOf(daemonSet.id).flatMap((placement) => placement.pods);
+  const pods = names.flatMap(podsOn);
   // Otherwise there is none to compare with, as on the first node of a pool.
   if (!pods.some(isServing)) return false;
-  const updated = pods.filter((pod) => pod.revision === current.hash && isLive(pod));
+  const updated = pods.filter(isUpdated);
   // An old pod that is going makes way for the first new one.
   const startedAt =
-    updated.length > 0 ? updated.map(({ createdAt }) => createdAt) : pods.map(({ deletedAt }) => deletedAt);
-  return !updated.some(isServing) && now < latestOf(current.createdAt, startedAt) + graceOf(unready, settings);
+    updated.length > 0
+      ? updated.reduce((first, { createdAt }) => Math.min(first, createdAt), Infinity)
+      : latestOf(
+          current.createdAt,
+          pods.map(({ deletedAt }) => deletedAt),
+        );
+  return now < startedAt + graceOf(unready, settings);
 }

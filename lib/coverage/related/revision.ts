@@ -1,12 +1,12 @@
 import { DAY_MS } from '../../base/time.ts';
 import { countOf } from '../../base/wording.ts';
-import { isSettling, type Fault } from '../fault.ts';
+import { isSettling, type FailedStart, type Fault } from '../fault.ts';
 import type { Pod, Revision } from '../model.ts';
 import { isServing } from '../predicates.ts';
 import type { DaemonSetSubject, RuleContext } from '../rule.ts';
 import { isNodeFault } from '../rules/index.ts';
 import { ON_FARGATE } from '../rules/rollout-stalled.ts';
-import { EARLY_FAILURE_MS, failedStartOf, type FailedStart } from './failed-start.ts';
+import { EARLY_FAILURE_MS, failedStartOf, slowestStartAmong } from './failed-start.ts';
 import { changesBetween, describeChanges, type TemplateChange } from './template-changes.ts';
 import { wayBack } from './way-back.ts';
 
@@ -74,13 +74,14 @@ function badRevisionOf(
   const isAllNew = unready.every((fault) => fault.pod?.revision === bad.hash && failedFromTheStart(fault, bad));
   const good = earlier.find(({ hash }) => byRevision.has(hash)) ?? (isAllNew ? earlier[0] : undefined);
   if (!good) return undefined;
-  const rollout = { bad, good, serving: byRevision.get(good.hash) ?? [] };
+  const goodPods = byRevision.get(good.hash) ?? [];
+  const rollout = { bad, good, slowestStartMs: slowestStartAmong(goodPods, context) };
   const starting = failing.filter((fault) => fault.cause === 'not-ready' && isSettling(fault, now));
   const failedStarts = new Map(starting.map((fault) => [fault, failedStartOf(fault, rollout, context)]));
   // Every new pod is unready while it starts.
   if (starting.length === failing.length && !failedStarts.values().some(Boolean)) return undefined;
 
-  const serving = rollout.serving.length;
+  const serving = goodPods.length;
   const ofGood = unready.filter((fault) => fault.pod?.revision === good.hash && !isSettling(fault, now));
   return failedBefore(failing, ofGood, serving) ? undefined : { bad, good, failing, serving, failedStarts };
 }
@@ -109,7 +110,7 @@ export function blameRevision(subject: DaemonSetSubject, faults: readonly Fault[
     fault.restsOnFleet = true;
     fault.isOfBadRevision = true;
     const failedStart = found.failedStarts.get(fault);
-    fault.startFailedAt = failedStart?.at;
+    fault.failedStart = failedStart;
     fault.evidence.unshift(evidence, ...(failedStart ? [failedStart.because] : []));
     fault.nextStep = {
       ...step,

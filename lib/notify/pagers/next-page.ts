@@ -1,6 +1,6 @@
 import { latestOf } from '../../base/time.ts';
 import { earlierThan, type Finding } from '../../findings/finding.ts';
-import { isProving, type FindingRecord } from '../../findings/record.ts';
+import { isProving, mayBeSlowAt, type FindingRecord } from '../../findings/record.ts';
 import { isSilenced, type Control } from '../../safety/controls.ts';
 import type { PagerRoute } from '../../settings/pagers.ts';
 import { routeOf } from '../../settings/routes.ts';
@@ -43,10 +43,21 @@ function alertFor(
 const isPerTeam = ({ episode }: Incident, { routes }: Pager) =>
   routes !== undefined && skippedPoolOf(episode) !== undefined;
 
+/** When `waitFor` begins for pods that may only be slow, which is never if they have turned Ready. For others 0. */
+function confirmedAtOf(open: readonly FindingRecord[]): number {
+  const failing = open.filter((record) => !isProving(record));
+  if (failing.length === 0) return open.every(({ mayBeSlowUntil }) => mayBeSlowUntil) ? Infinity : 0;
+  return failing.reduce((first, { mayBeSlowUntil = 0 }) => Math.min(first, mayBeSlowUntil), Infinity);
+}
+
 function opening(whole: Incident, open: FindingRecord[], finding: Finding, context: PageContext): PageDecision {
   const { pager, now } = context;
   const { episode } = whole;
   const incident = summarize(episode.id, { episode: { ...episode, example: finding }, open });
+  // The bus has no routes, and wakes nobody.
+  const confirmedAt = pager.routes && incident.state !== 'escalated' ? confirmedAtOf(open) : 0;
+  if (now < confirmedAt + pager.waitFor)
+    return { kind: 'wait', until: Math.min(confirmedAt + pager.waitFor, now + RECHECK_EVERY_MS) };
   if (incident.state !== 'escalated' && pager.waitFor > 0 && !finding.drill) {
     const until = episode.since + pager.waitFor;
     if (now < until) return { kind: 'wait', until };
@@ -104,6 +115,8 @@ export function ending(stored: Page, whole: Incident | undefined, now: number): 
   return { kind: 'store', page: revised(stored, { incident, finding }, now) };
 }
 
+const wasConfirmed = (record: FindingRecord) => !mayBeSlowAt(record, record.resolvedAt ?? Infinity);
+
 /** One of them opened after another's node had left. Nodes may live too briefly for a refresh to find any open. */
 function hasRecurred(unanswered: readonly FindingRecord[]): boolean {
   const lastOpenedAt = latestOf(
@@ -116,7 +129,7 @@ function hasRecurred(unanswered: readonly FindingRecord[]): boolean {
 function nextPage(incident: Incident, stored: Page | undefined, context: PageContext): PageDecision {
   const { pager, controls, now } = context;
   const { routes } = pager;
-  const isBetweenNodes = !stored && incident.open.length === 0 && hasRecurred(incident.unanswered);
+  const isBetweenNodes = !stored && incident.open.length === 0 && hasRecurred(incident.unanswered.filter(wasConfirmed));
   const routed = (isBetweenNodes ? incident.unanswered : incident.open).filter(
     ({ finding }) => !routes || isRouted(finding, routes),
   );

@@ -1,0 +1,91 @@
+// What the records of a pool's past nodes say about a daemon. They are tombstones, most of which go after an hour.
+
+import { DAY_MS, HOUR_MS, latestOf, MINUTE_MS } from '../base/time.ts';
+import { poolOf } from '../coverage/pools.ts';
+import { isServing } from '../coverage/predicates.ts';
+import type { RuleContext } from '../coverage/rule.ts';
+import type { RuleName } from '../coverage/rules/index.ts';
+import type { FindingRecord } from './record.ts';
+import { isFailure, type Spell } from './spell.ts';
+
+/** As long as the tombstone of a finding that never opened is kept. */
+export const POOL_HISTORY_MS = HOUR_MS;
+/** As long as one that is marked `isKeptForPool`. */
+export const SUCCESSION_HISTORY_MS = 7 * DAY_MS;
+export const LONGEST_SUCCESSION = 3;
+const BRIEF_LIFE_MS = 30 * MINUTE_MS;
+
+export const poolKey = (daemonSet: string | null | undefined, pool: string | undefined): string =>
+  `${daemonSet ?? ''} ${pool ?? ''}`;
+export const poolKeyOf = ({ finding, spell }: FindingRecord): string =>
+  poolKey(finding.daemonSet, finding.pool ?? spell?.pool);
+
+/** A taint or a missing label may only be part of a node's start, unless workloads do not wait for it. */
+export const isHarmful = ({ rule, isExposed, isFromJoining }: Spell): boolean =>
+  isFromJoining === true && (isExposed === true || rule !== ('excluded' satisfies RuleName));
+
+/** When a pod of the DaemonSet last came into service in the pool. The pods show starts that no hint did. */
+export function lastServedAt(
+  { daemonSetId = '', pool }: { daemonSetId?: string; pool?: string },
+  history: readonly FindingRecord[],
+  context: RuleContext,
+): number {
+  const pods = context.fleet
+    .placementsOf(daemonSetId)
+    .flatMap(({ node, pods: own }) => (node && poolOf(node, context.settings) === pool ? own : []));
+  return latestOf(0, [
+    ...pods.filter(isServing).map(({ ready }) => ready?.since),
+    ...history.map(({ servedAt }) => servedAt),
+  ]);
+}
+
+/** The record of a short-lived node that lacked the daemon from joining to leaving. */
+export type NeverServed = FindingRecord & { spell: Spell & { leftAt: number } };
+
+function wasNeverServed(record: FindingRecord, now: number): record is NeverServed {
+  const { spell, servedAt, isKeptForPool } = record;
+  if (spell?.leftAt === undefined || servedAt !== undefined || !isHarmful(spell)) return false;
+  // A sound start after an older one may have been forgotten, unless the sweeps have kept its mark up to date.
+  if (now - spell.leftAt >= (isKeptForPool ? SUCCESSION_HISTORY_MS : POOL_HISTORY_MS)) return false;
+  const lastedMs = spell.leftAt - spell.since;
+  return lastedMs < BRIEF_LIFE_MS && (isFailure(spell) || lastedMs >= MINUTE_MS);
+}
+
+/**
+ * The last nodes of a pool, newest first, as far back as none was served. Nodes that lived at the same time count as
+ * one, since a whole batch can be taken back before its daemons have started.
+ */
+export function successionIn(history: readonly FindingRecord[], now: number): NeverServed[] {
+  const servedAt = latestOf(
+    0,
+    history.map((record) => record.servedAt),
+  );
+  const newestFirst = history
+    .filter((record) => wasNeverServed(record, now))
+    .filter(({ spell }) => spell.since > servedAt)
+    .sort((a, b) => b.spell.since - a.spell.since);
+  const succession: NeverServed[] = [];
+  for (const record of newestFirst) {
+    if (record.spell.leftAt <= (succession.at(-1)?.spell.since ?? Infinity)) succession.push(record);
+  }
+  return succession.slice(0, LONGEST_SUCCESSION);
+}
+
+/**
+ * The IDs of the tombstones that must outlast their hour, since their pool has had no sound start after them. They are
+ * chosen only once half of it has passed, so that a pool with frequent nodes costs no write.
+ */
+export function keptForPools(records: readonly FindingRecord[], context: RuleContext): Set<string> {
+  const { now } = context;
+  const isAging = ({ spell }: NeverServed) => now - spell.leftAt >= POOL_HISTORY_MS / 2;
+  if (!records.some((record) => wasNeverServed(record, now) && isAging(record))) return new Set();
+
+  const kept = [...Map.groupBy(records, poolKeyOf).values()].flatMap((history) => {
+    const aging = successionIn(history, now).filter(isAging);
+    const [first] = aging;
+    if (!first) return [];
+    const servedAt = lastServedAt({ daemonSetId: first.finding.daemonSet ?? '', pool: first.spell.pool }, [], context);
+    return aging.filter(({ spell }) => spell.since > servedAt);
+  });
+  return new Set(kept.map(({ id }) => id));
+}

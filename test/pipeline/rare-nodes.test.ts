@@ -1,0 +1,113 @@
+import { expect, jest, test } from '@jest/globals';
+import { HOUR_MS, SECOND_MS } from '../../lib/base/time.ts';
+import { reportOf } from '../../lib/scan/report.ts';
+import { judgeLive } from '../../lib/scan/scan.ts';
+import { History } from '../../lib/serve/history.ts';
+import { NOW, settingsWith } from '../builders/model.ts';
+import { PagerWorld } from '../notify/pagers/world.ts';
+import { agent, agentPod, churning, inPool, play, startingPod, workloadOn } from './churn.ts';
+import { World } from './world.ts';
+
+const SETTINGS = { mode: 'observe', grace: { 'status-drift': '30d' } };
+const EVERY_MINUTES = 70;
+const steady = inPool('steady', 'a');
+
+/** The pool's nth node has a pod in the nth state, or a taint that keeps it off. A number is the seconds of a sound start. */
+function poolOf(states, lifeS = 280) {
+  const stateOn = ({ name }) => states[Number(name.split('-')[1])];
+  function podsOn(node, now) {
+    const state = stateOn(node);
+    if (state === 'taint') return [];
+    return typeof state === 'number' ? startingPod(node, now, state) : startingPod(node, now, 10, state);
+  }
+  return (now) => {
+    const nodes = churning(now, { everyS: EVERY_MINUTES * 60, lifeS })
+      .filter(stateOn)
+      .map((node) =>
+        stateOn(node) === 'taint' ? { ...node, taints: [{ key: 'dedicated', effect: 'NoSchedule' }] } : node,
+      );
+    const pods = nodes.flatMap((node) => [podsOn(node, now), workloadOn(node)].flat());
+    return { nodes: [steady, ...nodes], pods: [agentPod(steady, 'serving'), ...pods] };
+  };
+}
+
+const paging = () => PagerWorld.start({ ...SETTINGS, pagerduty: { secret: 'pagerduty' } });
+const alertsOf = ({ pagerDuty }) => pagerDuty.alerts.map(({ isOpen }) => (isOpen ? 'open' : 'resolved'));
+
+test.each([
+  { state: 'image-pull', lifeS: 280, pagedAtNode: 3 },
+  { state: 'image-pull', lifeS: 90, pagedAtNode: 4 },
+  { state: 'taint', lifeS: 280, pagedAtNode: 3 },
+  { state: 'not-ready', lifeS: 280, pagedAtNode: 4 },
+])(
+  '$state on rare nodes that live $lifeS s is paged once, until one is served',
+  async ({ state, lifeS, pagedAtNode }) => {
+    const world = await paging();
+    const cluster = poolOf([...Array(5).fill(state), 20], lifeS);
+    const alerts = [];
+    for (let node = 1; node <= 6; node++) {
+      await play(world, EVERY_MINUTES, cluster);
+      alerts.push(alertsOf(world).join());
+    }
+
+    expect(alerts).toEqual([...Array(pagedAtNode - 1).fill(''), ...Array(6 - pagedAtNode).fill('open'), 'resolved']);
+  },
+);
+
+test('the alert ends if the pool brings no more nodes', async () => {
+  const world = await paging();
+  await play(world, 7 * EVERY_MINUTES, poolOf(Array(3).fill('image-pull')));
+
+  expect(alertsOf(world)).toEqual(['resolved']);
+});
+
+test.each([
+  {
+    story: 'a sound start that has since been forgotten',
+    states: ['image-pull', 'image-pull', 20, undefined, 'image-pull'],
+  },
+  { story: 'a slow start after two nodes that left too soon', states: ['not-ready', 'not-ready', 240] },
+])('$story opens no finding', async ({ states }) => {
+  const world = new World(SETTINGS);
+  await play(world, states.length * EVERY_MINUTES, poolOf(states));
+
+  expect(world.events).toEqual([]);
+});
+
+test('nodes that were taken back together count as one', async () => {
+  const world = new World(SETTINGS);
+  const batch = ['x', 'y', 'z'].map((name) => inPool('spot', name, { createdAt: NOW }));
+  await play(world, 1.5, () => ({ nodes: batch, pods: batch.map((node) => agentPod(node, 'not-ready')) }));
+  await play(world, 80, poolOf([undefined, 240]));
+
+  expect(world.events).toEqual([]);
+});
+
+test('only the last three nodes are kept, and a node that was served costs no write after it has gone', async () => {
+  const world = new World(SETTINGS);
+  const cluster = poolOf([...Array(5).fill('not-ready'), 20]);
+  const kept = async () =>
+    (await world.table.list('findings', '')).filter(({ json }) => JSON.parse(json).isKeptForPool);
+  await play(world, 5 * EVERY_MINUTES, cluster);
+  expect(await kept()).toHaveLength(3);
+  await play(world, 10, cluster);
+  expect(await kept()).toEqual([]);
+
+  const put = jest.spyOn(world.table, 'put');
+  await play(world, 70, cluster);
+  expect(put.mock.calls.filter(([{ partition }]) => partition === 'findings')).toEqual([]);
+});
+
+test('`serve` shows one unbroken finding from the third node until one is served', async () => {
+  const [history, settings] = [new History(), settingsWith(SETTINGS)];
+  const cluster = poolOf([...Array(5).fill('image-pull'), 20]);
+  const changedAtMinute = [];
+  for (let now = NOW; now < NOW + 7 * HOUR_MS; now += 60 * SECOND_MS) {
+    const view = { daemonSets: [agent], createEvents: [], revisions: [], ...cluster(now) };
+    const judged = judgeLive(view, {}, settings, now, history.remember(view, settings, now));
+    const { findings } = reportOf(await history.apply({ ...judged, source: 'test', target: {} }));
+    if (findings.length !== changedAtMinute.length % 2) changedAtMinute.push((now - NOW) / (60 * SECOND_MS));
+  }
+
+  expect(changedAtMinute.map((minute) => Math.floor(minute / EVERY_MINUTES))).toEqual([2, 5]);
+});
