@@ -252,7 +252,7 @@ export const hasStartupProblem = ({ startup }: PoolReport): boolean => (startup?
 export function reportOf(
   plan: Plan,
   { proposals, nodeEdits }: Pick<PlannedChange, 'nodeEdits'> & { proposals: readonly CheckedProposal[] },
-  { source, view, now, lifter, omissions, unjudged }: Baseline & Pick<PlanReport, 'unjudged'>,
+  { source, view, lifter, omissions, unjudged }: Baseline & Pick<PlanReport, 'unjudged'>,
   settings: JudgingSettings,
 ): PlanReport {
   const context = { settings, workloadsOn: Map.groupBy(view.pods.filter(isUserWorkload), ({ node }) => node) };
