@@ -60,8 +60,11 @@ class RefreshTimer {
     this.#ports = ports;
   }
 
-  /** Makes sure that a refresh begins by then, though none sooner than the gathering time or an outage allows. */
-  async ask(by = 0): Promise<void> {
+  /**
+   * Makes sure that a refresh begins by then, though none sooner than the gathering time or an outage allows. Resolves to
+   * the due time of one that was lost, if any.
+   */
+  async ask(by = 0): Promise<number | undefined> {
     const { notices, cluster, gatherMs } = this.#ports;
     const now = this.#ports.now();
     const update = await this.#timers.update(KEY, (timer = { version: 1, firstAskedAt: now }) => {
@@ -70,9 +73,11 @@ class RefreshTimer {
       return isQueued ? undefined : { ...timer, dueAt };
     });
     const dueAt = update?.after.dueAt;
-    if (dueAt === undefined) return;
+    if (dueAt === undefined) return undefined;
     const message: Notice = { version: 1, cluster, kind: 'refresh', dueAt };
     await notices.send(deliveredAt(dueAt, message, now));
+    const { dueAt: earlier = Infinity } = update?.before ?? {};
+    return now >= earlier + LOST_AFTER_MS ? earlier : undefined;
   }
 
   /** Takes the lease. Nothing, if another refresh has done this one's work or it has to be put off. */
@@ -146,10 +151,11 @@ async function refreshIfDue(dueAt: number, timer: RefreshTimer, ports: RefreshPo
   if (failures.length > 0) throw new Error([...new Set(failures.map(messageOf))].join('; '));
 }
 
-/** Events and ticks only set the timer, at one read for each batch. The refresh runs when it is due. */
+/** Events and ticks only set the timer, at one read for each batch. The refresh runs when it is due, or found lost. */
 export async function onNotices(notices: readonly Notice[], ports: RefreshPorts, refresh: Refresh): Promise<void> {
   const timer = new RefreshTimer(ports);
   const dueTimes = notices.flatMap((notice) => ('dueAt' in notice ? notice.dueAt : []));
-  if (dueTimes.length < notices.length) await timer.ask();
+  const lostAt = dueTimes.length < notices.length ? await timer.ask() : undefined;
+  if (lostAt !== undefined) dueTimes.push(lostAt);
   if (dueTimes.length > 0) await refreshIfDue(Math.max(...dueTimes), timer, ports, refresh);
 }

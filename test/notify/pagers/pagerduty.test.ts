@@ -144,6 +144,20 @@ test('a silence holds back new alerts until it ends, and neither ends an alert n
   expect(world.pagerDuty.open).toMatchObject([{ payload: { component: 'apps/late' } }]);
 });
 
+test('a tick that finds the timer lost pages at once, and relies on no further message', async () => {
+  const world = await start();
+  await open(world, [aFinding()]);
+  await world.pass(0);
+  world.queued.length = 0;
+  await world.pass(5 * MINUTE_MS);
+  expect(world.pagerDuty.open).toEqual([]);
+
+  world.tick();
+  await world.pass(0);
+
+  expect(world.pagerDuty.open).toHaveLength(1);
+});
+
 test('a trigger whose answer was lost is resolved all the same', async () => {
   const world = await start();
   world.pagerDuty.losesAnswers = true;
