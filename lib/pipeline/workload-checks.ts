@@ -1,5 +1,5 @@
 // No hint tells of a workload, and a node can come and go between two sweeps. So a new node that a daemon is kept off is
-// read again until it runs one. That writes nothing, since the taint may only be one that a healthy node starts with.
+// read again until a sweep has found one there. That writes nothing, since the taint may only be one that a healthy node starts with.
 
 import type { HintedChange } from '../availability/moments.ts';
 import { SECOND_MS } from '../base/time.ts';
@@ -11,6 +11,7 @@ import { isDeclared, isRequiredOn } from '../coverage/required.ts';
 import { hint } from '../messaging/hints.ts';
 import type { Pipeline } from '../reconcile/ports.ts';
 import { queueSweepsAt } from './follow-ups.ts';
+import { Heartbeats } from './heartbeats.ts';
 
 const SOONEST_CHECK_MS = 10 * SECOND_MS;
 
@@ -35,21 +36,47 @@ async function checkLater(nodes: readonly Node[], { hints, settings, now }: Pipe
   if (checks.length > 0) await hints.send(checks);
 }
 
-/** Only a change to the Node itself starts the checks, or each of its pods would start them again. */
-export function queueWorkloadChecks(changes: readonly HintedChange[], fleet: Fleet, pipeline: Pipeline): Promise<void> {
-  const names = new Set(changes.flatMap(({ node, daemonSet }) => (daemonSet === undefined ? (node ?? []) : [])));
-  const nodes = [...names].flatMap((name) => fleet.node(name) ?? []);
-  return checkLater(
-    nodes.filter((node) => isNewAndSkipped(node, fleet, pipeline)),
+/** A sweep from then on finds a workload on the node. Nothing if it is idle. */
+function busyFrom({ name }: Node, fleet: Fleet, now: number): number | undefined {
+  const workloads = fleet.podsOn(name).filter(isUserWorkload);
+  // Kubernetes cuts its times down to whole seconds.
+  const starts = workloads.map(({ startedAt = now }) => startedAt + SECOND_MS);
+  return workloads.length > 0 ? Math.min(now, ...starts) : undefined;
+}
+
+/** Only a sweep can judge a pool, so this asks for one. Resolves to the nodes that none has yet found with a workload. */
+async function sweepForBusy(nodes: readonly Node[], fleet: Fleet, pipeline: Pipeline): Promise<Node[]> {
+  const skipped = nodes.filter((node) => isNewAndSkipped(node, fleet, pipeline));
+  const times = new Map(skipped.map((node) => [node, busyFrom(node, fleet, pipeline.now())]));
+  if (![...times.values()].some(Boolean)) return skipped;
+  const sweptAt = fleet.view.onlyNodes ? await new Heartbeats(pipeline.table).last('sweep') : Infinity;
+  const unseen = skipped.filter((node) => (times.get(node) ?? Infinity) >= (sweptAt ?? 0));
+  await queueSweepsAt(
+    unseen.flatMap((node) => times.get(node) ?? []),
+    pipeline,
+  );
+  return unseen;
+}
+
+/**
+ * Any look can find the workload, which makes up for a lost message. Only a change to the Node itself starts the checks,
+ * or each of its pods would start them again.
+ */
+export async function queueWorkloadChecks(
+  changes: readonly HintedChange[],
+  fleet: Fleet,
+  pipeline: Pipeline,
+): Promise<void> {
+  const hinted = [...new Set(changes.map(({ node }) => node))].flatMap((name) => fleet.node(name ?? '') ?? []);
+  const changed = new Set(changes.flatMap(({ node, daemonSet }) => (daemonSet === undefined ? node : [])));
+  const unseen = await sweepForBusy(hinted, fleet, pipeline);
+  await checkLater(
+    unseen.filter(({ name }) => changed.has(name)),
     pipeline,
   );
 }
 
-/** Asks for a sweep once a node runs a workload, since only that can judge its pool. */
 export async function checkForWorkloads(names: readonly string[], pipeline: Pipeline): Promise<void> {
   const fleet = new Fleet(await pipeline.cluster.readNodes(names));
-  const skipped = fleet.view.nodes.filter((node) => isNewAndSkipped(node, fleet, pipeline));
-  const idle = skipped.filter(({ name }) => !fleet.podsOn(name).some(isUserWorkload));
-  await checkLater(idle, pipeline);
-  if (idle.length < skipped.length) await queueSweepsAt([pipeline.now()], pipeline);
+  await checkLater(await sweepForBusy(fleet.view.nodes, fleet, pipeline), pipeline);
 }

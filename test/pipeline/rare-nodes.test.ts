@@ -1,5 +1,6 @@
 import { expect, jest, test } from '@jest/globals';
 import { HOUR_MS, SECOND_MS } from '../../lib/base/time.ts';
+import { hint } from '../../lib/messaging/hints.ts';
 import { reportOf } from '../../lib/scan/report.ts';
 import { judgeLive } from '../../lib/scan/scan.ts';
 import { History } from '../../lib/serve/history.ts';
@@ -53,6 +54,20 @@ test.each([
     expect(alerts).toEqual([...Array(pagedAtNode - 1).fill(''), ...Array(6 - pagedAtNode).fill('open'), 'resolved']);
   },
 );
+
+test('a hint about any pod finds the workload on a tainted node, if the checks for it are lost', async () => {
+  const world = new World(SETTINGS);
+  const { hints } = world.ports;
+  world.ports.hints = { send: (all) => hints.send(all.filter(({ message }) => !message.detail.isForWorkload)) };
+  await world.pass(30 * SECOND_MS);
+  world.set({ daemonSets: [agent], ...poolOf(['taint'])(world.now) });
+  const changed = { node: 'spot-0', pod: 'default/other', daemonSet: 'default/other', changed: ['readiness'] };
+
+  await world.deliver({ queue: 'hints', body: hint('forwarder', 'test', 'Pod Changed', changed) });
+  await world.pass(20 * SECOND_MS);
+
+  expect(await world.record(`${agent.id}@spot-0`)).toMatchObject({ finding: { rule: 'likely-gap', cause: 'taint' } });
+});
 
 test('the alert ends if the pool brings no more nodes', async () => {
   const world = await paging();

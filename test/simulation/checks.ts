@@ -29,7 +29,8 @@ function wrongWithPages({ fault, messages, to }: Burst, alerts): string | undefi
   if (alerts.length !== 1) return `paged ${alerts.length} times`;
   const [{ payload, openedAt, resolvedAt = Infinity }] = alerts;
   if (payload.component !== fault.daemonSet) return 'paged for another DaemonSet';
-  if (openedAt > fault.from + fault.pagedWithinMs + (messages === 'prompt' ? 0 : DELAY_BY_LOSS_MS)) return 'paged late';
+  const { from, pagedWithinMs, delayByLossMs = DELAY_BY_LOSS_MS } = fault;
+  if (openedAt > from + pagedWithinMs + (messages === 'prompt' ? 0 : delayByLossMs)) return 'paged late';
   if (resolvedAt < fault.to) return 'resolved while the fault lasted';
   return resolvedAt > to + RESOLVED_WITHIN_MS ? 'not resolved in time' : undefined;
 }

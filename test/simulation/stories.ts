@@ -21,6 +21,8 @@ export interface LastingFault {
   /** Its alert must stay open until then. */
   to: number;
   pagedWithinMs: number;
+  /** What lost messages can add to that, where it is not a matter of sweeps. */
+  delayByLossMs?: number;
   /** Until its first finding opens, which is when Slack hears. */
   foundWithinMs?: number;
 }
@@ -119,7 +121,9 @@ function* rareTaintedNodes(stage: Stage, lifeMs: number) {
   yield* live(stage, 'payments', 4 * MINUTE_MS);
   // The third node opens a finding. If it leaves within `waitFor`, the fourth pages.
   const what = `a taint keeps it off nodes that live ${inSeconds(lifeMs)}, one every ${inSeconds(everyMs)}`;
-  return { what, daemonSet: SENSOR, from, to, pagedWithinMs: 3.6 * everyMs + 3 * MINUTE_MS };
+  // One that lives between two sweeps may go unseen, and only the next node can make up for it.
+  const times = { pagedWithinMs: 3.6 * everyMs + 3 * MINUTE_MS, delayByLossMs: 1.2 * everyMs };
+  return { what, daemonSet: SENSOR, from, to, ...times };
 }
 
 export function setUp(stage: Stage): void {
