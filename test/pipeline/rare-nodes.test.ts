@@ -55,6 +55,19 @@ test.each([
   },
 );
 
+test('a node whose finding came and went unheard still counts towards the page', async () => {
+  const world = await paging();
+  const cluster = poolOf(Array(4).fill('image-pull'), 90);
+  await play(world, 2 * EVERY_MINUTES, cluster);
+  const deaf = jest.spyOn(world, 'tick').mockReturnValue();
+  await play(world, 10, cluster);
+  deaf.mockRestore();
+
+  await play(world, EVERY_MINUTES, cluster);
+
+  expect(alertsOf(world)).toEqual(['open']);
+});
+
 test('a hint about any pod finds the workload on a tainted node, if the checks for it are lost', async () => {
   const world = new World(SETTINGS);
   const { hints } = world.ports;

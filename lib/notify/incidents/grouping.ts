@@ -110,12 +110,13 @@ function joinByPool(byKey: ReadonlyMap<string, FindingRecord[]>, episodes: Reado
 export function groupFindings(
   records: readonly FindingRecord[],
   episodes: ReadonlyMap<string, Episode>,
-  cutoff: number,
+  cutoffFor: (record: FindingRecord) => number,
 ): Map<string, Group> {
   const leadOf = leadFinder(records);
   const accountedUntil = (record: FindingRecord) => {
     const own = keysOf(leadOf(record)).flatMap((key) => episodes.get(key) ?? []);
-    return Math.max(own.some(isOngoing) ? 0 : cutoff, ...own.map((each) => each.membersUntil ?? each.membersAfter));
+    const cutoff = own.some(isOngoing) ? 0 : cutoffFor(record);
+    return Math.max(cutoff, ...own.map((each) => each.membersUntil ?? each.membersAfter));
   };
   const current = records.filter(
     (record) =>

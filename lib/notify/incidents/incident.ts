@@ -38,7 +38,7 @@ export const allKeysOf = ({ key, joined }: Pick<Episode, 'key' | 'joined'>): str
 
 export interface IncidentContext {
   cluster: string;
-  /** What was resolved before this starts no incident. */
+  /** What was resolved before this starts no incident, unless its pool has yet to show that the fault is over. */
   cutoff: number;
   now: number;
   /** The item keys of episodes that cannot be read. */
@@ -62,10 +62,11 @@ function newEpisode(key: string, example: Finding, { records, joined }: Group, k
   let serial = 1 + Math.max(0, ...earlier.map((each) => each.serial));
   // To tell of an open fault twice is better than never to tell of it.
   while (records.some(isActive) && unreadable?.has(episodeKey({ key, pool, serial }))) serial++;
+  const beforeFirstEnd = records.reduce((first, { resolvedAt = Infinity }) => Math.min(first, resolvedAt - 1), cutoff);
   return {
     ...{ version: 2, id: digestOf(cluster, key, serial, now), serial, key, pool, noticedAt: now, since: now, example },
     ...{ beganCritical: records.some(isCritical), sample: [], joined: [], nodes: [], nodeCount: 0 },
-    membersAfter: Math.max(last?.membersUntil ?? last?.membersAfter ?? 0, cutoff),
+    membersAfter: Math.max(last?.membersUntil ?? last?.membersAfter ?? 0, beforeFirstEnd),
   };
 }
 
@@ -125,9 +126,11 @@ export function incidentsAmong(
     ...latestLast.flatMap((each) => allKeysOf(each).map((key) => [key, each] as const)),
     ...ongoing,
   ]);
-  const groups = groupFindings(findings, latestByKey, context.cutoff);
+  const isUnanswered = unansweredTest(findings, context.now);
+  // A node can come and go between two refreshes, and its fault is not over because it has gone.
+  const groups = groupFindings(findings, latestByKey, (record) => (isUnanswered(record) ? 0 : context.cutoff));
   const byId = new Map(findings.map((record) => [record.id, record]));
-  const known = { ...context, episodes, latestByKey, byId, isUnanswered: unansweredTest(findings, context.now) };
+  const known = { ...context, episodes, latestByKey, byId, isUnanswered };
 
   return [...new Set([...groups.keys(), ...ongoing.keys()])].flatMap(
     (key) => incidentOf(key, groups.get(key) ?? { records: [], joined: [] }, ongoing.get(key), known) ?? [],
