@@ -4,16 +4,12 @@ import { UNKNOWN_CONTEXT } from '../base/names.ts';
 import type { Connection } from './connection.ts';
 import { CredentialCache, type Credentials } from './login/credentials.ts';
 import { findContext, type Context } from './login/files.ts';
-import { impersonationHeaders, type Impersonation } from './login/impersonation.ts';
-import { requireNoOtherDefault } from './login/kuberc.ts';
+import { impersonationHeaders } from './login/impersonation.ts';
+import { requireNoOtherDefault, type LoginChoice } from './login/kuberc.ts';
 import { credentialSourceOf, type CredentialSource, type TakeTurn } from './login/sources.ts';
 import { transportTo } from './login/transport.ts';
 
-export interface KubeconfigChoice extends Impersonation {
-  kubeconfig?: string;
-  context?: string;
-  /** The command changes nothing, so a kuberc's defaults for changing a cluster do not concern it. */
-  onlyReads?: boolean;
+export interface KubeconfigChoice extends LoginChoice {
   /** Set where several clusters are read at once. */
   takeTurn?: TakeTurn;
   /** Ends the requests that are under way, and refuses new ones. */

@@ -9,8 +9,8 @@ import * as z from 'zod';
 import { decodeText } from '../../base/encoding.ts';
 import { InputError, messageOf } from '../../base/errors.ts';
 import { parseYaml } from '../../base/yaml.ts';
-import type { KubeconfigChoice } from '../kubeconfig.ts';
 import type { Context } from './files.ts';
+import type { Impersonation } from './impersonation.ts';
 
 /** Nothing, if the user has no kuberc. The client's own reader refuses the v1alpha1 files that kubectl accepts. */
 function readKuberc<Value>(interpret: (documents: unknown[], file: string) => Value): Value | undefined {
@@ -54,6 +54,14 @@ const readDefaults = () =>
       ),
   );
 
+/** The flags that say which cluster and user are meant. */
+export interface LoginChoice extends Impersonation {
+  kubeconfig?: string;
+  context?: string;
+  /** The command changes nothing, so the defaults for changing a cluster do not concern it. */
+  onlyReads?: boolean;
+}
+
 /** The commands of kubectl that change a cluster in the ways that everynode does. */
 const CHANGING = ['annotate', 'apply', 'cordon', 'create', 'delete', 'drain', 'label', 'patch', 'taint', 'uncordon'];
 
@@ -61,7 +69,7 @@ const CHANGING = ['annotate', 'apply', 'cordon', 'create', 'delete', 'drain', 'l
 const PARTS_OF_A_CONTEXT = ['cluster', 'server', 'user', 'token', 'username', 'client-certificate'];
 
 /** The flag that would settle it, if this default leads elsewhere than the context does and the user gave no such flag. */
-function flagAgainst(name: string, value: string, context: Context, choice: KubeconfigChoice): string | undefined {
+function flagAgainst(name: string, value: string, context: Context, choice: LoginChoice): string | undefined {
   const { user, kubeconfig } = context;
   const unless = (isSettled: unknown, flag = name) => (isSettled ? undefined : `--${flag}`);
   if (value === '') return undefined;
@@ -80,7 +88,7 @@ function flagAgainst(name: string, value: string, context: Context, choice: Kube
 }
 
 /** Defaults are given for each command of kubectl, and none of ours is exactly one of those, so the user must choose. */
-export function requireNoOtherDefault(context: Context, choice: KubeconfigChoice): void {
+export function requireNoOtherDefault(context: Context, choice: LoginChoice): void {
   const commands = choice.onlyReads ? ['get'] : ['get', ...CHANGING];
   for (const { file, command, name, value } of readDefaults() ?? []) {
     const flag = commands.includes(command) ? flagAgainst(name, value, context, choice) : undefined;
