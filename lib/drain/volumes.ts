@@ -1,15 +1,14 @@
 // A volume whose driver has gone can no longer be unstaged, and so cannot follow its pod to another node.
 
-import type { V1PersistentVolume, V1PersistentVolumeClaim } from '@kubernetes/client-node';
 import { daemonSetIdOf } from '../coverage/predicates.ts';
 import { isStorageDriver } from '../coverage/roles.ts';
 import { paths } from '../kubernetes/paths.ts';
-import type { Raw } from '../kubernetes/raw.ts';
+import type { RawClaim, RawVolume } from '../kubernetes/raw.ts';
 import { ifAllowed } from '../kubernetes/reader.ts';
 import type { DrainPod, NodeSnapshot, SnapshotReader } from './snapshot.ts';
 import type { DrainObstacle, DrainOptions } from './step.ts';
 
-type VolumeSpec = NonNullable<Raw<V1PersistentVolume>['spec']>;
+type VolumeSpec = NonNullable<RawVolume['spec']>;
 
 /** These are attached too, under names that their PersistentVolumes do not give. */
 const IN_TREE_DISKS = [
@@ -26,8 +25,8 @@ const IN_TREE_DISKS = [
 /** Empty if the claim is not bound. */
 async function volumeOf(claim: string, reader: SnapshotReader): Promise<VolumeSpec> {
   const [namespace = '', name = ''] = claim.split('/');
-  const bound = (await reader.find<Raw<V1PersistentVolumeClaim>>(paths.claim({ namespace, name })))?.spec?.volumeName;
-  const volume = bound ? await reader.find<Raw<V1PersistentVolume>>(paths.volume(bound)) : undefined;
+  const bound = (await reader.find<RawClaim>(paths.claim({ namespace, name })))?.spec?.volumeName;
+  const volume = bound ? await reader.find<RawVolume>(paths.volume(bound)) : undefined;
   return volume?.spec ?? {};
 }
 

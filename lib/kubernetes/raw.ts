@@ -4,6 +4,8 @@ import type {
   V1DaemonSet,
   V1Node,
   V1ObjectMeta,
+  V1PersistentVolume,
+  V1PersistentVolumeClaim,
   V1Pod,
   V1PodSpec,
   V1Status,
@@ -24,5 +26,7 @@ export type RawDaemonSet = Raw<V1DaemonSet>;
 export type RawPod = Raw<V1Pod>;
 export type RawPodSpec = Raw<V1PodSpec>;
 export type RawRevision = Raw<V1ControllerRevision>;
+export type RawVolume = Raw<V1PersistentVolume>;
+export type RawClaim = Raw<V1PersistentVolumeClaim>;
 export type RawEvent = Raw<CoreV1Event>;
 export type RawStatus = Raw<V1Status>;

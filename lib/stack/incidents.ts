@@ -34,7 +34,10 @@ export function incidentsIn(records: readonly FindingRecord[], now: number): Rec
       records.filter((record) => record.state === state),
       (record) => `${widestKeyOf(leadOf(record))} ${record.finding.ending ?? ''}`,
     ).values();
-  const open = Array.from(groupFindings(records.filter(isActive), new Map(), now).values(), (group) => group.records);
+  const open = Array.from(
+    groupFindings(records.filter(isActive), new Map(), () => now).values(),
+    (group) => group.records,
+  );
   const worstOf = ({ records: [worst], example }: RecordedIncident) => (worst ?? example).finding;
   return [open, [...alike('settling')], [...alike('resolved')]].flatMap((groups) =>
     groups
