@@ -22,6 +22,7 @@ import { ExpiryWatch } from '../store/expired.ts';
 import { checkExposure, type ExposureCheck } from './exposure-checks.ts';
 import { Heartbeats, summaryOf } from './heartbeats.ts';
 import { recall } from './memory.ts';
+import { queueOutageSweep } from './outage-sweeps.ts';
 import { reconcile } from './reconcile.ts';
 import { checkForWorkloads } from './workload-checks.ts';
 
@@ -41,7 +42,8 @@ async function sweepOnce(
   const { at } = observation;
   const view = await pipeline.cluster.readFleet();
   const recollection = await recall(view, at, pipeline);
-  const options = { memory: recollection.memory, isContested: await observation.contested() };
+  const forwarderOutages = await new Heartbeats(table).forwarderOutages(at);
+  const options = { memory: recollection.memory, forwarderOutages, isContested: await observation.contested() };
   const watched = new ExpiryWatch(table, SWEPT_PARTITIONS, now);
   const { judgement, open, isFinished } = await reconcile(view, at, { ...pipeline, table: watched }, options, changes);
   const size = { nodes: view.nodes.length, pods: view.pods.length };
@@ -61,6 +63,8 @@ async function sweepOnce(
     unjudged: judgement.unjudged.length,
     summary,
   });
+  // Only a sweep on record makes copies of its request idle. One that failed would multiply them with each retry.
+  await queueOutageSweep(forwarderOutages, at, pipeline);
   await watched.removeExpired().catch((error: unknown) => log.warn('expired items are left to DynamoDB', { error }));
   log.info('sweep finished', { ...size, ms: now() - at });
   return true;

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { serviceKeeper } from '../availability/keep.ts';
 import type { HintedChange } from '../availability/moments.ts';
+import type { Period } from '../availability/read.ts';
 import { SECOND_MS } from '../base/time.ts';
 import { judge, type Judgement } from '../coverage/judge.ts';
 import type { ClusterView } from '../coverage/model.ts';
@@ -13,7 +14,6 @@ import { queueExposureChecks } from './exposure-checks.ts';
 import { queueFollowUps, queueSweeps, queueUncordons, type Reconciled } from './follow-ups.ts';
 import { Heartbeats } from './heartbeats.ts';
 import { findingKeeper } from './keep-findings.ts';
-import { queueOutageSweep } from './outage-sweeps.ts';
 import { queueWorkloadChecks } from './workload-checks.ts';
 
 const CONCURRENT_WRITES = 25;
@@ -24,6 +24,7 @@ const ANNOUNCE_FOR_MS = 10 * SECOND_MS;
 
 interface SweepOptions {
   memory: Memory;
+  forwarderOutages: readonly Period[];
   /** Whether an older observation may yet write to this finding. */
   isContested: (id: string) => boolean;
 }
@@ -39,13 +40,9 @@ export async function reconcile(
   const { settings, table, announcer, now } = pipeline;
   const judgement = judge(view, settings, observedAt, sweep?.memory);
   const observed = { ...sweep, now: observedAt, readAt: now(), changes };
-  const heartbeats = new Heartbeats(table);
-  const outages = sweep ? heartbeats.forwarderOutages(observedAt) : [];
   const [findings, service] = await Promise.all([
     findingKeeper(judgement, observedAt, pipeline),
-    Promise.all([heartbeats.last('sweep'), outages]).then(([sweptAt, forwarderOutages]) =>
-      serviceKeeper(judgement, { ...observed, sweptAt, forwarderOutages }, pipeline),
-    ),
+    new Heartbeats(table).last('sweep').then((sweptAt) => serviceKeeper(judgement, { ...observed, sweptAt }, pipeline)),
   ]);
   const timeFor = (ms: number) => {
     const deadline = now() + ms;
@@ -74,7 +71,6 @@ export async function reconcile(
   await queueSweeps(reconciled, findings, judgement.fleet, pipeline);
   await queueWorkloadChecks(changes, judgement.fleet, pipeline);
   if (sweep && isStored) await queueExposureChecks(service.proneToExposure(), judgement.fleet, observedAt, pipeline);
-  await queueOutageSweep(await outages, observedAt, pipeline);
   const isAnnounced = await announcer.flush(
     new Collection(table, findingFormat),
     reconciled.map(({ after }) => after),

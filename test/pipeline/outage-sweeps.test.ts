@@ -37,3 +37,14 @@ test('the schedule is enough once the forwarder is back, after a day without it,
   expect(await sweepsOf(await afterSilenceOf(DAY_MS))).toBe(4);
   expect(await sweepsOf(new World())).toBe(4);
 });
+
+test('a sweep that fails asks for no other, or each of its retries would start a series', async () => {
+  const world = await afterSilenceOf(10 * MINUTE_MS);
+  jest.spyOn(world.ports.meter, 'swept').mockImplementation(() => {
+    throw new Error('it fails at its last step');
+  });
+
+  await expect(world.sweep()).rejects.toThrow('its last step');
+
+  expect(world.queued.filter(({ body }) => body['detail-type'] === 'Sweep Due')).toEqual([]);
+});
