@@ -5,7 +5,7 @@ import { remember, REMEMBERED_MS } from '../coverage/memory.ts';
 import type { ClusterView } from '../coverage/model.ts';
 import type { Memory } from '../coverage/rule.ts';
 import { POOL_HISTORY_MS, SUCCESSION_HISTORY_MS } from '../findings/pool-history.ts';
-import { findingFormat, findingKey, isActive, mayBeSlowAt, type FindingRecord } from '../findings/record.ts';
+import { findingFormat, findingKey, isActive, isProving, mayBeSlowAt, type FindingRecord } from '../findings/record.ts';
 import { AWAITS_SUCCESSOR, unansweredTest } from '../findings/unanswered.ts';
 import { findingKeeper } from '../pipeline/keep-findings.ts';
 import { causeOf } from '../scan/outcome.ts';
@@ -23,6 +23,10 @@ const evidenceOf = ({ finding, recovery }: FindingRecord) => [
 ];
 
 const alertOf = (fault: Fault) => `${fault.daemonSetId ?? ''} ${fault.pool ?? ''} ${causeOf(fault)}`;
+
+/** It was undone while it rested on time alone. The new pod's start confirms nothing, even past the grace period. */
+const mendsUnconfirmed = (record: FindingRecord, earlier: Fault | undefined) =>
+  record.mayBeSlowUntil !== undefined && isProving(record) && earlier?.severity !== 'critical';
 
 const wasFixedAfter = ({ finding, resolvedAt = 0 }: FindingRecord, left: FindingRecord) =>
   finding.ending === 'served' &&
@@ -77,7 +81,8 @@ export class History {
       // The record of a fault that moves from node to node is renewed only now and then.
       const evidence = shown?.lastsUntil === undefined ? evidenceOf(record) : shown.evidence;
       // A critical alert wakes someone, which a pod that may only be slow must not.
-      const lowered = shown?.severity === 'critical' && mayBeSlowAt(record, now) && { severity: 'warning' as const };
+      const isUnconfirmed = mayBeSlowAt(record, now) || mendsUnconfirmed(record, earlier);
+      const lowered = shown?.severity === 'critical' && isUnconfirmed && { severity: 'warning' as const };
       if (isActive(record) && shown) open.set(id, { ...shown, ...lowered, since, graceMs: 0, evidence });
       else if (fault) settling.push({ ...fault, since, graceMs: settlesAt - since });
     }

@@ -138,18 +138,21 @@ describe('a finding that rests on time alone', () => {
     expect(world.pagerDuty.alerts).toHaveLength(1);
   });
 
+  /** The pods never turn Ready, and are rolled back after `seconds` to ones that take 20 s. */
+  const undoneAfter = (seconds) => (now) => {
+    const cluster = clusterOf({ probes: READINESS })(now);
+    if (now < at(seconds)) return cluster;
+    const podOn = (node) => ({ ...startingPod({ ...node, createdAt: at(seconds) }, now, 20), revision: 'old' });
+    return {
+      ...cluster,
+      revisions: [revision('new', 2, NOW, READINESS), revision('old', 3, LONG_AGO, READINESS)],
+      pods: cluster.pods.map((pod, index) => (index < 2 ? podOn(nodes[index]) : pod)),
+    };
+  };
+
   test('ends with a rollback to pods that take 20 s, and pages nobody', async () => {
     const world = await paging();
-    await play(world, 4.75, clusterOf({ probes: READINESS }));
-    const [undoneAt, revisions] = [
-      world.now,
-      [revision('new', 2, NOW, READINESS), revision('old', 3, LONG_AGO, READINESS)],
-    ];
-    const podOn = (node, now) => ({ ...startingPod({ ...node, createdAt: undoneAt }, now, 20), revision: 'old' });
-    await play(world, 5, (now) => {
-      const { pods } = clusterOf({ probes: READINESS })(now);
-      return { revisions, pods: pods.map((pod, index) => (index < 2 ? podOn(nodes[index], now) : pod)) };
-    });
+    await play(world, 9.75, undoneAfter(285));
 
     expect(world.pagerDuty.alerts).toEqual([]);
     const ended = { finding: { ending: 'served', reason: 'ReadinessProbe' } };
@@ -163,20 +166,24 @@ describe('a finding that rests on time alone', () => {
     expect([world.eventTypes(), world.changes]).toEqual([['Finding Opened'], []]);
   });
 
-  test('is only a warning in `serve` until the grace period ends', async () => {
+  async function severitiesInServe(clusterAt) {
     const [history, settings] = [new History(), settingsWith(SETTINGS)];
     const changes = [];
-    for (let seconds = 0; seconds <= 360; seconds += 10) {
-      const view = { daemonSets: [agent], createEvents: [], ...clusterOf({ probes: READINESS })(at(seconds)) };
+    for (let seconds = 0; seconds <= 400; seconds += 10) {
+      const view = { daemonSets: [agent], createEvents: [], ...clusterAt(at(seconds)) };
       const judged = judgeLive(view, {}, settings, at(seconds), history.remember(view, settings, at(seconds)));
       const { findings } = reportOf(await history.apply({ ...judged, source: 'test', target: {} }));
       const severity = findings.find(({ rule }) => rule === 'unready')?.severity;
       if (severity !== changes.at(-1)?.severity) changes.push({ seconds, severity });
     }
+    return changes.map(({ seconds, severity = 'over' }) => `${severity} at ${seconds}`);
+  }
 
-    expect(changes).toEqual([
-      { seconds: 50, severity: 'warning' },
-      { seconds: 300, severity: 'critical' },
-    ]);
+  test.each([
+    { story: 'until the grace period ends', undoneS: Infinity, then: ['critical at 300'] },
+    { story: 'while a rollback outlasts the grace period', undoneS: 290, then: ['over at 350'] },
+    { story: 'until then, if the rollback comes later', undoneS: 320, then: ['critical at 300', 'over at 380'] },
+  ])('is only a warning in `serve` $story', async ({ undoneS, then }) => {
+    expect(await severitiesInServe(undoneAfter(undoneS))).toEqual(['warning at 50', ...then]);
   });
 });
