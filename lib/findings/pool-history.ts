@@ -83,8 +83,10 @@ export function keptForPools(records: readonly FindingRecord[], context: RuleCon
   const kept = [...Map.groupBy(records, poolKeyOf).values()].flatMap((history) => {
     const aging = successionIn(history, now).filter(isAging);
     const [first] = aging;
-    if (!first) return [];
-    const servedAt = lastServedAt({ daemonSetId: first.finding.daemonSet ?? '', pool: first.spell.pool }, [], context);
+    const daemonSet = first && context.fleet.daemonSet(first.finding.daemonSet ?? '');
+    // No further node could show the fault to be over, so its incident would wait for days.
+    if (!daemonSet || daemonSet.ignored) return [];
+    const servedAt = lastServedAt({ daemonSetId: daemonSet.id, pool: first.spell.pool }, [], context);
     return aging.filter(({ spell }) => spell.since > servedAt);
   });
   return new Set(kept.map(({ id }) => id));

@@ -9,6 +9,7 @@ import type { DaemonSet, Node } from '../coverage/model.ts';
 import { isUserWorkload } from '../coverage/predicates.ts';
 import { isDeclared, isRequiredOn } from '../coverage/required.ts';
 import { hint } from '../messaging/hints.ts';
+import { LONGEST_DELAY_MS } from '../messaging/queue.ts';
 import type { Pipeline } from '../reconcile/ports.ts';
 import { queueSweepsAt } from './follow-ups.ts';
 import { Heartbeats } from './heartbeats.ts';
@@ -31,7 +32,7 @@ function isNewAndSkipped(node: Node, fleet: Fleet, { settings, now }: Pipeline):
 async function checkLater(nodes: readonly Node[], { hints, settings, now }: Pipeline): Promise<void> {
   const checks = nodes.map(({ name, ready, createdAt }) => ({
     message: hint('evaluate', settings.cluster, 'Recheck Due', { node: name, isForWorkload: true }),
-    delayMs: Math.max(SOONEST_CHECK_MS, (now() - (ready?.since ?? createdAt)) / 2),
+    delayMs: Math.min(Math.max(SOONEST_CHECK_MS, (now() - (ready?.since ?? createdAt)) / 2), LONGEST_DELAY_MS),
   }));
   if (checks.length > 0) await hints.send(checks);
 }

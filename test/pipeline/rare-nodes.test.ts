@@ -1,6 +1,7 @@
 import { expect, jest, test } from '@jest/globals';
-import { HOUR_MS, SECOND_MS } from '../../lib/base/time.ts';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
 import { hint } from '../../lib/messaging/hints.ts';
+import { LONGEST_DELAY_MS } from '../../lib/messaging/queue.ts';
 import { reportOf } from '../../lib/scan/report.ts';
 import { judgeLive } from '../../lib/scan/scan.ts';
 import { History } from '../../lib/serve/history.ts';
@@ -80,6 +81,31 @@ test('a hint about any pod finds the workload on a tainted node, if the checks f
   await world.pass(20 * SECOND_MS);
 
   expect(await world.record(`${agent.id}@spot-0`)).toMatchObject({ finding: { rule: 'likely-gap', cause: 'taint' } });
+});
+
+test('where sweeps are rare, no check for a workload is put off for longer than a queue allows', async () => {
+  const world = new World({ ...SETTINGS, pipeline: { sweepEvery: '1h' } });
+  const { nodes } = poolOf(['taint'])(NOW);
+  world.set({ daemonSets: [agent], nodes, pods: [agentPod(steady, 'serving')] });
+  await world.pass(40 * MINUTE_MS);
+
+  await world.hint('spot-0');
+
+  const checks = world.queued.filter(({ body }) => body.detail?.isForWorkload);
+  expect(checks.map(({ dueAt }) => dueAt - world.now)).toEqual([LONGEST_DELAY_MS]);
+});
+
+test.each([
+  { fate: 'deleted', daemonSets: [] },
+  { fate: 'ignored', daemonSets: [{ ...agent, ignored: true }] },
+])('the alert waits for no further node once its DaemonSet is $fate', async ({ daemonSets }) => {
+  const world = await paging();
+  await play(world, 3 * EVERY_MINUTES, poolOf(Array(3).fill('image-pull')));
+  expect(alertsOf(world)).toEqual(['open']);
+
+  await play(world, 10, () => ({ daemonSets, nodes: [steady], pods: [] }));
+
+  expect(alertsOf(world)[0]).toBe('resolved');
 });
 
 test('the alert ends if the pool brings no more nodes', async () => {
