@@ -1,10 +1,12 @@
-// Kubernetes keeps no trace of a deleted DaemonSet, a label that was removed or the time of a rollback, so the pipeline
-// remembers them.
+// Kubernetes keeps no trace of a deleted DaemonSet, a label that was removed, the time of a rollback or how long replaced
+// pods took to start, so the pipeline remembers them.
 
-import { DAY_MS } from '../base/time.ts';
+import { DAY_MS, latest } from '../base/time.ts';
 import { mismatchOf } from './eligibility.ts';
 import type { Fleet } from './fleet.ts';
 import type { DaemonSet, Node } from './model.ts';
+import { isServing } from './predicates.ts';
+import { slowestStartAmong } from './related/failed-start.ts';
 import type { DaemonSetMemory, Memory, RuleContext } from './rule.ts';
 import { labelsWantedBy, lacksWantedLabel, selectionsOf } from './selectors.ts';
 import { isCovered, isCritical } from './service.ts';
@@ -57,8 +59,24 @@ function rememberTemplates(daemonSet: DaemonSet, earlier: TemplateMemory | undef
   return { templates: [...seen.slice(-CHANGES_OF_A_LOOP), { generation, seenAt: now }] };
 }
 
+type StartMemory = Pick<DaemonSetMemory, 'lastServed'>;
+
+function rememberStarts(daemonSet: DaemonSet, { lastServed }: StartMemory, context: RuleContext): StartMemory {
+  const { fleet } = context;
+  const serving = fleet.placementsOf(daemonSet.id).flatMap(({ pods }) => pods.filter(isServing));
+  const byRevision = Map.groupBy(serving, ({ revision }) => revision);
+  const revision = fleet.revisionsOf(daemonSet).findLast(({ hash }) => byRevision.has(hash))?.hash;
+  if (revision === undefined) return lastServed ? { lastServed } : {};
+  // It only rises, so that it seldom costs a write as nodes come and go.
+  const knownMs = lastServed?.revision === revision ? lastServed.slowestStartMs : undefined;
+  const shownMs = slowestStartAmong(byRevision.get(revision) ?? [], context);
+  const slowestStartMs = shownMs === undefined ? knownMs : latest(shownMs, knownMs);
+  return { lastServed: { revision, ...(slowestStartMs !== undefined && { slowestStartMs }) } };
+}
+
 /** The memory after a sweep. It records times only for changes, so it stays the same while the fleet does. */
-export function remember({ fleet, settings, now, memory }: Required<RuleContext>): Memory {
+export function remember(context: Required<RuleContext>): Memory {
+  const { fleet, settings, now, memory } = context;
   const after = new Map<string, DaemonSetMemory>(
     Array.from(memory, ([id, earlier]) => [id, { ...earlier, goneAt: earlier.goneAt ?? now }]),
   );
@@ -71,6 +89,7 @@ export function remember({ fleet, settings, now, memory }: Required<RuleContext>
       ...{ ignored, critical: isCritical(daemonSet, settings) },
       ...rememberNodes(daemonSet, earlier, fleet, now),
       ...rememberTemplates(daemonSet, earlier, now),
+      ...rememberStarts(daemonSet, earlier ?? {}, context),
     });
   }
   return after;

@@ -18,6 +18,8 @@ export interface DaemonSetMemory {
   labelLostAt: Readonly<Record<string, number>>;
   /** The last few generations of its template, oldest first, and when each was first seen. */
   templates?: { generation: number; seenAt: number }[];
+  /** The hash of the newest revision that was last seen to serve, and the longest that one of its pods took to. */
+  lastServed?: { revision: string; slowestStartMs?: number };
 }
 
 /** By the DaemonSet's ID, which a reinstall keeps. */
@@ -27,7 +29,7 @@ export interface RuleContext {
   fleet: Fleet;
   settings: JudgingSettings;
   now: number;
-  /** Set only in the pipeline's sweeps. */
+  /** Set only where all nodes are judged with a history. */
   memory?: Memory;
 }
 

@@ -1,7 +1,6 @@
 import { describeDuration, latestOf, MINUTE_MS, SECOND_MS } from '../base/time.ts';
 import { countOf } from '../base/wording.ts';
 import type { Fault } from '../coverage/fault.ts';
-import { awaitsFirstStart } from '../coverage/related/failed-start.ts';
 import { graceOf, type JudgingSettings, type RuleContext } from '../coverage/rule.ts';
 import type { CauseName } from '../coverage/rules/index.ts';
 import { unready } from '../coverage/rules/unready.ts';
@@ -94,16 +93,6 @@ function failingRevision(failing: readonly Current[], records: readonly FindingR
     ...forAll(certain, { at: failsAt(certain), because: 'The new revision fails on every node that it has reached.' }),
     ...forAll(slow, { at: failsAt(failing), because, mayBeSlow: true }),
   ];
-}
-
-const ROLLOUT_CHECK_MS = 20 * SECOND_MS;
-
-/** When to compare the nodes again, while a new revision's first pods are starting. */
-export function rolloutChecksDue(context: RuleContext): number[] {
-  const { fleet, now } = context;
-  const isDue = !fleet.view.onlyNodes && fleet.view.daemonSets.some((each) => awaitsFirstStart(each, context));
-  // Rounded, so that all who ask share one.
-  return isDue ? [(Math.floor(now / ROLLOUT_CHECK_MS) + 1) * ROLLOUT_CHECK_MS] : [];
 }
 
 /** Pods that may only have been starting need more proof: one node can be taken back early, and its successor be slow. */
@@ -239,25 +228,24 @@ function onRareNodes(alike: readonly Current[], history: readonly FindingRecord[
     });
 }
 
+/** Only a comparison with all other nodes blames a revision, so a look at some may go by that. */
+function ofBadRevisions(current: readonly Current[], records: readonly FindingRecord[], now: number): Openings {
+  const failing = current.filter(({ fault }) => fault.isOfBadRevision && (isFailure(fault) || fault.failedStart));
+  const byDaemonSet = Map.groupBy(failing, ({ fault }) => fault.daemonSetId);
+  return [...byDaemonSet.values()].flatMap((own) => failingRevision(own, records, now));
+}
+
 /** These compare nodes, so they need a view of the whole fleet and all of its records. */
 function acrossNodes(current: readonly Current[], records: readonly FindingRecord[], context: RuleContext): Openings {
   const histories = Map.groupBy(records, poolKeyOf);
   const byPool = Map.groupBy(current, ({ fault }) => poolKey(fault.daemonSetId, fault.pool));
-  const ofBadRevisions = current.filter(
-    ({ fault }) => fault.isOfBadRevision && (isFailure(fault) || fault.failedStart),
-  );
-  return [
-    ...[...Map.groupBy(ofBadRevisions, ({ fault }) => fault.daemonSetId).values()].flatMap((failing) =>
-      failingRevision(failing, records, context.now),
-    ),
-    ...[...byPool].flatMap(([key, inPool]) =>
-      [...Map.groupBy(inPool, ({ fault }) => `${fault.rule}/${fault.cause}`).values()].flatMap((alike) =>
-        [onRareNodes, outlivingNodes, passedFromNodeToNode].flatMap((test) =>
-          test(alike, histories.get(key) ?? [], context),
-        ),
+  return [...byPool].flatMap(([key, inPool]) =>
+    [...Map.groupBy(inPool, ({ fault }) => `${fault.rule}/${fault.cause}`).values()].flatMap((alike) =>
+      [onRareNodes, outlivingNodes, passedFromNodeToNode].flatMap((test) =>
+        test(alike, histories.get(key) ?? [], context),
       ),
     ),
-  ];
+  );
 }
 
 /**
@@ -276,9 +264,11 @@ export function earlyOpenings(
   const isUnconfirmed = (record: FindingRecord) => record.state === 'settling' || mayBeSlowAt(record, context.now);
   if (!current.some(({ record }) => isUnconfirmed(record))) return { certain: new Map(), tentative: new Map() };
 
+  const all = [...records.values()];
   const openings = [
     ...current.flatMap(flapping),
-    ...(context.fleet.view.onlyNodes ? [] : acrossNodes(current, [...records.values()], context)),
+    ...ofBadRevisions(current, all, context.now),
+    ...(context.fleet.view.onlyNodes ? [] : acrossNodes(current, all, context)),
   ].filter(([id, { at, mayBeSlow }]) => {
     const record = records.get(id);
     return record && at < (record.settlesAt ?? 0) && (mayBeSlow ? record.state === 'settling' : isUnconfirmed(record));

@@ -22,7 +22,7 @@ export interface Sighting {
   lastsUntil?: number;
   crashRunMs?: number;
   isProvisional?: boolean;
-  /** Absent where only some nodes were read. */
+  /** Absent where it was not compared with the other nodes. */
   restsOnFleet?: boolean;
   podRevision?: string;
   lack?: Lack;

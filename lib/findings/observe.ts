@@ -55,7 +55,7 @@ export function sightingOf(fault: Fault, remedies: readonly string[], context: O
     graceMs: fault.graceMs,
     lastsUntil: fault.lastsUntil,
     isProvisional: fault.isProvisional,
-    restsOnFleet: fleet.view.onlyNodes ? undefined : (fault.restsOnFleet ?? false),
+    restsOnFleet: fleet.view.onlyNodes && !fault.isOfBadRevision ? undefined : (fault.restsOnFleet ?? false),
     crashRunMs: longestCrashRunOf(pod ? [pod] : [], settings),
     podRevision: pod?.revision,
     lack: lackOf(fault, context),

@@ -35,6 +35,11 @@ export interface ClusterReader {
   readNodes(names: readonly string[], comparing?: readonly string[]): Promise<ClusterView>;
 }
 
+export interface DaemonSetReader {
+  /** All nodes, with no pods but those of these DaemonSets' revisions. */
+  readDaemonSets(ids: readonly string[]): Promise<ClusterView>;
+}
+
 export interface LiveOptions {
   /** Reads only the DaemonSets of this namespace. */
   namespace?: string;
@@ -78,7 +83,7 @@ export const readCreateEvents = (
 ): Promise<CreateEvent[] | undefined> =>
   ifAllowed(api.list(paths.events(namespace), OF_DAEMONSETS, compactCreateEvent));
 
-export class LiveCluster implements ClusterReader {
+export class LiveCluster implements ClusterReader, DaemonSetReader {
   readonly #api: KubernetesApi;
   readonly #options: LiveOptions;
   #objectsRead = 0;
@@ -117,6 +122,15 @@ export class LiveCluster implements ClusterReader {
       isInDoubt(view, comparing) ? this.#nodesToCompare(daemonSets) : {},
     ]);
     return { ...view, ...others, ...eventsByKind(events), podEvents, lifts };
+  }
+
+  async readDaemonSets(ids: readonly string[]): Promise<ClusterView> {
+    const [nodes, all, allRevisions] = await Promise.all([this.#allNodes(), this.#daemonSets(), this.#revisions()]);
+    const daemonSets = all.filter(({ id }) => ids.includes(id));
+    const revisionsOf = ({ uid }: DaemonSet) => allRevisions?.filter(({ daemonSetUid }) => daemonSetUid === uid) ?? [];
+    const pods = await Promise.all(daemonSets.map((each) => this.#podsOf(revisionsOf(each), each.namespace)));
+    const view = { nodes, daemonSets, revisions: daemonSets.flatMap(revisionsOf), pods: pods.flat() };
+    return { ...view, podEvents: await this.#podEvents(view, { inBulk: true }) };
   }
 
   /** Just enough to tell whether the DaemonSets of some namespaces have their pods, drivers and devices on some nodes. */
@@ -176,6 +190,12 @@ export class LiveCluster implements ClusterReader {
 
   #pods(namespace?: string, fieldSelector?: string): Promise<Pod[]> {
     return this.#list(paths.pods(namespace), { fieldSelector }, compactPod, podList);
+  }
+
+  async #podsOf(revisions: readonly Revision[], namespace: string): Promise<Pod[]> {
+    if (revisions.length === 0) return [];
+    const labelSelector = `${REVISION_LABEL} in (${revisions.map(({ hash }) => hash).join()})`;
+    return this.#list(paths.pods(namespace), { labelSelector }, compactPod, podList);
   }
 
   #daemonSetEvents(): Promise<KeptEvent[] | undefined> {

@@ -29,6 +29,8 @@ export const hintSchema = z.discriminatedUnion('detail-type', [
     sweptAt: z.number(),
     nodes: z.array(z.object({ name: nodeName, isBusy: z.boolean() })),
   }),
+  // Any check of that DaemonSet that began after `requestedAt` has answered the request.
+  hintOf('Rollout Check Due', { daemonSet: namespacedName, requestedAt: z.number() }),
   // Any sweep that began after `requestedAt` has answered the request.
   hintOf('Sweep Due', { requestedAt: z.number().optional() }),
 ]);

@@ -3,27 +3,25 @@ import { keepDeletions } from '../availability/keep.ts';
 import type { HintedChange } from '../availability/moments.ts';
 import { recountWindowOf } from '../availability/spells.ts';
 import { SECOND_MS } from '../base/time.ts';
-import { isSettling } from '../coverage/fault.ts';
 import { hasDrillName } from '../coverage/drill.ts';
 import { judge } from '../coverage/judge.ts';
-import type { ClusterView } from '../coverage/model.ts';
-import { mayMissPeer } from '../coverage/related/peers.ts';
-import { startup } from '../coverage/rules/startup.ts';
 import { findingFormat } from '../findings/record.ts';
 import { eventSources } from '../messaging/bus.ts';
 import { hint, NODES_WORTH_A_SWEEP, type Hint } from '../messaging/hints.ts';
 import { observing, type Observation } from '../reconcile/observations.ts';
-import type { Pipeline } from '../reconcile/ports.ts';
+import type { Evaluator, Pipeline } from '../reconcile/ports.ts';
 import { runExclusively } from '../reconcile/queue-runner.ts';
-import { needsWholeFleet } from '../remedies/index.ts';
 import { failedStartsIn } from '../safety/breaker.ts';
 import { Controls } from '../safety/controls.ts';
 import { ExpiryWatch } from '../store/expired.ts';
+import { checkRollouts, type RolloutCheck } from './check-rollouts.ts';
 import { checkExposure, type ExposureCheck } from './exposure-checks.ts';
 import { Heartbeats, summaryOf } from './heartbeats.ts';
+import { lookAt } from './look.ts';
 import { recall } from './memory.ts';
 import { queueOutageSweep } from './outage-sweeps.ts';
 import { reconcile } from './reconcile.ts';
+import { nextCheckOf, queueRolloutChecks } from './rollout-checks.ts';
 import { checkForWorkloads } from './workload-checks.ts';
 
 const NEXT_SWEEP_AFTER_MS = 5 * SECOND_MS;
@@ -45,7 +43,8 @@ async function sweepOnce(
   const forwarderOutages = await new Heartbeats(table).forwarderOutages(at);
   const options = { memory: recollection.memory, forwarderOutages, isContested: await observation.contested() };
   const watched = new ExpiryWatch(table, SWEPT_PARTITIONS, now);
-  const { judgement, open, isFinished } = await reconcile(view, at, { ...pipeline, table: watched }, options, changes);
+  const judgement = judge(view, settings, at, recollection.memory);
+  const { open, isFinished } = await reconcile(judgement, { ...pipeline, table: watched }, options, changes);
   const size = { nodes: view.nodes.length, pods: view.pods.length };
   if (!isFinished) {
     log.info('sweep left writes to the next', { ...size, ms: now() - at });
@@ -94,26 +93,6 @@ async function sweep(requestedAt: number, changes: readonly HintedChange[], pipe
   await runExclusively({ lock: 'sweep', run, putOff }, pipeline);
 }
 
-/** The nodes for which a sweep would give other findings or list other remedies, so that they would change back and forth. */
-function nodesForSweep(view: ClusterView, now: number, { settings }: Pipeline): Set<string | undefined> {
-  const { faults, fleet } = judge(view, settings, now);
-  // The lifter compares nodes, so a daemon that seems to serve here may be what it rightly waits for.
-  const unopened = new Set(faults.flatMap(({ rule, nodeName }) => (rule === startup.name ? nodeName : [])));
-  const suspected = view.daemonSets
-    .flatMap(({ id }) => fleet.placementsOf(id))
-    .filter(({ doubt, nodeName }) => doubt === 'suspected' || (doubt === 'possible' && unopened.has(nodeName)));
-  const unsure = faults.filter(
-    (fault) => needsWholeFleet(fault, fleet, settings) || (!isSettling(fault, now) && mayMissPeer(fault, fleet)),
-  );
-  return new Set([...suspected, ...unsure].map(({ nodeName }) => nodeName));
-}
-
-const without = (names: ReadonlySet<string | undefined>, view: ClusterView): ClusterView => ({
-  ...view,
-  onlyNodes: view.onlyNodes?.filter((name) => !names.has(name)),
-  nodes: view.nodes.filter(({ name }) => !names.has(name)),
-});
-
 async function noteHeartbeat(sentAt: number, { table, meter, settings }: Pipeline): Promise<void> {
   await new Heartbeats(table).recordForwarder(sentAt, recountWindowOf(settings));
   meter.heardForwarder();
@@ -130,18 +109,21 @@ const isScheduled = (each: Hint) =>
   each['detail-type'] === 'Sweep Due' && each.source === eventSources.evaluate && each.detail.requestedAt === undefined;
 
 /** Looks wherever a batch of hints points, with one set of reads for all of them. */
-export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Promise<void> {
+export async function evaluate(hints: readonly Hint[], pipeline: Evaluator): Promise<void> {
   const receivedAt = pipeline.now();
   const changes = hints.flatMap((each) => changeIn(each, receivedAt));
   const nodes = new Set<string>();
   const awaitingWorkloads = new Set<string>();
   const exposureChecks: ExposureCheck[] = [];
+  const rolloutChecks: RolloutCheck[] = [];
   const sweepRequests: number[] = [];
+  const requestSweep = (at: number) => sweepRequests.push(at);
 
   for (const each of hints) {
     if (each['detail-type'] === 'Heartbeat') await noteHeartbeat(Date.parse(each.time ?? '') || receivedAt, pipeline);
     else if (each['detail-type'] === 'Sweep Due') sweepRequests.push(each.detail.requestedAt ?? receivedAt);
     else if (each['detail-type'] === 'Exposure Check Due') exposureChecks.push(each.detail);
+    else if (each['detail-type'] === 'Rollout Check Due') rolloutChecks.push(each.detail);
     else if (each['detail-type'] === 'Recheck Due' && each.detail.isForWorkload)
       awaitingWorkloads.add(each.detail.node);
     else if ('node' in each.detail) nodes.add(each.detail.node);
@@ -156,16 +138,18 @@ export async function evaluate(hints: readonly Hint[], pipeline: Pipeline): Prom
     await new Heartbeats(pipeline.table).record('drill', receivedAt);
   }
 
+  const revised = hints.flatMap(({ 'detail-type': type, detail }) =>
+    type === 'DaemonSet Changed' && detail.changed.includes('generation') ? detail.daemonSet : [],
+  );
   if (nodes.size >= NODES_WORTH_A_SWEEP) sweepRequests.push(receivedAt);
   try {
-    if (nodes.size > 0 && nodes.size < NODES_WORTH_A_SWEEP) {
-      await observing([...nodes], pipeline, async ({ at }) => {
-        const view = await pipeline.cluster.readNodes([...nodes]);
-        const forSweep = nodesForSweep(view, at, pipeline);
-        if (forSweep.size > 0) sweepRequests.push(at);
-        await reconcile(without(forSweep, view), at, pipeline, undefined, changes);
-      });
-    }
+    await queueRolloutChecks(
+      revised.map((id) => nextCheckOf(id, receivedAt)),
+      pipeline,
+    );
+    if (nodes.size > 0 && nodes.size < NODES_WORTH_A_SWEEP)
+      await lookAt([...nodes], { changes, requestSweep }, pipeline);
+    await checkRollouts(rolloutChecks, requestSweep, pipeline);
     if (awaitingWorkloads.size > 0) await checkForWorkloads([...awaitingWorkloads], pipeline);
     for (const check of exposureChecks) await checkExposure(check, pipeline);
   } finally {

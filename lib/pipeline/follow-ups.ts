@@ -2,7 +2,6 @@ import { MINUTE_MS, SECOND_MS } from '../base/time.ts';
 import { nodeInId } from '../coverage/fault.ts';
 import type { Fleet } from '../coverage/fleet.ts';
 import type { Node } from '../coverage/model.ts';
-import { lostReadinessAt } from '../coverage/related/failed-start.ts';
 import { degraded } from '../coverage/rules/degraded.ts';
 import { isForSweeps } from '../coverage/rules/index.ts';
 import { isCovered } from '../coverage/service.ts';
@@ -25,7 +24,7 @@ import { Heartbeats } from './heartbeats.ts';
 export type Reconciled = Update<FindingRecord>;
 
 /** Added to the delay. On a slower clock a re-check would find the fault still settling, and queue no other. */
-const CLOCK_SKEW_MS = 100;
+export const CLOCK_SKEW_MS = 100;
 
 function rechecks(reconciled: readonly Reconciled[], { settings, now }: Pipeline): Delayed<BusEvent>[] {
   const due = reconciled.flatMap(({ before, after }) => {
@@ -56,14 +55,6 @@ const SUCCESSOR_JOINS_MS = 2 * MINUTE_MS;
 /** In a large fleet some pod is always failing, and each sweep lists it all. So its slots are longer. */
 const NODES_PER_SLOT = 500;
 const LONGEST_SLOT_MS = 2 * MINUTE_MS;
-const NEW_POD_MS = 10 * MINUTE_MS;
-
-/** A new pod that fails on an old node may be the first sign of a bad revision, which is urgent in any fleet. */
-function mayBlameRevision({ state, spell, finding }: FindingRecord, fleet: Fleet, now: number): boolean {
-  if (state !== 'settling' || spell?.failedAt === undefined || spell.isFromJoining) return false;
-  const { pods } = fleet.placement(finding.daemonSet ?? '', finding.node ?? '');
-  return pods.some(({ createdAt }) => now < createdAt + NEW_POD_MS);
-}
 
 async function slotOf({ table }: Pipeline): Promise<number> {
   const nodes = (await new Heartbeats(table).lastSweep())?.summary?.breaker.nodes ?? 0;
@@ -74,9 +65,9 @@ const sweepFor = (requestedAt: number, { settings }: Pipeline) =>
   hint('evaluate', settings.cluster, 'Sweep Due', { requestedAt });
 
 /** Each comes in the first slot after its time. */
-export async function queueSweepsAt(times: readonly number[], pipeline: Pipeline, isUrgent = false): Promise<void> {
+export async function queueSweepsAt(times: readonly number[], pipeline: Pipeline): Promise<void> {
   if (times.length === 0) return;
-  const slotMs = isUrgent ? SWEEP_SLOT_MS : await slotOf(pipeline);
+  const slotMs = await slotOf(pipeline);
   const slots = new Set(times.map((at) => Math.ceil(at / slotMs) * slotMs));
   await pipeline.hints.send(
     [...slots].flatMap((at) => deliveredAt(at + CLOCK_SKEW_MS, sweepFor(at, pipeline), pipeline.now())),
@@ -93,27 +84,6 @@ function comparisonsDue({ before, after }: Reconciled, isSweep: boolean, setting
   const isNewFailure = isFailure(finding) && finding.pod !== null && before?.finding.cause !== finding.cause;
   if (isSweep || state !== 'settling' || !isNewFailure || spell?.failedAt === undefined) return [];
   return [Math.max(observedAt, spell.failedAt + SECOND_FAILURE_MS)];
-}
-
-/** For this long, the first crashes of a revision may each fall between two sweeps. */
-const FIRST_CRASHES_MS = 2 * MINUTE_MS;
-
-/** A pod that reads Ready between its first crashes makes its new revision look sound, so the sweep is repeated. */
-function repeatsDue({ after: { state, spell, finding, crashRunMs } }: Reconciled, fleet: Fleet, now: number): number[] {
-  if (state !== 'settling' || crashRunMs === undefined || now > (spell?.failedAt ?? 0) + FIRST_CRASHES_MS) return [];
-  const daemonSet = fleet.daemonSet(finding.daemonSet ?? '');
-  const revisedAt = (daemonSet && fleet.currentRevisionOf(daemonSet)?.createdAt) ?? 0;
-  return now < revisedAt + 2 * FIRST_CRASHES_MS ? [now + 1] : [];
-}
-
-/** A pod that a rollout has just brought, and that was Ready for a while, may be the first of a bad revision. */
-function relapsesDue({ before, after: { state, spell, finding } }: Reconciled, fleet: Fleet): number[] {
-  if (state !== 'settling' || spell?.isFromJoining || spell?.unreadyAt === before?.spell?.unreadyAt) return [];
-  const { node, pods } = fleet.placement(finding.daemonSet ?? '', finding.node ?? '');
-  return pods
-    .filter(({ createdAt }) => createdAt > (node?.ready?.since ?? Infinity))
-    .flatMap((pod) => lostReadinessAt(pod) ?? [])
-    .map((at) => at + SECOND_FAILURE_MS);
 }
 
 /** Only a sweep may end these findings, so one is due at once if a daemon now serves or a node has gone. */
@@ -133,13 +103,8 @@ export async function queueSweeps(
 ): Promise<void> {
   const { hints, settings, now } = pipeline;
   const isSweep = fleet.view.onlyNodes === undefined;
-  const comparisons = reconciled.flatMap((each) => [
-    ...comparisonsDue(each, isSweep, settings),
-    ...repeatsDue(each, fleet, now()),
-    ...(isSweep ? [] : relapsesDue(each, fleet)),
-  ]);
-  const isUrgent = reconciled.some(({ after }) => mayBlameRevision(after, fleet, now()));
-  await queueSweepsAt([...comparisons, nextEarlyAt ?? []].flat(), pipeline, isUrgent);
+  const comparisons = reconciled.flatMap((each) => comparisonsDue(each, isSweep, settings));
+  await queueSweepsAt([...comparisons, nextEarlyAt ?? []].flat(), pipeline);
   if (leftToSweep.some((record) => seemsOver(record, fleet, now())))
     await hints.send([{ message: sweepFor(now(), pipeline), delayMs: 0 }]);
 }

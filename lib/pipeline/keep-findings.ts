@@ -1,7 +1,7 @@
 import type { Judgement } from '../coverage/judge.ts';
 import { degraded, isInDoubt } from '../coverage/rules/degraded.ts';
 import { isForSweeps } from '../coverage/rules/index.ts';
-import { earlyOpenings, rolloutChecksDue } from '../findings/early.ts';
+import { earlyOpenings } from '../findings/early.ts';
 import { afterObserving, afterRecovery, openEarly } from '../findings/lifecycle.ts';
 import { absenceOf, sightingOf } from '../findings/observe.ts';
 import { keptForPools, SUCCESSION_HISTORY_MS } from '../findings/pool-history.ts';
@@ -19,6 +19,7 @@ import { storedFor } from '../reconcile/stored.ts';
 import { remedyNamesFor } from '../remedies/index.ts';
 import { Collection, type Update } from '../store/collection.ts';
 import type { Reconciled } from './follow-ups.ts';
+import type { RolloutDue } from './rollout-checks.ts';
 
 type Ports = Pick<Pipeline, 'table' | 'settings' | 'log'>;
 
@@ -35,6 +36,8 @@ export interface FindingKeeper {
   leftToSweep: FindingRecord[];
   /** When the next finding may open ahead of its grace period, if the fleet stays as it is. */
   nextEarlyAt: number | undefined;
+  /** The same for each DaemonSet whose new revision is blamed. */
+  badRevisionsDue: RolloutDue[];
   /** Zero for a finding that is new. */
   lastWrittenAt(id: string): number;
   keep(id: string, isContested: boolean): Promise<Reconciled | undefined>;
@@ -107,14 +110,17 @@ export async function findingKeeper(judgement: Judgement, now: number, ports: Po
     return record && next && saysTheSame(record, next) ? undefined : next;
   }
 
+  const coming = [...certain, ...tentative].filter(([, { at }]) => at > now).sort(([, a], [, b]) => a.at - b.at);
+  const blamed = new Map(
+    lacks.filter((fault) => fault.isOfBadRevision).map(({ id, daemonSetId }) => [id, daemonSetId]),
+  );
   return {
     ids,
     leftToSweep,
-    nextEarlyAt: [...certain.values(), ...tentative.values()]
-      .map(({ at }) => at)
-      .concat(rolloutChecksDue(context))
-      .filter((at) => at > now)
-      .sort((a, b) => a - b)[0],
+    nextEarlyAt: coming[0]?.[1].at,
+    badRevisionsDue: [...Map.groupBy(coming, ([id]) => blamed.get(id))].flatMap(([daemonSet, [first]]): RolloutDue[] =>
+      daemonSet !== undefined && first ? [[daemonSet, first[1].at]] : [],
+    ),
     lastWrittenAt: (id) => stored.get(id)?.value.observedAt ?? 0,
     async keep(id, isContested) {
       const seen = stored.get(id);

@@ -21,6 +21,7 @@ const memorySchema = z.object({
   served: z.string(),
   labelLostAt: z.record(z.string(), z.number()),
   templates: z.array(z.object({ generation: z.number(), seenAt: z.number() })).optional(),
+  lastServed: z.object({ revision: z.string(), slowestStartMs: z.number().optional() }).optional(),
 });
 
 type MemoryRecord = z.infer<typeof memorySchema>;
@@ -42,10 +43,12 @@ const memoryIn = ({
   served,
   labelLostAt,
   templates,
+  lastServed,
 }: MemoryRecord): DaemonSetMemory => ({
   ...{ critical, ignored, selection, labelLostAt, served: served.match(NODE_KEYS) ?? [] },
   ...(goneAt !== undefined && { goneAt }),
   ...(templates && { templates }),
+  ...(lastServed && { lastServed }),
 });
 
 export interface Recollection {
@@ -55,7 +58,7 @@ export interface Recollection {
   save(): Promise<void>;
 }
 
-/** For a view of the whole fleet, whose first read began at `observedAt`. */
+/** For a view of all nodes, whose first read began at `observedAt`. Only that of a sweep may be saved. */
 export async function recall(view: ClusterView, observedAt: number, pipeline: Pipeline): Promise<Recollection> {
   const { table, settings, log } = pipeline;
   const records = new Collection(table, memoryFormat);

@@ -3,8 +3,7 @@ import { serviceKeeper } from '../availability/keep.ts';
 import type { HintedChange } from '../availability/moments.ts';
 import type { Period } from '../availability/read.ts';
 import { SECOND_MS } from '../base/time.ts';
-import { judge, type Judgement } from '../coverage/judge.ts';
-import type { ClusterView } from '../coverage/model.ts';
+import type { Judgement } from '../coverage/judge.ts';
 import type { Memory } from '../coverage/rule.ts';
 import type { Finding } from '../findings/finding.ts';
 import { findingFormat, findingKey, isActive } from '../findings/record.ts';
@@ -14,6 +13,7 @@ import { queueExposureChecks } from './exposure-checks.ts';
 import { queueFollowUps, queueSweeps, queueUncordons, type Reconciled } from './follow-ups.ts';
 import { Heartbeats } from './heartbeats.ts';
 import { findingKeeper } from './keep-findings.ts';
+import { firstStartsDue, queueRolloutChecks, suspicionsDue } from './rollout-checks.ts';
 import { queueWorkloadChecks } from './workload-checks.ts';
 
 const CONCURRENT_WRITES = 25;
@@ -29,16 +29,15 @@ interface SweepOptions {
   isContested: (id: string) => boolean;
 }
 
-/** Brings the stored findings and gaps into line with a view whose first read began at `observedAt`. */
+/** Brings the stored findings and gaps into line with a judgement, which bears the time of its view's first read. */
 export async function reconcile(
-  view: ClusterView,
-  observedAt: number,
+  judgement: Judgement,
   pipeline: Pipeline,
   sweep?: SweepOptions,
   changes: readonly HintedChange[] = [],
-): Promise<{ judgement: Judgement; open: Finding[]; isFinished: boolean }> {
+): Promise<{ open: Finding[]; isFinished: boolean }> {
   const { settings, table, announcer, now } = pipeline;
-  const judgement = judge(view, settings, observedAt, sweep?.memory);
+  const { fleet, now: observedAt } = judgement;
   const observed = { ...sweep, now: observedAt, readAt: now(), changes };
   const [findings, service] = await Promise.all([
     findingKeeper(judgement, observedAt, pipeline),
@@ -65,12 +64,16 @@ export async function reconcile(
   const isStored = results.every((result) => result.status === 'fulfilled' && result.value);
 
   // What was stored is followed up even if something else failed: a retry would find it unchanged, and queue nothing.
-  await queueFollowUps(reconciled, judgement.fleet, pipeline);
+  await queueFollowUps(reconciled, fleet, pipeline);
   // A finding that was left out may be the one that holds a cordon.
-  if (isStored) await queueUncordons(reconciled, judgement.fleet, pipeline);
-  await queueSweeps(reconciled, findings, judgement.fleet, pipeline);
-  await queueWorkloadChecks(changes, judgement.fleet, pipeline);
-  if (sweep && isStored) await queueExposureChecks(service.proneToExposure(), judgement.fleet, observedAt, pipeline);
+  if (isStored) await queueUncordons(reconciled, fleet, pipeline);
+  await queueSweeps(reconciled, findings, fleet, pipeline);
+  const rolloutsDue = sweep
+    ? firstStartsDue({ fleet, settings, now: observedAt, memory: sweep.memory })
+    : suspicionsDue(reconciled, fleet, observedAt);
+  await queueRolloutChecks([...rolloutsDue, ...findings.badRevisionsDue], pipeline);
+  await queueWorkloadChecks(changes, fleet, pipeline);
+  if (sweep && isStored) await queueExposureChecks(service.proneToExposure(), fleet, observedAt, pipeline);
   const isAnnounced = await announcer.flush(
     new Collection(table, findingFormat),
     reconciled.map(({ after }) => after),
@@ -81,5 +84,5 @@ export async function reconcile(
   if (failure) throw failure.reason;
   if (isStored) await service.takeCensus();
   const open = reconciled.flatMap(({ after }) => (isActive(after) ? after.finding : []));
-  return { judgement, open, isFinished: isStored && isAnnounced };
+  return { open, isFinished: isStored && isAnnounced };
 }

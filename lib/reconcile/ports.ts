@@ -1,7 +1,7 @@
 import type { Log } from '../base/log.ts';
 import type { Judgement } from '../coverage/judge.ts';
 import type { Finding } from '../findings/finding.ts';
-import type { ClusterReader } from '../kubernetes/reader.ts';
+import type { ClusterReader, DaemonSetReader } from '../kubernetes/reader.ts';
 import type { BusEvent } from '../messaging/bus.ts';
 import type { Job } from '../messaging/jobs.ts';
 import type { Announcer } from '../messaging/outbox.ts';
@@ -27,3 +27,5 @@ export interface Pipeline {
   meter: Meter;
   now: () => number;
 }
+
+export type Evaluator = Pipeline & { cluster: DaemonSetReader };

@@ -8,6 +8,7 @@ import { POOL_HISTORY_MS, SUCCESSION_HISTORY_MS } from '../findings/pool-history
 import { findingFormat, findingKey, isActive, isProving, mayBeSlowAt, type FindingRecord } from '../findings/record.ts';
 import { AWAITS_SUCCESSOR, unansweredTest } from '../findings/unanswered.ts';
 import { findingKeeper } from '../pipeline/keep-findings.ts';
+import { firstStartsDue } from '../pipeline/rollout-checks.ts';
 import { causeOf } from '../scan/outcome.ts';
 import type { ScanResult } from '../scan/scan.ts';
 import type { Settings } from '../settings/settings.ts';
@@ -117,7 +118,7 @@ export class History {
 
   /** Takes the scan into the records, and returns them. */
   async #keep(scan: ScanResult): Promise<FindingRecord[]> {
-    const { settings, now } = scan;
+    const { fleet, settings, now } = scan;
     const keeper = await findingKeeper(scan, now, { table: this.#table, settings, log: UNLOGGED });
     const findings = new Collection(this.#table, findingFormat);
     const records: FindingRecord[] = [];
@@ -130,9 +131,10 @@ export class History {
       if (record.state !== 'resolved' || now - (record.resolvedAt ?? now) <= keptMs) records.push(record);
       else this.#table.delete(findingFormat.partition, findingKey(id));
     }
+    const checks = firstStartsDue({ fleet, settings, now, memory: this.#memory }).map(([, at]) => at);
     this.#dueAt = records.reduce(
       (first, { settlesAt = now }) => (settlesAt > now ? Math.min(first, settlesAt) : first),
-      keeper.nextEarlyAt ?? Infinity,
+      Math.min(keeper.nextEarlyAt ?? Infinity, ...checks),
     );
     return records;
   }

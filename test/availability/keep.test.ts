@@ -1,5 +1,6 @@
 import { expect, jest, test } from '@jest/globals';
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
+import { judge } from '../../lib/coverage/judge.ts';
 import { hint } from '../../lib/messaging/hints.ts';
 import { evaluate } from '../../lib/pipeline/evaluate.ts';
 import { reconcile } from '../../lib/pipeline/reconcile.ts';
@@ -314,7 +315,7 @@ test('a slow read from before the fix does not open the gap again', async () => 
   serve(world);
   await sweepFor(world, 5);
 
-  await reconcile(stale, at(9), world.ports);
+  await reconcile(judge(stale, world.ports.settings, at(9)), world.ports);
 
   expect(await gapsIn(world)).toMatchObject([{ end: { at: at(10) } }]);
 });

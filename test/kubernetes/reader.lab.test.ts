@@ -5,6 +5,7 @@ import { LiveCluster } from '../../lib/kubernetes/reader.ts';
 import { daemonSetManifest } from '../builders/manifests.ts';
 import { csiNode, DEVICE_PLUGIN, DRIVER, GPU, storageDriver } from '../builders/plugins.ts';
 import { startCluster } from '../lab/cluster/cluster.ts';
+import { eventually } from '../lab/index.ts';
 
 const labels = { 'node.kubernetes.io/instance-type': 'gpu.large' };
 let cluster;
@@ -46,6 +47,23 @@ test('a read of one node takes five calls, and lists the others only for a daemo
   expect(spies.flatMap(({ mock }) => mock.calls)).toHaveLength(5);
   expect((await reader.readNodes(['a'], ['default/disk'])).allNodes).toBeUndefined();
   expect(causesOn('a', await reader.readNodes(['a'], ['default/plugin']))).toEqual(['unregistered', 'no-devices']);
+});
+
+test('a read of some DaemonSets has all nodes, and their pods of every revision, but no others', async () => {
+  const agentWith = (image) => daemonSetManifest('agent', { image, updateStrategy: { type: 'OnDelete' } });
+  await cluster.apply(agentWith('example.test/agent:1'));
+  await cluster.readyPods(agentWith(), 'a', 'b');
+  await cluster.apply(agentWith('example.test/agent:2'));
+  const reader = new LiveCluster(cluster.api);
+  const read = () => reader.readDaemonSets(['default/agent', 'default/never-was']);
+  await eventually('there is a second revision', async () => (await read()).revisions.length === 2);
+  await cluster.kubectl('delete', 'pods', '-l', 'app=agent', '--field-selector=spec.nodeName=a');
+  await cluster.readyPods(agentWith(), 'a', 'b');
+
+  const { nodes, daemonSets, revisions, pods } = await read();
+  expect([nodes.length, daemonSets.map(({ id }) => id)]).toEqual([2, ['default/agent']]);
+  expect(pods.map(({ revision }) => revision).sort()).toEqual(revisions.map(({ hash }) => hash).sort());
+  await cluster.kubectl('delete', 'daemonset', 'agent');
 });
 
 test('a login that may not read CSINodes gets a view without them', async () => {

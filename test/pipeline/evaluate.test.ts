@@ -1,5 +1,6 @@
 import { expect, jest, test } from '@jest/globals';
 import { MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
+import { judge } from '../../lib/coverage/judge.ts';
 import { findingKey } from '../../lib/findings/record.ts';
 import { NODES_WORTH_A_SWEEP } from '../../lib/messaging/hints.ts';
 import { reconcile } from '../../lib/pipeline/reconcile.ts';
@@ -67,7 +68,7 @@ test('an older observation cannot open again what a newer one resolved', async (
   world.set({ pods: [pod] });
   await world.hint('worker-1');
 
-  await reconcile(staleView, staleTime, world.ports);
+  await reconcile(judge(staleView, world.ports.settings, staleTime), world.ports);
 
   expect(await world.record(GAP)).toMatchObject({ state: 'resolved' });
 });
@@ -77,7 +78,7 @@ test('an older observation cannot resolve what a newer one confirmed', async () 
   await world.pass(2 * SECOND_MS);
   await world.hint('worker-1');
 
-  await reconcile({ ...world.view, pods: [pod] }, world.now - SECOND_MS, world.ports);
+  await reconcile(judge({ ...world.view, pods: [pod] }, world.ports.settings, world.now - SECOND_MS), world.ports);
 
   expect(await world.record(GAP)).toMatchObject({ state: 'open' });
 });

@@ -1,5 +1,7 @@
 import { describe, expect, jest, test } from '@jest/globals';
 import { SECOND_MS } from '../../lib/base/time.ts';
+import { hint } from '../../lib/messaging/hints.ts';
+import { Heartbeats } from '../../lib/pipeline/heartbeats.ts';
 import { reportOf } from '../../lib/scan/report.ts';
 import { judgeLive } from '../../lib/scan/scan.ts';
 import { History } from '../../lib/serve/history.ts';
@@ -44,16 +46,15 @@ function clusterOf({ probes, reached = 2, earlierS = 10, readyS = [Infinity], an
   });
 }
 
-async function rollOut(story) {
-  const world = new World(SETTINGS);
-  const readFleet = jest.spyOn(world.ports.cluster, 'readFleet');
-  await play(world, 6, clusterOf(story));
+function firstOpeningIn(world) {
   const [first] = eventsOf(world, 'Finding Opened').filter(({ finding }) => finding.rule === 'unready');
-  return {
-    openedS: first && Math.floor(secondsAt(first.at)),
-    finding: first?.finding,
-    sweeps: readFleet.mock.calls.length,
-  };
+  return { openedS: first && Math.floor(secondsAt(first.at)), finding: first?.finding };
+}
+
+async function rollOut(story, world = new World(SETTINGS)) {
+  const [readFleet, readDaemonSets] = ['readFleet', 'readDaemonSets'].map((it) => jest.spyOn(world.ports.cluster, it));
+  await play(world, 6, clusterOf(story));
+  return { ...firstOpeningIn(world), sweeps: readFleet.mock.calls.length, checks: readDaemonSets.mock.calls.length };
 }
 
 test.each([
@@ -85,17 +86,102 @@ test.each([
 
 test.each([
   { story: 'the earlier pods do not show how long they took', probes: READINESS, earlierS: 3600 },
-  { story: 'no earlier pod is left, under a readiness probe', probes: READINESS, reached: 3 },
-  { story: 'no earlier pod is left to compare', probes: startup(30), reached: 3 },
+  { story: 'no earlier pod was ever seen, under a readiness probe', probes: READINESS, reached: 3 },
+  { story: 'no earlier pod was ever seen', probes: startup(30), reached: 3 },
 ])('pods that never turn Ready get the whole grace period where $story', async (story) => {
   expect((await rollOut(story)).openedS).toBe(300);
 });
 
-test('a sound rollout is watched only until its first pod serves', async () => {
+test('a sound rollout is checked only until its first pod serves, and costs no sweep', async () => {
   const scheduled = 2;
-  expect((await rollOut({ probes: startup(30), readyS: [10] })).sweeps).toBe(scheduled + 1);
-  expect((await rollOut({ probes: READINESS, readyS: [10] })).sweeps).toBe(scheduled + 1);
-  expect((await rollOut({ probes: {}, readyS: [100] })).sweeps).toBe(scheduled);
+  expect(await rollOut({ probes: startup(30), readyS: [10] })).toMatchObject({ sweeps: scheduled, checks: 1 });
+  expect(await rollOut({ probes: patient(60), readyS: [70] })).toMatchObject({ sweeps: scheduled, checks: 4 });
+});
+
+describe('with no earlier pod left', () => {
+  /** A sweep has seen the pods of `revision` serve, which took 10 s to start. */
+  async function remembering(revision) {
+    const world = new World(SETTINGS);
+    const { pods, revisions } = clusterOf({ probes: READINESS, reached: 0 })(NOW);
+    world.set({ daemonSets: [agent], nodes, revisions, pods: pods.map((pod) => ({ ...pod, revision })) });
+    world.now = at(-60);
+    await world.sweep();
+    world.now = NOW;
+    world.queued.length = 0;
+    return world;
+  }
+
+  test('pods that never turn Ready are compared with the starts that a sweep has seen', async () => {
+    const { openedS, finding } = await rollOut({ probes: READINESS, reached: 3 }, await remembering('old'));
+
+    expect(openedS).toBe(50);
+    expect(finding.evidence.join()).toContain('took at most 10s');
+  });
+
+  test('a revision that has served before is not blamed for a slow start', async () => {
+    const world = await remembering('new');
+
+    expect((await rollOut({ probes: READINESS, reached: 3, readyS: [280] }, world)).finding).toBeUndefined();
+  });
+});
+
+describe('in a fleet whose sweeps come too late', () => {
+  const revised = hint('forwarder', 'test', 'DaemonSet Changed', { daemonSet: agent.id, changed: ['generation'] });
+
+  function withoutSweeps() {
+    const world = Object.assign(new World(SETTINGS), { nextSweepAt: Infinity });
+    // Each request counts as answered.
+    return new Heartbeats(world.table).record('sweep', at(3600)).then(() => world);
+  }
+
+  const failingToPull = (now) => {
+    const cluster = clusterOf({ probes: {} })(now);
+    const failing = (pod, index) => agentPod(nodes[index], 'image-pull', NOW, { revision: 'new', createdAt: NOW });
+    return { ...cluster, pods: cluster.pods.map((pod, index) => (index < 2 ? failing(pod, index) : pod)) };
+  };
+
+  test.each([
+    { story: 'never turn Ready', clusterAt: clusterOf({ probes: READINESS }), toldS: 30 + 20 },
+    { story: 'stall it on one node', clusterAt: clusterOf({ probes: READINESS, reached: 1 }), toldS: 30 + 80 },
+    { story: 'lose their readiness', clusterAt: clusterOf({ probes: READINESS, readyS: [10, 70] }), toldS: 70 + 20 },
+    { story: 'cannot pull their image', clusterAt: failingToPull, toldS: 20 },
+  ])('a revision whose pods $story is told in the same time', async ({ clusterAt, toldS }) => {
+    const world = await withoutSweeps();
+    await world.deliver({ queue: 'hints', body: revised });
+    await play(world, 3, clusterAt);
+
+    const { openedS, finding } = firstOpeningIn(world);
+    expect(openedS).toBe(toldS);
+    expect(finding.nextStep.command).toContain('rollout undo');
+  });
+
+  test('the first new pods start the checks, if the change to the DaemonSet went unheard', async () => {
+    const world = await withoutSweeps();
+    const daemonSets = [{ ...agent, updates: 'on-delete', status: { ...agent.status, current: 3, updated: 2 } }];
+    await play(world, 2, (now) => ({ ...clusterOf({ probes: READINESS })(now), daemonSets }));
+
+    expect(firstOpeningIn(world).openedS).toBe(50);
+  });
+
+  test('a pod that turns Ready while the other nodes are read clears the revision', async () => {
+    const world = await withoutSweeps();
+    const { readDaemonSets } = world.ports.cluster;
+    const stale = clusterOf({ probes: READINESS })(NOW).pods;
+    world.ports.cluster.readDaemonSets = async (ids) => ({ ...(await readDaemonSets(ids)), pods: stale });
+    await world.deliver({ queue: 'hints', body: revised });
+    const [, ...others] = stale;
+    const [served] = clusterOf({ probes: READINESS, readyS: [10] })(at(10)).pods;
+    await play(world, 3, (now) => ({ ...clusterOf({ probes: READINESS })(now), pods: [served, ...others] }));
+
+    expect(world.events).toEqual([]);
+  });
+
+  test('many requests for a check share one read', async () => {
+    const world = await withoutSweeps();
+    for (let count = 0; count < 5; count++) await world.deliver({ queue: 'hints', body: revised });
+
+    expect(await rollOut({ probes: READINESS, readyS: [10] }, world)).toMatchObject({ checks: 1 });
+  });
 });
 
 test('Slack hears of pods that never turn Ready within a minute of their failure', async () => {

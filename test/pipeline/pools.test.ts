@@ -220,13 +220,6 @@ describe('in a fleet of 5,000 nodes', () => {
     expect(dueAts).toEqual([Math.ceil((NOW + 20 * SECOND_MS) / slotMs) * slotMs + 100]);
     expect(dueAts[0]).toBeGreaterThan(NOW + 31 * SECOND_MS);
   });
-
-  test('a new pod that fails on an old node still gets a sweep within half a minute', async () => {
-    const pods = [agentPod(steady[0], 'image-pull', NOW, { createdAt: NOW })];
-    const [dueAt] = await sweepsFor({ nodes: steady.slice(0, 1), pods });
-
-    expect(dueAt).toBeLessThan(NOW + 31 * SECOND_MS);
-  });
 });
 
 describe('a pod that flaps', () => {

@@ -53,6 +53,11 @@ export class World {
       settings: settingsWith({ mode: 'enforce', ...settings }),
       cluster: {
         readFleet: async () => this.view,
+        readDaemonSets: async (ids) => {
+          const daemonSets = this.view.daemonSets.filter(({ id }) => ids.includes(id));
+          const pods = this.view.pods.filter(({ owner }) => daemonSets.some(({ uid }) => uid === owner?.uid));
+          return { ...this.view, daemonSets, pods };
+        },
         readNodes: async (onlyNodes, comparing = []) => ({
           ...this.view,
           onlyNodes,

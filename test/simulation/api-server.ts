@@ -3,6 +3,11 @@ import type { Clock } from './clock.ts';
 
 const isOn = (pod, fieldSelector) => `spec.nodeName=${pod.spec.nodeName ?? ''}` === fieldSelector;
 
+function isSelected({ metadata }, labelSelector = '') {
+  const [, key, values] = /^(\S+) in \((.*)\)$/.exec(labelSelector) ?? [];
+  return key === undefined || values.split(',').includes(metadata.labels[key]);
+}
+
 /** Answers the real reader's calls from the objects that exist now. It keeps no Events, which a cluster may drop too. */
 export class ApiServer {
   readonly clock;
@@ -35,9 +40,10 @@ export class ApiServer {
     return this.#of(resource).get(name);
   }
 
-  async list(path: string, { fieldSelector }, compact) {
+  async list(path: string, { fieldSelector, labelSelector }, compact) {
     return this.all(path.split('/').at(-1))
       .filter((object) => fieldSelector === undefined || isOn(object, fieldSelector))
+      .filter((object) => isSelected(object, labelSelector))
       .flatMap((object) => getOrMake(this.#compacted, object, () => compact(object)) ?? []);
   }
 

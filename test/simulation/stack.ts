@@ -117,7 +117,8 @@ export class Stack {
       this.sweeps.push(now());
       return reader.readFleet();
     };
-    const evaluating = { ...this.#ports, cluster: { readFleet, readNodes: (names) => reader.readNodes(names) } };
+    const [readNodes, readDaemonSets] = [(names) => reader.readNodes(names), (ids) => reader.readDaemonSets(ids)];
+    const evaluating = { ...this.#ports, cluster: { readFleet, readNodes, readDaemonSets } };
 
     const [pager] = pagersIn(ports.settings);
     const readSecret = async (_, schema) => schema.parse({ routingKey: ROUTING_KEY });

@@ -54,7 +54,7 @@ export function slowestStartAmong(pods: readonly Pod[], { settings }: RuleContex
 export interface Rollout {
   bad: Revision;
   good: Revision;
-  /** Among the pods of the good revision that still serve. */
+  /** Among the pods of the good revision that still serve, or else among those that did. */
   slowestStartMs: number | undefined;
 }
 
@@ -117,19 +117,20 @@ export function failedStartOf({ pod, node }: Fault, rollout: Rollout, context: R
 }
 
 /** Its new revision has yet to serve anywhere, and may be about to show a failed start, of which no hint would tell. */
-export function awaitsFirstStart(daemonSet: DaemonSet, { fleet, settings, now }: RuleContext): boolean {
+export function awaitsFirstStart(daemonSet: DaemonSet, { fleet, settings, now, memory }: RuleContext): boolean {
   const [earlier, current] = [fleet.revisionsOf(daemonSet).at(-2), fleet.currentRevisionOf(daemonSet)];
   if (!earlier || !current || daemonSet.ignored) return false;
-  if (!containersOf(current).some((each) => each.startupProbe ?? each.readinessProbe)) return false;
   const names = fleet.nodeNamesFor(daemonSet.id);
   const podsOn = (name: string) => fleet.placement(daemonSet.id, name).pods;
   const isUpdated = (pod: Pod) => pod.revision === current.hash && isLive(pod);
-  // Outside a rollout this ends at the first node.
-  if (names.some((name) => podsOn(name).some((pod) => isUpdated(pod) && isServing(pod)))) return false;
+  // A pod reads Ready between its first crashes. Outside a rollout this ends at the first node.
+  const isSound = (pod: Pod) => isUpdated(pod) && isServing(pod) && !pod.restarts;
+  if (names.some((name) => podsOn(name).some(isSound))) return false;
 
   const pods = names.flatMap(podsOn);
-  // Otherwise there is none to compare with, as on the first node of a pool.
-  if (!pods.some(isServing)) return false;
+  const { revision: lastServed = current.hash } = memory?.get(daemonSet.id)?.lastServed ?? {};
+  // Otherwise there is nothing to compare with, as on the first node of a pool.
+  if (!pods.some(isServing) && lastServed === current.hash) return false;
   const updated = pods.filter(isUpdated);
   // An old pod that is going makes way for the first new one.
   const startedAt =

@@ -75,7 +75,9 @@ function badRevisionOf(
   const good = earlier.find(({ hash }) => byRevision.has(hash)) ?? (isAllNew ? earlier[0] : undefined);
   if (!good) return undefined;
   const goodPods = byRevision.get(good.hash) ?? [];
-  const rollout = { bad, good, slowestStartMs: slowestStartAmong(goodPods, context) };
+  const { lastServed } = context.memory?.get(daemonSet.id) ?? {};
+  const rememberedMs = lastServed?.revision === good.hash ? lastServed.slowestStartMs : undefined;
+  const rollout = { bad, good, slowestStartMs: slowestStartAmong(goodPods, context) ?? rememberedMs };
   const starting = failing.filter((fault) => fault.cause === 'not-ready' && isSettling(fault, now));
   const failedStarts = new Map(starting.map((fault) => [fault, failedStartOf(fault, rollout, context)]));
   // Every new pod is unready while it starts.
