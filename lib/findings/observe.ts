@@ -15,6 +15,7 @@ import { unready } from '../coverage/rules/unready.ts';
 import { isCovered } from '../coverage/service.ts';
 import { findingOf, type Finding } from './finding.ts';
 import type { Absence, Sighting } from './lifecycle.ts';
+import { scopeOf } from './pool-history.ts';
 import type { FindingRecord } from './record.ts';
 import { isFailure, type Lack } from './spell.ts';
 
@@ -35,7 +36,8 @@ function lackOf(fault: Fault, { fleet, settings, now }: ObservingContext): Lack 
   const isFromJoining = fault.since < node.createdAt + graceOf(unready, settings) || undefined;
   const unreadyAt = pod?.ready?.status === 'False' ? pod.ready.since : undefined;
   const isExposed = fleet.podsOn(node.name).some(isUserWorkload) || undefined;
-  return { rule, cause, pool, podUid: pod?.uid, since, unreadyAt, isFromJoining, isExposed };
+  const scope = isFromJoining && scopeOf(daemonSet, settings);
+  return { rule, cause, pool, scope, podUid: pod?.uid, since, unreadyAt, isFromJoining, isExposed };
 }
 
 export function sightingOf(fault: Fault, remedies: readonly string[], context: ObservingContext): Sighting {

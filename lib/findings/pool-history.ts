@@ -1,10 +1,14 @@
 // What the records of a pool's past nodes say about a daemon. They are tombstones, most of which go after an hour.
 
+import { hash } from 'node:crypto';
 import { DAY_MS, HOUR_MS, latestOf, MINUTE_MS } from '../base/time.ts';
+import type { DaemonSet } from '../coverage/model.ts';
 import { poolOf } from '../coverage/pools.ts';
 import { isServing } from '../coverage/predicates.ts';
-import type { RuleContext } from '../coverage/rule.ts';
+import { entriesFor } from '../coverage/required.ts';
+import type { JudgingSettings, RuleContext } from '../coverage/rule.ts';
 import type { RuleName } from '../coverage/rules/index.ts';
+import { selectionsOf } from '../coverage/selectors.ts';
 import type { FindingRecord } from './record.ts';
 import { isFailure, type Spell } from './spell.ts';
 
@@ -19,6 +23,12 @@ export const poolKey = (daemonSet: string | null | undefined, pool: string | und
   `${daemonSet ?? ''} ${pool ?? ''}`;
 export const poolKeyOf = ({ finding, spell }: FindingRecord): string =>
   poolKey(finding.daemonSet, finding.pool ?? spell?.pool);
+
+/** A digest of what says where a daemon belongs. */
+export function scopeOf({ id, constraints, requiredOn }: DaemonSet, settings: JudgingSettings): string {
+  const scope = [selectionsOf(constraints), requiredOn?.text, entriesFor(id, settings)];
+  return hash('sha256', JSON.stringify(scope)).slice(0, 8);
+}
 
 /** A taint or a missing label may only be part of a node's start, unless workloads do not wait for it. */
 export const isHarmful = ({ rule, isExposed, isFromJoining }: Spell): boolean =>
@@ -87,7 +97,9 @@ export function keptForPools(records: readonly FindingRecord[], context: RuleCon
     // No further node could show the fault to be over, so its incident would wait for days.
     if (!daemonSet || daemonSet.ignored) return [];
     const servedAt = lastServedAt({ daemonSetId: daemonSet.id, pool: first.spell.pool }, [], context);
-    return aging.filter(({ spell }) => spell.since > servedAt);
+    // Nor could one, if the pool has since been left out on purpose.
+    const scope = scopeOf(daemonSet, context.settings);
+    return aging.filter(({ spell }) => spell.since > servedAt && spell.scope === scope);
   });
   return new Set(kept.map(({ id }) => id));
 }

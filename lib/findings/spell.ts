@@ -9,6 +9,8 @@ export const spellSchema = z.object({
   /** The last that was seen. */
   cause: z.string(),
   pool: z.string().optional(),
+  /** A digest of where the daemon was asked for when it began. */
+  scope: z.string().optional(),
   podUid: z.string().optional(),
   since: z.number(),
   /** When its pod lost its readiness. A later time shows that the pod was Ready while nobody looked. */
@@ -31,7 +33,7 @@ export type Spell = z.infer<typeof spellSchema>;
 /** What one observation shows of a spell. */
 export type Lack = Pick<
   Spell,
-  'rule' | 'cause' | 'pool' | 'podUid' | 'since' | 'unreadyAt' | 'isFromJoining' | 'isExposed'
+  'rule' | 'cause' | 'pool' | 'scope' | 'podUid' | 'since' | 'unreadyAt' | 'isFromJoining' | 'isExposed'
 >;
 
 const FAILING_RULES: readonly string[] = ['likely-gap'] satisfies RuleName[];

@@ -98,6 +98,16 @@ test('where sweeps are rare, no check for a workload is put off for longer than 
 test.each([
   { fate: 'deleted', daemonSets: [] },
   { fate: 'ignored', daemonSets: [{ ...agent, ignored: true }] },
+  {
+    fate: 'given a selector',
+    daemonSets: [{ ...agent, constraints: { ...agent.constraints, nodeSelector: steady.labels } }],
+  },
+  {
+    fate: 'required only elsewhere',
+    daemonSets: [
+      { ...agent, requiredOn: { text: 'tier=web', selector: [{ key: 'tier', operator: 'In', values: ['web'] }] } },
+    ],
+  },
 ])('the alert waits for no further node once its DaemonSet is $fate', async ({ daemonSets }) => {
   const world = await paging();
   await play(world, 3 * EVERY_MINUTES, poolOf(Array(3).fill('image-pull')));
