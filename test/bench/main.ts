@@ -1,5 +1,6 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { Workspace } from '../lab/workspace.ts';
+import { badRevision } from './measures/bad-revision.ts';
 import { bundles } from './measures/bundles.ts';
 import { dumpScan } from './measures/dump-scan.ts';
 import { fixPlan } from './measures/fix-plan.ts';
@@ -33,6 +34,7 @@ const measures = {
   forwarder,
   'node-hint': nodeHint,
   'time-to-fix': timeToFix,
+  'bad-revision': badRevision,
   incident,
   restarts,
   bundles,

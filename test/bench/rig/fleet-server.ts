@@ -23,10 +23,11 @@ const TYPE = /^\{"apiVersion":"[^"]+","kind":"[^"]+",/;
 const GZIP_ABOVE_BYTES = 128 * 1024;
 
 function listAt(fleet: GeneratedFleet, resource: string, query: URLSearchParams): Generated {
-  if (resource === 'nodes' || resource === 'daemonsets' || resource === 'poddisruptionbudgets') return fleet[resource];
+  if (['nodes', 'daemonsets', 'controllerrevisions', 'poddisruptionbudgets'].includes(resource)) return fleet[resource];
   const node = query.get('fieldSelector')?.replace('spec.nodeName=', '');
   if (resource !== 'pods') return NOTHING;
   if (node === '') return fleet.unboundPods;
+  if (query.get('labelSelector')?.includes(' in (')) return fleet.podsOfRevisions;
   return fleet.pods({ node: node && nodeIndex(node), onlyDaemons: query.has('labelSelector') });
 }
 

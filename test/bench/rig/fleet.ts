@@ -5,7 +5,16 @@ import type { ListSchema } from '../../../lib/kubernetes/protobuf/list.ts';
 import { nodeList } from '../../../lib/kubernetes/protobuf/node.ts';
 import { podList } from '../../../lib/kubernetes/protobuf/pod.ts';
 import { encodeItem } from '../../support/protobuf.ts';
-import { CREATED, generatedDaemonSet, generatedNode, nodeName, podTemplate, uidOf } from './objects.ts';
+import {
+  CREATED,
+  generatedDaemonSet,
+  generatedNode,
+  generatedRevision,
+  nodeName,
+  podTemplate,
+  REVISION,
+  uidOf,
+} from './objects.ts';
 
 export interface Size {
   nodes: number;
@@ -46,7 +55,9 @@ export class GeneratedFleet {
   readonly size: Size;
   #templates: string[] = [];
   #crashing = 0;
-  readonly #crashingPods = new Map<string, string>();
+  #revisions: object[] = [];
+  /** The pods that differ from their template. */
+  readonly #ownPods = new Map<string, string>();
 
   constructor(size: Size) {
     this.size = size;
@@ -74,7 +85,31 @@ export class GeneratedFleet {
 
   /** From now on, one DaemonSet's pod crashes on one node. */
   crashPod(daemonSet: number, node: number): void {
-    this.#crashingPods.set(`${daemonSet}@${node}`, daemonPod(daemonSet, true));
+    this.#ownPods.set(`${daemonSet}@${node}`, daemonPod(daemonSet, true));
+  }
+
+  /** The first DaemonSet gets a revision whose pods run on these nodes from the time returned, and never turn Ready. */
+  rollOut(nodes: readonly number[]): number {
+    const now = timestamp(Date.now());
+    const old = JSON.parse(this.#templates[0]);
+    this.#templates[0] = JSON.stringify({ ...old, status: { ...old.status, startTime: CREATED } });
+    const unready = this.#templates[0]
+      .replaceAll(CREATED, now)
+      .replace(REVISION, 'new')
+      .replaceAll('"ready":true', '"ready":false')
+      .replaceAll('Ready","status":"True"', 'Ready","status":"False"');
+    for (const node of nodes) this.#ownPods.set(`0@${node}`, unready);
+    this.#revisions = [generatedRevision(1, REVISION, CREATED), generatedRevision(2, 'new', now)];
+    return Date.parse(now);
+  }
+
+  get controllerrevisions(): Generated {
+    return { length: this.#revisions.length, at: (index) => JSON.stringify(this.#revisions[index]) };
+  }
+
+  /** Only the first DaemonSet has any. */
+  get podsOfRevisions(): Generated {
+    return this.#pods(1);
   }
 
   get nodes(): Generated {
@@ -102,11 +137,14 @@ export class GeneratedFleet {
   }
 
   pods({ node = undefined as number | undefined, onlyDaemons = false } = {}): Generated {
-    const perNode = onlyDaemons ? this.size.daemonSets : this.#templates.length;
+    return this.#pods(onlyDaemons ? this.size.daemonSets : this.#templates.length, node);
+  }
+
+  #pods(perNode: number, node?: number): Generated {
     const partsOf = (index: number) => {
       const [on, slot] = [node ?? Math.floor(index / perNode), index % perNode];
       const id = (on * this.#templates.length + slot).toString(16).padStart(8, '0');
-      const template = this.#crashingPods.get(`${slot}@${on}`) ?? this.#templates[slot];
+      const template = this.#ownPods.get(`${slot}@${on}`) ?? this.#templates[slot];
       return [template, id, nodeName(on)] as const;
     };
     const filled = (template: string, id: string, on: string) => template.replaceAll('@ID', id).replaceAll('@NODE', on);

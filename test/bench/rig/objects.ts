@@ -4,6 +4,7 @@ import { aimedAt, ownedBy, type KubeObject } from '../../builders/parts.ts';
 // Generated objects with the size and the shape of real ones: many small fields, not one long string.
 
 export const CREATED = '2026-01-01T00:00:00Z';
+export const REVISION = '8f65f9b59';
 const times = <Item>(count: number, make: (index: number) => Item) =>
   Array.from({ length: count }, (_, index) => make(index));
 const conditions = (statuses: Record<string, boolean>) =>
@@ -79,6 +80,17 @@ export function generatedDaemonSet(index: number, nodes: number, ready: number):
   return { ...daemonSet, status: daemonSetStatus(nodes, ready) };
 }
 
+/** Of the first DaemonSet. */
+export const generatedRevision = (revision: number, hash: string, creationTimestamp: string): KubeObject => ({
+  metadata: {
+    ...{ name: `agent-0-${hash}`, namespace: 'kube-system', creationTimestamp },
+    labels: { 'controller-revision-hash': hash },
+    ownerReferences: ownedBy('DaemonSet', 'agent-0', uidOf(3, 0)),
+  },
+  revision,
+  data: { spec: { template: { spec: podSpec(`agent-${revision}`, 28) } } },
+});
+
 export function podStatus({ containers }: KubeObject, id: string, crashing: boolean): KubeObject {
   const state = crashing ? { waiting: { reason: 'CrashLoopBackOff' } } : { running: { startedAt: CREATED } };
   return {
@@ -105,7 +117,7 @@ export function podTemplate(owner: { kind: string; name: string; uid: string }, 
       uid: '@ID-0000-4000-8000-000000000004',
       creationTimestamp: CREATED,
       resourceVersion: '1',
-      labels: { app: owner.name, [isDaemon ? 'controller-revision-hash' : 'pod-template-hash']: '8f65f9b59' },
+      labels: { app: owner.name, [isDaemon ? 'controller-revision-hash' : 'pod-template-hash']: REVISION },
       ownerReferences: ownedBy(owner.kind, owner.name, owner.uid),
     },
     spec: { ...spec, nodeName: '@NODE', priority: 0, affinity: isDaemon ? aimedAt('@NODE') : undefined },
