@@ -1,13 +1,13 @@
 // Kubernetes keeps no trace of a deleted DaemonSet, a label that was removed, the time of a rollback or how long replaced
 // pods took to start, so the pipeline remembers them.
 
-import { DAY_MS, latest } from '../base/time.ts';
+import { DAY_MS, latest, latestOf } from '../base/time.ts';
 import { mismatchOf } from './eligibility.ts';
 import type { Fleet } from './fleet.ts';
-import type { DaemonSet, Node } from './model.ts';
+import type { DaemonSet, Node, Pod, Revision } from './model.ts';
 import { isServing } from './predicates.ts';
-import { slowestStartAmong } from './related/failed-start.ts';
-import type { DaemonSetMemory, Memory, RuleContext } from './rule.ts';
+import { graceOf, type DaemonSetMemory, type Memory, type RuleContext } from './rule.ts';
+import { unready } from './rules/unready.ts';
 import { labelsWantedBy, lacksWantedLabel, selectionsOf } from './selectors.ts';
 import { isCovered, isCritical } from './service.ts';
 
@@ -59,6 +59,15 @@ function rememberTemplates(daemonSet: DaemonSet, earlier: TemplateMemory | undef
   return { templates: [...seen.slice(-CHANGES_OF_A_LOOP), { generation, seenAt: now }] };
 }
 
+/** A pod that turned Ready later than the grace period has probably been unready in between, and says nothing. */
+function slowestStartAmong(pods: readonly Pod[], { settings }: RuleContext): number | undefined {
+  const graceMs = graceOf(unready, settings);
+  const startsMs = pods
+    .map(({ ready, startedAt = -Infinity }) => (ready?.since ?? Infinity) - startedAt)
+    .filter((ms) => ms <= graceMs);
+  return startsMs.length > 0 ? latestOf(0, startsMs) : undefined;
+}
+
 type StartMemory = Pick<DaemonSetMemory, 'lastServed'>;
 
 function rememberStarts(daemonSet: DaemonSet, { lastServed }: StartMemory, context: RuleContext): StartMemory {
@@ -104,6 +113,17 @@ export function labelLostAt({ id }: DaemonSet, node: Node, { memory, now }: Rule
 /** When the current template was first seen, if another was seen before it. */
 export const templateChangedAt = ({ id }: DaemonSet, { memory }: RuleContext): number | undefined =>
   memory?.get(id)?.templates?.slice(1).at(-1)?.seenAt;
+
+/** The longest start of a revision: among its pods that still serve, or else among those that did. */
+export function slowestStartOf(
+  { id }: DaemonSet,
+  { hash }: Revision,
+  serving: readonly Pod[],
+  context: RuleContext,
+): number | undefined {
+  const { lastServed } = context.memory?.get(id) ?? {};
+  return slowestStartAmong(serving, context) ?? (lastServed?.revision === hash ? lastServed.slowestStartMs : undefined);
+}
 
 /** When a DaemonSet that used to serve was found deleted, if that was recently. */
 export function deletionOf(id: string, { memory, now }: RuleContext): { at: number; critical: boolean } | undefined {

@@ -42,19 +42,10 @@ export function lostReadinessAt({ ready, problem, restarts, createdAt }: Pod): n
   return containers.every(({ runningSince = Infinity }) => since > runningSince + FIRST_STATUS_MS) ? since : undefined;
 }
 
-/** A pod that turned Ready later than the grace period has probably been unready in between, and says nothing. */
-export function slowestStartAmong(pods: readonly Pod[], { settings }: RuleContext): number | undefined {
-  const graceMs = graceOf(unready, settings);
-  const startsMs = pods
-    .map(({ ready, startedAt = -Infinity }) => (ready?.since ?? Infinity) - startedAt)
-    .filter((ms) => ms <= graceMs);
-  return startsMs.length > 0 ? latestOf(0, startsMs) : undefined;
-}
-
 export interface Rollout {
   bad: Revision;
   good: Revision;
-  /** Among the pods of the good revision that still serve, or else among those that did. */
+  /** Of the good revision. */
   slowestStartMs: number | undefined;
 }
 

@@ -1,12 +1,13 @@
 import { DAY_MS } from '../../base/time.ts';
 import { countOf } from '../../base/wording.ts';
 import { isSettling, type FailedStart, type Fault } from '../fault.ts';
+import { slowestStartOf } from '../memory.ts';
 import type { Pod, Revision } from '../model.ts';
 import { isServing } from '../predicates.ts';
 import type { DaemonSetSubject, RuleContext } from '../rule.ts';
 import { isNodeFault } from '../rules/index.ts';
 import { ON_FARGATE } from '../rules/rollout-stalled.ts';
-import { EARLY_FAILURE_MS, failedStartOf, slowestStartAmong } from './failed-start.ts';
+import { EARLY_FAILURE_MS, failedStartOf } from './failed-start.ts';
 import { changesBetween, describeChanges, type TemplateChange } from './template-changes.ts';
 import { wayBack } from './way-back.ts';
 
@@ -75,9 +76,7 @@ function badRevisionOf(
   const good = earlier.find(({ hash }) => byRevision.has(hash)) ?? (isAllNew ? earlier[0] : undefined);
   if (!good) return undefined;
   const goodPods = byRevision.get(good.hash) ?? [];
-  const { lastServed } = context.memory?.get(daemonSet.id) ?? {};
-  const rememberedMs = lastServed?.revision === good.hash ? lastServed.slowestStartMs : undefined;
-  const rollout = { bad, good, slowestStartMs: slowestStartAmong(goodPods, context) ?? rememberedMs };
+  const rollout = { bad, good, slowestStartMs: slowestStartOf(daemonSet, good, goodPods, context) };
   const starting = failing.filter((fault) => fault.cause === 'not-ready' && isSettling(fault, now));
   const failedStarts = new Map(starting.map((fault) => [fault, failedStartOf(fault, rollout, context)]));
   // Every new pod is unready while it starts.
