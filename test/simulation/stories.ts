@@ -103,6 +103,10 @@ function soundStart(stage: Stage, mostSeconds: number) {
   return stage.dice.chance(0.05) ? failsToPull((failures) => failures > 0, start) : start;
 }
 
+/** Not on the nodes beside a story. Those may live for less than the start takes, and a pool that is never served is a fault. */
+const startSlowly = (stage: Stage, mostSeconds: number) =>
+  stage.cluster.behaviours.push(({ node }) => node.pool !== 'spare' && soundStart(stage, mostSeconds));
+
 const lastingFailures = (isMended: () => boolean) => ({
   'cannot pull its image': failsToPull(isMended, startsIn(10 * SECOND_MS)),
   'never gets Ready': unreadyUntil(isMended),
@@ -143,7 +147,7 @@ export const stories: Record<string, Story> = {
   *'healthy churn'(stage) {
     const slowest = stage.dice.oneOf([30, 120, 240]);
     const lifeMs = seconds(stage, slowest + 120, slowest + 400);
-    stage.cluster.behaviours.push(() => soundStart(stage, slowest));
+    startSlowly(stage, slowest);
     // Spot capacity can be taken back before its daemons have started.
     stage.clock.after(minutes(stage, 0, 20), () => stage.clock.start(live(stage, 'batch', seconds(stage, 55, 90))));
     yield* churn(stage, 'batch', { forMs: minutes(stage, 20, 35), everyMs: seconds(stage, 80, 180), lifeMs });
@@ -161,7 +165,7 @@ export const stories: Record<string, Story> = {
 
   *'scale-up'(stage) {
     const lifeMs = minutes(stage, 8, 25);
-    stage.cluster.behaviours.push(() => soundStart(stage, 240));
+    startSlowly(stage, 240);
     yield* churn(stage, 'batch', { forMs: seconds(stage, 3, 9), everyMs: SECOND_MS, lifeMs });
     yield lifeMs;
   },
@@ -176,7 +180,7 @@ export const stories: Record<string, Story> = {
   *'good rollout'(stage) {
     const { cluster, dice } = stage;
     const [id, slowest] = [anAgent(stage), dice.oneOf([30, 120, 240])];
-    cluster.behaviours.push(({ node }) => node.pool !== 'spare' && soundStart(stage, slowest));
+    startSlowly(stage, slowest);
     const version = cluster.rollOut(id);
     const isDone = (pod) => pod?.version === version && pod.isReady;
     while (![...cluster.nodes].every((node) => isDone(cluster.podOf(id, node)))) yield MINUTE_MS;
