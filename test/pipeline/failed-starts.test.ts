@@ -8,7 +8,7 @@ import { History } from '../../lib/serve/history.ts';
 import { LONG_AGO, NOW, settingsWith } from '../builders/model.ts';
 import { PagerWorld } from '../notify/pagers/world.ts';
 import { headlines, SlackWorld } from '../notify/slack/world.ts';
-import { agent, agentPod, eventsOf, inPool, play, secondsAt, startingPod } from './churn.ts';
+import { agent, agentPod, churning, eventsOf, inPool, play, secondsAt, startingPod } from './churn.ts';
 import { World } from './world.ts';
 
 const SETTINGS = { mode: 'observe', grace: { 'status-drift': '30d' } };
@@ -96,6 +96,24 @@ test('a sound rollout is checked only until its first pod serves, and costs no s
   const scheduled = 2;
   expect(await rollOut({ probes: startup(30), readyS: [10] })).toMatchObject({ sweeps: scheduled, checks: 1 });
   expect(await rollOut({ probes: patient(60), readyS: [70] })).toMatchObject({ sweeps: scheduled, checks: 4 });
+});
+
+test('a sound daemon that restarts once on each short-lived node is not checked for ever', async () => {
+  const world = new World(SETTINGS);
+  const revisions = [revision('old', 1, LONG_AGO, READINESS), revision('new', 2, LONG_AGO, READINESS)];
+  function clusterAt(now) {
+    const nodes = churning(now, { everyS: 100, lifeS: 280 });
+    const podOn = (node) => {
+      const restarts = { lastStartedAt: node.createdAt, lastRunsMs: [SECOND_MS] };
+      return agentPod(node, 'serving', node.createdAt, { revision: 'new', restarts });
+    };
+    return { nodes, revisions, pods: nodes.map(podOn) };
+  }
+  await play(world, 2, clusterAt);
+  const readDaemonSets = jest.spyOn(world.ports.cluster, 'readDaemonSets');
+  await play(world, 10, clusterAt);
+
+  expect(readDaemonSets).not.toHaveBeenCalled();
 });
 
 describe('with no earlier pod left', () => {

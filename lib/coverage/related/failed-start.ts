@@ -5,6 +5,7 @@ import { describeDuration, latestOf, MINUTE_MS, SECOND_MS } from '../../base/tim
 import { runOf } from '../crashes.ts';
 import type { FailedStart, Fault } from '../fault.ts';
 import type { ContainerProblem, DaemonSet, Node, Pod, Revision } from '../model.ts';
+import { podProofOf } from '../pod-proof.ts';
 import { isLive, isReady, isServing } from '../predicates.ts';
 import { graceOf, type RuleContext } from '../rule.ts';
 import { unready } from '../rules/unready.ts';
@@ -114,8 +115,10 @@ export function awaitsFirstStart(daemonSet: DaemonSet, { fleet, settings, now, m
   const names = fleet.nodeNamesFor(daemonSet.id);
   const podsOn = (name: string) => fleet.placement(daemonSet.id, name).pods;
   const isUpdated = (pod: Pod) => pod.revision === current.hash && isLive(pod);
-  // A pod reads Ready between its first crashes. Outside a rollout this ends at the first node.
-  const isSound = (pod: Pod) => isUpdated(pod) && isServing(pod) && !pod.restarts;
+  // A pod reads Ready between its first crashes.
+  const isSteady = (pod: Pod) => !pod.restarts || podProofOf(pod, daemonSet, { settings, now }).kind === 'proven';
+  const isSound = (pod: Pod) => isUpdated(pod) && isServing(pod) && isSteady(pod);
+  // Outside a rollout this ends at the first node.
   if (names.some((name) => podsOn(name).some(isSound))) return false;
 
   const pods = names.flatMap(podsOn);
