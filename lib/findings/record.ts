@@ -47,7 +47,7 @@ const findingRecordSchema = z.object({
   startingSince: z.number().optional(),
   /** Since when its rule has been unable to tell whether the fault lasts. */
   inDoubtSince: z.number().optional(),
-  /** Its text rests on the whole fleet, which only a sweep reads. */
+  /** Its text rests on other nodes, which only a sweep or a check of its rollout reads. */
   restsOnFleet: z.boolean().optional(),
   /** It stays open until then, even if its fault no longer shows. */
   lastsUntil: z.number().optional(),

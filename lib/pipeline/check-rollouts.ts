@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { DAY_MS, latest } from '../base/time.ts';
+import { DAY_MS } from '../base/time.ts';
 import { isSettling, type Fault } from '../coverage/fault.ts';
 import { judge, type Judgement } from '../coverage/judge.ts';
 import { blameRevision } from '../coverage/related/revision.ts';
@@ -14,7 +14,7 @@ import { firstStartsDue, queueRolloutChecks } from './rollout-checks.ts';
 
 export type RolloutCheck = HintFields<'Rollout Check Due'>;
 
-const lastCheckSchema = z.object({ version: z.literal(1), beganAt: z.number() });
+const lastCheckSchema = z.object({ version: z.literal(1), beganAt: z.number(), hasFailed: z.boolean().optional() });
 
 const lastCheckFormat: Format<z.infer<typeof lastCheckSchema>> = {
   partition: 'leases',
@@ -49,21 +49,9 @@ function blameAmong(look: Judgement, everywhere: readonly Fault[], id: string, c
 }
 
 /** Judges these DaemonSets on all nodes, and looks at the nodes where a new revision fails. */
-export async function checkRollouts(
-  checks: readonly RolloutCheck[],
-  requestSweep: Look['requestSweep'],
-  pipeline: Evaluator,
-): Promise<void> {
-  const { cluster, table, settings } = pipeline;
-  const lastChecks = new Collection(table, lastCheckFormat);
-  const ids = new Set<string>();
-  for (const { daemonSet, requestedAt } of checks) {
-    if (((await lastChecks.get(keyOf(daemonSet)))?.beganAt ?? -Infinity) <= requestedAt) ids.add(daemonSet);
-  }
-  if (ids.size === 0) return;
-
-  const now = pipeline.now();
-  const view = await cluster.readDaemonSets([...ids]);
+async function check(ids: string[], now: number, requestSweep: Look['requestSweep'], pipeline: Evaluator) {
+  const { cluster, settings } = pipeline;
+  const view = await cluster.readDaemonSets(ids);
   const { memory } = await recall(view, now, pipeline);
   const { fleet, faults } = judge(view, settings, now, memory);
   const context = { fleet, settings, now, memory };
@@ -73,7 +61,30 @@ export async function checkRollouts(
     const failing = firstToFail(own, now);
     const compare = (look: Judgement) => blameAmong(look, own, id, context);
     if (failing.length > 0) await lookAt(failing, { requestSweep, compare }, pipeline);
-    // Recorded last, so that a check that fails is tried again.
-    await lastChecks.update(keyOf(id), (last) => ({ version: 1, beganAt: latest(now, last?.beganAt) }));
+  }
+}
+
+/** Makes those of these checks that no worker has begun since they were asked for. */
+export async function checkRollouts(
+  checks: readonly RolloutCheck[],
+  requestSweep: Look['requestSweep'],
+  pipeline: Evaluator,
+): Promise<void> {
+  const lastChecks = new Collection(pipeline.table, lastCheckFormat);
+  const now = pipeline.now();
+  const ids = new Set<string>();
+  try {
+    // Recorded first, or copies that reach several workers at once would each read all nodes and queue the next check.
+    for (const { daemonSet, requestedAt } of checks) {
+      const isBegun = await lastChecks.update(keyOf(daemonSet), (last) =>
+        last && !last.hasFailed && last.beganAt > requestedAt ? undefined : { version: 1, beganAt: now },
+      );
+      if (isBegun) ids.add(daemonSet);
+    }
+    if (ids.size > 0) await check([...ids], now, requestSweep, pipeline);
+  } catch (error) {
+    // So that it is tried again when its message returns.
+    for (const id of ids) await lastChecks.update(keyOf(id), (last) => last && { ...last, hasFailed: true });
+    throw error;
   }
 }

@@ -74,7 +74,7 @@ export async function queueSweepsAt(times: readonly number[], pipeline: Pipeline
   );
 }
 
-/** Only a sweep compares nodes, so one is due when a pod begins to fail, or a node leaves without its daemon. */
+/** Only a sweep has a pool's history, so one is due when a pod begins to fail, or a node leaves without its daemon. */
 function comparisonsDue({ before, after }: Reconciled, isSweep: boolean, settings: Pipeline['settings']): number[] {
   const { state, spell, finding, observedAt } = after;
   if (spell?.leftAt !== undefined && before?.spell?.leftAt === undefined && isTelling(spell, settings)) {

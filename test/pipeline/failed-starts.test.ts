@@ -200,6 +200,32 @@ describe('in a fleet whose sweeps come too late', () => {
 
     expect(await rollOut({ probes: READINESS, readyS: [10] }, world)).toMatchObject({ checks: 1 });
   });
+
+  async function withCheckDue() {
+    const world = await withoutSweeps();
+    world.set({ daemonSets: [agent], ...clusterOf({ probes: READINESS })(NOW) });
+    await world.deliver({ queue: 'hints', body: revised });
+    const check = world.queued.pop();
+    world.now = check.dueAt;
+    return { world, check, readDaemonSets: jest.spyOn(world.ports.cluster, 'readDaemonSets') };
+  }
+
+  test('so do those that several workers get at once, and one check follows', async () => {
+    const { world, check, readDaemonSets } = await withCheckDue();
+    await Promise.all([check, check, check, check].map((copy) => world.deliver(copy)));
+
+    expect(readDaemonSets).toHaveBeenCalledTimes(1);
+    expect(world.queued).toHaveLength(1);
+  });
+
+  test('a check that fails is made when its message returns', async () => {
+    const { world, check, readDaemonSets } = await withCheckDue();
+    readDaemonSets.mockRejectedValueOnce(new Error('the API server is away'));
+    await expect(world.deliver(check)).rejects.toThrow('away');
+    await world.deliver(check);
+
+    expect(world.queued).toMatchObject([{ body: { 'detail-type': 'Rollout Check Due' } }]);
+  });
 });
 
 test('Slack hears of pods that never turn Ready within a minute of their failure', async () => {
