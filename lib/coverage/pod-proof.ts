@@ -3,7 +3,7 @@ import { recurringRunOf } from './crashes.ts';
 import { describeDegradation } from './degradation/degradation.ts';
 import type { Placement } from './fleet.ts';
 import type { DaemonSet, Pod } from './model.ts';
-import { isLost, isRuntimeDown, isServing, podId } from './predicates.ts';
+import { isLost, isRuntimeDown, isServing, isTerminating, podId } from './predicates.ts';
 import { periodOf, type JudgingSettings, type RuleContext } from './rule.ts';
 
 export type PodProof =
@@ -22,8 +22,10 @@ const ROUNDING_MS = SECOND_MS;
  * a replacement's holds none, so a caller that checks repeatedly passes its last result as `earlierMs`.
  */
 export function longestCrashRunOf(pods: readonly Pod[], settings: JudgingSettings, earlierMs = 0): number {
-  const runs = pods.flatMap(({ restarts }) => restarts?.lastRunsMs ?? []);
-  const recurring = pods.flatMap(({ problem, createdAt }) =>
+  // The last run of a deleted pod ends because the kubelet stops it.
+  const staying = pods.filter((pod) => !isTerminating(pod));
+  const runs = staying.flatMap(({ restarts }) => restarts?.lastRunsMs ?? []);
+  const recurring = staying.flatMap(({ problem, createdAt }) =>
     (problem?.containers ?? []).flatMap((container) => recurringRunOf(container, createdAt) ?? []),
   );
   return Math.max(earlierMs, ...recurring, ...runs.filter((ms) => ms < periodOf('steady-run', settings)));

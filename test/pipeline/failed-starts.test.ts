@@ -289,6 +289,18 @@ describe('a finding that rests on time alone', () => {
     expect(eventsOf(world, 'Finding Resolved')).toMatchObject([ended, ended]);
   });
 
+  test('ends as soon, if the old pods were seen as the kubelet stopped them', async () => {
+    const world = await paging();
+    const stopped = { deleteBy: at(280), phase: 'Succeeded', restarts: { lastStartedAt: 0, lastRunsMs: [280_000] } };
+    const isStopping = (pod, now) => now === at(280) && pod.revision === 'new';
+    await play(world, 6, (now) => {
+      const cluster = undoneAfter(285)(now);
+      return { ...cluster, pods: cluster.pods.map((pod) => (isStopping(pod, now) ? { ...pod, ...stopped } : pod)) };
+    });
+
+    expect(eventsOf(world, 'Finding Resolved').map((event) => Math.floor(secondsAt(event.at)))).toEqual([336, 336]);
+  });
+
   test('gets no remedy within the grace period', async () => {
     const world = new World({ ...SETTINGS, mode: 'enforce', remedies: { policies: { 'restart-pod': 'auto' } } });
     await play(world, 4.9, clusterOf({ probes: READINESS, reached: 1 }));
