@@ -129,7 +129,9 @@ function explained(spell: Spell, fault: Fault | undefined, context: HistoryConte
   const { settings, now } = context;
   if (!fault) return spell;
   const wasLong = isLong(spell, undefined, now, settings);
-  const isGap = !wasLong && isOverdue(fault, spell, context);
+  // The objects do not say when a failing pod went, so its time would count as that of the moment before the next.
+  const isBetweenPods = fault.rule === ('missing' satisfies RuleName) && spell.rule !== undefined;
+  const isGap = !wasLong && !isBetweenPods && isOverdue(fault, spell, context);
   const isTelling = TELLING_RULES.includes(fault.rule) && !isVague(fault);
   const takesCause = wasLong ? spell.rule === undefined || (isVague(spell) && isTelling) : isGap || isTelling;
   return { ...spell, ...(takesCause && { rule: fault.rule, cause: fault.cause }), ...(isGap && { isGap }) };

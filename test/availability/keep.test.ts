@@ -9,6 +9,7 @@ import { sectionsOf } from '../../lib/availability/report-tables.ts';
 import { readGaps } from '../../lib/availability/read.ts';
 import { readReport } from '../../lib/stack/report.ts';
 import { aDaemonPod, aDaemonSet, aNode, NOW, podsOn, workers } from '../builders/model.ts';
+import { agentPod } from '../pipeline/churn.ts';
 import { World } from '../pipeline/world.ts';
 
 const [agent, nodes] = [aDaemonSet(), workers(2)];
@@ -588,4 +589,22 @@ test('a report reads nothing of the days outside its period', async () => {
   expect(items.map(({ partition }) => partition).filter((each) => each !== 'open-gaps')).toEqual(
     Array(3).fill('censuses'),
   );
+});
+
+test('the moment between two pods of a rollback does not become the cause of a failure before it', async () => {
+  const world = aWorld();
+  const podSince = (second, state) => agentPod(first, state, NOW + second * SECOND_MS, { createdAt: NOW });
+  const podsBySecond = {
+    0: [podSince(0, 'image-pull')],
+    280: [],
+    290: [podSince(290, 'not-ready')],
+    310: [podSince(310, 'serving')],
+  };
+  await play(world, 10, async (at) => {
+    if (!podsBySecond[at]) return;
+    world.set({ pods: [aDaemonPod(agent, second), ...podsBySecond[at]] });
+    await world.hint(first.name);
+  });
+
+  expect(await gapsIn(world)).toMatchObject([{ rule: 'unready', cause: 'image-pull' }]);
 });
