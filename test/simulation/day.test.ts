@@ -3,7 +3,7 @@ import { playDay } from './day.ts';
 import { stories } from './stories.ts';
 
 // On day 85 a pod flaps while the forwarder is down. On day 90 a new revision reads Ready between its first crashes.
-const SEEDS = [1, 4, 5, 6, 10, 85, 90];
+const SEEDS = [1, 4, 5, 6, 11, 85, 90];
 const { ofTheirOwn, others } = Object.groupBy(Object.keys(stories), (name) =>
   /brief nodes|probe/.test(name) ? 'ofTheirOwn' : 'others',
 );
