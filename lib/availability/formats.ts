@@ -73,6 +73,8 @@ const spellSchema = z.object({
   cause: z.string().optional(),
   /** It is a gap however soon it ends, as when its rule has a short grace period. */
   isGap: z.literal(true).optional(),
+  /** Since when the node has been seen to have no pod at all. */
+  podlessSince: z.number().optional(),
   /** Of `gone`, if nothing says when the node went: the daemon may have been wanted there until this time. */
   goneBy: z.number().optional(),
 });

@@ -121,19 +121,27 @@ const isVague = ({ rule, cause }: Pick<Spell, 'rule' | 'cause'>) =>
 
 function isOverdue({ rule, since, graceMs }: Fault, spell: Spell, { settings, now }: HistoryContext): boolean {
   const known = ruleNamed(rule);
-  return now >= Math.max(spell.from, since) + Math.max(graceMs, known ? graceOf(known, settings) : 0);
+  return now >= latest(spell.from, since, spell.podlessSince) + Math.max(graceMs, known ? graceOf(known, settings) : 0);
+}
+
+/** No object says when a pod went, and the moment before the next must not be charged with the time of the last. */
+function withPodlessSince(spells: readonly Spell[], before: Track, { fault }: Standing, now: number): Spell[] {
+  const open = spells.at(-1);
+  if (open?.state !== 'unserved') return [...spells];
+  const { podlessSince = stateOf(before) === 'unserved' ? now : open.from, ...rest } = open;
+  return spells.with(-1, fault?.rule === ('missing' satisfies RuleName) ? { ...rest, podlessSince } : rest);
 }
 
 /** Every start and repair passes through other causes, so a spell keeps the one that says most about it. */
 function explained(spell: Spell, fault: Fault | undefined, context: HistoryContext): Spell {
   const { settings, now } = context;
-  if (!fault) return spell;
+  if (!fault || (spell.podlessSince !== undefined && !isOverdue(fault, spell, context))) return spell;
   const wasLong = isLong(spell, undefined, now, settings);
-  // The objects do not say when a failing pod went, so its time would count as that of the moment before the next.
-  const isBetweenPods = fault.rule === ('missing' satisfies RuleName) && spell.rule !== undefined;
-  const isGap = !wasLong && !isBetweenPods && isOverdue(fault, spell, context);
+  const isGap = !wasLong && isOverdue(fault, spell, context);
   const isTelling = TELLING_RULES.includes(fault.rule) && !isVague(fault);
-  const takesCause = wasLong ? spell.rule === undefined || (isVague(spell) && isTelling) : isGap || isTelling;
+  const takesCause = wasLong
+    ? spell.rule === undefined || (isVague(spell) && isTelling)
+    : isTelling || (isGap && isVague(spell));
   return { ...spell, ...(takesCause && { rule: fault.rule, cause: fault.cause }), ...(isGap && { isGap }) };
 }
 
@@ -174,10 +182,11 @@ function trackAfter(track: Track, standing: Standing, interval: Interval, contex
           track.spells,
         )
       : followedBy(track.spells, state, from);
+  const dated = withPodlessSince(withoutDoomedRuns(spells, standing.fault, context), track, standing, context.now);
   const readyAt = state === 'served' ? readyAtOf(placement) : undefined;
   const revision = state === 'served' ? surgingRevisionOf(placement) : undefined;
   return {
-    spells: withOpenSpell(withoutDoomedRuns(spells, standing.fault, context), standing, interval, context),
+    spells: withOpenSpell(dated, standing, interval, context),
     ...(readyAt !== undefined && { readyAt }),
     ...(revision !== undefined && { revision }),
     ...(standing.isInferred && { isInferred: true }),

@@ -49,7 +49,12 @@ function blameAmong(look: Judgement, everywhere: readonly Fault[], id: string, c
 }
 
 /** Judges these DaemonSets on all nodes, and looks at the nodes where a new revision fails. */
-async function check(ids: string[], now: number, requestSweep: Look['requestSweep'], pipeline: Evaluator) {
+async function check(
+  ids: string[],
+  now: number,
+  requestSweep: Look['requestSweep'],
+  pipeline: Evaluator,
+): Promise<void> {
   const { cluster, settings } = pipeline;
   const view = await cluster.readDaemonSets(ids);
   const { memory } = await recall(view, now, pipeline);

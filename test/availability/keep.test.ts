@@ -591,20 +591,32 @@ test('a report reads nothing of the days outside its period', async () => {
   );
 });
 
-test('the moment between two pods of a rollback does not become the cause of a failure before it', async () => {
-  const world = aWorld();
-  const podSince = (second, state) => agentPod(first, state, NOW + second * SECOND_MS, { createdAt: NOW });
-  const podsBySecond = {
-    0: [podSince(0, 'image-pull')],
-    280: [],
-    290: [podSince(290, 'not-ready')],
-    310: [podSince(310, 'serving')],
-  };
-  await play(world, 10, async (at) => {
-    if (!podsBySecond[at]) return;
-    world.set({ pods: [aDaemonPod(agent, second), ...podsBySecond[at]] });
-    await world.hint(first.name);
-  });
+const FAILED = { rule: 'unready', cause: 'image-pull' };
 
-  expect(await gapsIn(world)).toMatchObject([{ rule: 'unready', cause: 'image-pull' }]);
-});
+test.each([
+  { story: 'a moment after a failed pull', state: 'image-pull', podlessS: [280, 290], gaps: [FAILED] },
+  { story: 'a minute after a failed pull', state: 'image-pull', podlessS: [100, 160], gaps: [FAILED] },
+  { story: 'a moment after a slow start', state: 'not-ready', podlessS: [100, 110], gaps: [] },
+  { story: 'a moment as the grace period ends', state: 'not-ready', podlessS: [300, 310], gaps: [{ rule: 'unready' }] },
+  { story: 'a minute after a slow start', state: 'not-ready', podlessS: [100, 160], gaps: [{ rule: 'missing' }] },
+])(
+  'time without a pod is the cause of a gap only if it lasts and nothing says more: $story',
+  async ({ state, podlessS, gaps }) => {
+    const world = aWorld();
+    const [goneS, replacedS] = podlessS;
+    const podSince = (second, its) => agentPod(first, its, NOW + second * SECOND_MS, { createdAt: NOW });
+    const podsBySecond = {
+      0: [podSince(0, state)],
+      [goneS]: [],
+      [replacedS]: [podSince(replacedS, 'not-ready')],
+      [replacedS + 20]: [podSince(replacedS + 20, 'serving')],
+    };
+    await play(world, 10, async (at) => {
+      if (!podsBySecond[at]) return;
+      world.set({ pods: [aDaemonPod(agent, second), ...podsBySecond[at]] });
+      await world.hint(first.name);
+    });
+
+    expect(await gapsIn(world)).toMatchObject(gaps);
+  },
+);
