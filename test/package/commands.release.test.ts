@@ -275,14 +275,15 @@ describe('on a stack', () => {
   });
 
   test.each([
-    ['approve $ID --wait 0s', 'Sent. The pipeline has not recorded'],
+    // The pipeline may record it before the command's only look.
+    ['approve $ID --wait 0s', /^Sent\. The pipeline has not recorded|^Approved: a change/],
     ['deny $ID', 'Denied: a change'],
   ])('%s', async (line, says) => {
     const approvals = new Approvals(new DynamoTable(names.table('lab'), lab.moto.clientConfig));
     const request = { subject: line, change: 'a change', risk: 'none', expiresAt: Date.now() + HOUR_MS };
     const { id } = await approvals.request(request);
 
-    expect(await succeeds(`${line.replace('$ID', id)} --cluster lab`)).toContain(says);
+    expect(await succeeds(`${line.replace('$ID', id)} --cluster lab`)).toMatch(says);
     await eventually('the decision is recorded', async () => (await approvals.get(id)).decidedBy);
   });
 
