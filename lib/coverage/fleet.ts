@@ -179,6 +179,13 @@ export class Fleet {
     return this.nodeNamesFor(daemonSetId).map((name) => this.placement(daemonSetId, name));
   }
 
+  /** The pods of `placementsOf`, without the cost of working out where it is eligible. */
+  ownPodsOf({ id, uid }: DaemonSet): Pod[] {
+    return this.nodeNamesFor(id)
+      .flatMap((name) => this.#pods.of(id, name))
+      .filter(({ owner }) => owner?.uid === uid);
+  }
+
   /** The nodes of `placementsOf`, for a caller that need not hold all of those at once. */
   nodeNamesFor(daemonSetId: string): readonly string[] {
     return this.view.onlyNodes ?? [...this.#nodes.keys(), ...this.#pods.deletedNodesOf(daemonSetId)];

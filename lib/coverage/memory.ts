@@ -72,8 +72,7 @@ type StartMemory = Pick<DaemonSetMemory, 'lastServed'>;
 
 function rememberStarts(daemonSet: DaemonSet, { lastServed }: StartMemory, context: RuleContext): StartMemory {
   const { fleet } = context;
-  const serving = fleet.placementsOf(daemonSet.id).flatMap(({ pods }) => pods.filter(isServing));
-  const byRevision = Map.groupBy(serving, ({ revision }) => revision);
+  const byRevision = Map.groupBy(fleet.ownPodsOf(daemonSet).filter(isServing), ({ revision }) => revision);
   const revision = fleet.revisionsOf(daemonSet).findLast(({ hash }) => byRevision.has(hash))?.hash;
   if (revision === undefined) return lastServed ? { lastServed } : {};
   // It only rises, so that it seldom costs a write as nodes come and go.
