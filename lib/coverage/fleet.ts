@@ -179,11 +179,10 @@ export class Fleet {
     return this.nodeNamesFor(daemonSetId).map((name) => this.placement(daemonSetId, name));
   }
 
-  /** The pods of `placementsOf`, without the cost of working out where it is eligible. */
-  ownPodsOf({ id, uid }: DaemonSet): Pod[] {
-    return this.nodeNamesFor(id)
-      .flatMap((name) => this.#pods.of(id, name))
-      .filter(({ owner }) => owner?.uid === uid);
+  /** The pods of `placementsOf`, without the cost of its lists or of working out where it is eligible. */
+  *ownPodsOf({ id, uid }: DaemonSet): Generator<Pod> {
+    for (const name of this.nodeNamesFor(id))
+      for (const pod of this.#pods.of(id, name)) if (pod.owner?.uid === uid) yield pod;
   }
 
   /** The nodes of `placementsOf`, for a caller that need not hold all of those at once. */

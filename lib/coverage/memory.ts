@@ -1,7 +1,7 @@
 // Kubernetes keeps no trace of a deleted DaemonSet, a label that was removed, the time of a rollback or how long replaced
 // pods took to start, so the pipeline remembers them.
 
-import { DAY_MS, latest, latestOf } from '../base/time.ts';
+import { DAY_MS, latest } from '../base/time.ts';
 import { mismatchOf } from './eligibility.ts';
 import type { Fleet } from './fleet.ts';
 import type { DaemonSet, Node, Pod, Revision } from './model.ts';
@@ -60,24 +60,30 @@ function rememberTemplates(daemonSet: DaemonSet, earlier: TemplateMemory | undef
 }
 
 /** A pod that turned Ready later than the grace period has probably been unready in between, and says nothing. */
-function slowestStartAmong(pods: readonly Pod[], { settings }: RuleContext): number | undefined {
+function slowestStartAmong(pods: Iterable<Pod>, { settings }: RuleContext): number | undefined {
   const graceMs = graceOf(unready, settings);
-  const startsMs = pods
-    .map(({ ready, startedAt = -Infinity }) => (ready?.since ?? Infinity) - startedAt)
-    .filter((ms) => ms <= graceMs);
-  return startsMs.length > 0 ? latestOf(0, startsMs) : undefined;
+  let slowestMs: number | undefined;
+  for (const { ready, startedAt = -Infinity } of pods) {
+    const ms = (ready?.since ?? Infinity) - startedAt;
+    if (ms <= graceMs) slowestMs = latest(0, ms, slowestMs);
+  }
+  return slowestMs;
 }
 
 type StartMemory = Pick<DaemonSetMemory, 'lastServed'>;
 
 function rememberStarts(daemonSet: DaemonSet, { lastServed }: StartMemory, context: RuleContext): StartMemory {
   const { fleet } = context;
-  const byRevision = Map.groupBy(fleet.ownPodsOf(daemonSet).filter(isServing), ({ revision }) => revision);
-  const revision = fleet.revisionsOf(daemonSet).findLast(({ hash }) => byRevision.has(hash))?.hash;
+  const serving = () => fleet.ownPodsOf(daemonSet).filter(isServing);
+  const hashes = new Set(serving().map((pod) => pod.revision));
+  const revision = fleet.revisionsOf(daemonSet).findLast(({ hash }) => hashes.has(hash))?.hash;
   if (revision === undefined) return lastServed ? { lastServed } : {};
   // It only rises, so that it seldom costs a write as nodes come and go.
   const knownMs = lastServed?.revision === revision ? lastServed.slowestStartMs : undefined;
-  const shownMs = slowestStartAmong(byRevision.get(revision) ?? [], context);
+  const shownMs = slowestStartAmong(
+    serving().filter((pod) => pod.revision === revision),
+    context,
+  );
   const slowestStartMs = shownMs === undefined ? knownMs : latest(shownMs, knownMs);
   return { lastServed: { revision, ...(slowestStartMs !== undefined && { slowestStartMs }) } };
 }
