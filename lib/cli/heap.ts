@@ -1,4 +1,5 @@
-import { setFlagsFromString } from 'node:v8';
+import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 
 /** A lower `growthPercent` means less garbage at the peak, and more collections. */
 export function keepHeapSmall(growthPercent = 30): void {
@@ -9,4 +10,29 @@ export function keepHeapSmall(growthPercent = 30): void {
   // Once pods or placements have outlived a few collections, V8 would make all later ones in the old generation, where
   // those that are soon dropped force full collections too.
   setFlagsFromString('--no-allocation-site-pretenuring');
+}
+
+/** Less than a scan of the largest fleet leaves behind, and more than a quiet minute does. */
+const TOLERATED_GROWTH_BYTES = 8e6;
+const CHECK_EVERY_MS = 500;
+
+const oldGenerationBytes = () =>
+  getHeapSpaceStatistics()
+    .filter(({ space_name }) => space_name !== 'new_space')
+    .reduce((sum, { space_used_size }) => sum + space_used_size, 0);
+
+/**
+ * For a command that runs for good: closes the holes that deleted pods leave, and gives the empty pages back. By itself,
+ * V8 does that only once the process is idle, which on a cluster that scales it never is.
+ */
+export function keepTrimmingHeap(): void {
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc') as NodeJS.GCFunction;
+  let liveBytes = 0;
+  // A timer fires between scans, when all that the last one made is garbage.
+  setInterval(() => {
+    if (oldGenerationBytes() < liveBytes + TOLERATED_GROWTH_BYTES) return;
+    collect({ type: 'major', execution: 'sync', flavor: 'last-resort' });
+    liveBytes = oldGenerationBytes();
+  }, CHECK_EVERY_MS).unref();
 }

@@ -9,14 +9,14 @@ import { serveEndpoints, type EndpointOptions } from '../../serve/endpoints.ts';
 import { Scanner, STEP_MS } from '../../serve/scanner.ts';
 import { WatchedCluster } from '../../serve/watched-cluster.ts';
 import { exit } from '../exit.ts';
-import { keepHeapSmall } from '../heap.ts';
+import { keepHeapSmall, keepTrimmingHeap } from '../heap.ts';
 
 export interface ServeOptions extends Omit<ScanOptions, 'filename' | 'now'>, EndpointOptions {
   interval: number;
 }
 
-// It holds the whole cluster for good, and allocates little between scans.
-const HEAP_GROWTH_PERCENT = 4;
+// Room for a whole scan. A full collection in the middle of one raises the peak, and frees little.
+const HEAP_GROWTH_PERCENT = 50;
 
 const log = (message: string) => console.error(printableLines(`${timestamp(Date.now())} ${message}`));
 
@@ -42,6 +42,7 @@ export async function serve(options: ServeOptions): Promise<never> {
   const stop = (): void => process.exit(exit.clean);
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, stop);
 
+  keepTrimmingHeap();
   for (;;) {
     await scanner.step();
     await sleep(STEP_MS);
