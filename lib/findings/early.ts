@@ -113,7 +113,7 @@ function timeCovered(spells: readonly Spell[], from: number, now: number): numbe
 }
 
 /** Pods that only stay unready are no slow starters once several have waited far longer than any sound start took. */
-const AMONG_SOUND_STARTS = { starts: 3, nodes: 3, timesTheSlowest: 3 };
+export const AMONG_SOUND_STARTS = { starts: 3, nodes: 3, timesTheSlowest: 3 };
 
 /** For pods that only stay unready, in a pool whose other nodes start soundly. `left` are the spells of those gone. */
 function outwaitingSoundStarts(

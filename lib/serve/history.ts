@@ -14,6 +14,7 @@ import type { ScanResult } from '../scan/scan.ts';
 import type { Settings } from '../settings/settings.ts';
 import { Collection } from '../store/collection.ts';
 import { MemoryTable } from '../store/memory-table.ts';
+import { RecentStarts, spareAmong } from './sound-starts.ts';
 
 // The keeper logs each change of each finding, and `serve` only their totals.
 const UNLOGGED: Log = { info: () => undefined, warn: () => undefined, error: () => undefined };
@@ -38,6 +39,7 @@ const wasFixedAfter = ({ finding, resolvedAt = 0 }: FindingRecord, left: Finding
 /** What the pipeline keeps in its table, kept in memory by the same code: the life of each finding, and what has served. */
 export class History {
   readonly #table = new MemoryTable();
+  readonly #recentStarts = new RecentStarts();
   #memory: Memory = new Map();
   /** The fault of each open finding, as it last showed. Absent before the first scan. */
   #open: Map<string, Fault> | undefined;
@@ -118,9 +120,11 @@ export class History {
 
   /** Takes the scan into the records, and returns them. */
   async #keep(scan: ScanResult): Promise<FindingRecord[]> {
-    const { fleet, settings, now } = scan;
-    const keeper = await findingKeeper(scan, now, { table: this.#table, settings, log: UNLOGGED });
+    const { fleet, faults, settings, now } = scan;
     const findings = new Collection(this.#table, findingFormat);
+    for (const tombstone of this.#recentStarts.takeFor(faults, now))
+      await findings.update(findingKey(tombstone.id), () => tombstone);
+    const keeper = await findingKeeper(scan, now, { table: this.#table, settings, log: UNLOGGED });
     const records: FindingRecord[] = [];
     for (const id of keeper.ids) {
       const record = (await keeper.keep(id, false))?.after;
@@ -129,7 +133,11 @@ export class History {
       if (record.unannounced.length > 0) await findings.update(findingKey(id), () => ({ ...record, unannounced: [] }));
       const keptMs = record.isKeptForPool || this.#open?.has(id) ? SUCCESSION_HISTORY_MS : POOL_HISTORY_MS;
       if (record.state !== 'resolved' || now - (record.resolvedAt ?? now) <= keptMs) records.push(record);
-      else this.#table.delete(findingFormat.partition, findingKey(id));
+      else this.#forget(record);
+    }
+    for (const record of spareAmong(records)) {
+      this.#recentStarts.add(record, settings);
+      this.#forget(record);
     }
     const checks = firstStartsDue({ fleet, settings, now, memory: this.#memory }).map(([, at]) => at);
     this.#dueAt = records.reduce(
@@ -137,5 +145,9 @@ export class History {
       Math.min(keeper.nextEarlyAt ?? Infinity, ...checks),
     );
     return records;
+  }
+
+  #forget({ id }: FindingRecord): void {
+    this.#table.delete(findingFormat.partition, findingKey(id));
   }
 }
