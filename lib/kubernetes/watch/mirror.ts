@@ -103,6 +103,8 @@ export class Mirror<Item extends Identified, Kept> {
       listBegan: () => {
         this.#listedAt = Date.now();
         this.#listed = [];
+        // After an outage most nodes may have been replaced, and the old copy would double the memory.
+        if (this.#settledAs === 'failed') this.#keepOnly([]);
       },
       listEnded: () => {
         this.#keepOnly(this.#listed ?? []);

@@ -30,3 +30,24 @@ test.each([
   expect(mirror.values()).toEqual(items);
   expect(changes).toEqual(changed);
 });
+
+test('a list after a failure does not hold the old objects beside the new', async () => {
+  const server = await ScriptedServer.start();
+  const mirror = new Mirror({ path: '/things', compact: (item) => item }, () => undefined);
+  const first = mirror.relist(server.api());
+  (await server.next('GET /things')).list([thing('a')]);
+  (await server.next('WATCH /things')).refuse(500);
+  await first;
+
+  const second = mirror.relist(server.api());
+  const list = await server.next('GET /things');
+  const meanwhile = mirror.values();
+  list.list([thing('b')]);
+  (await server.next('WATCH /things')).open();
+  await second;
+  mirror.stop();
+  await server.close();
+
+  expect(meanwhile).toEqual([]);
+  expect(mirror.values()).toEqual([thing('b')]);
+});
