@@ -14,6 +14,7 @@ import { price } from './measures/price.ts';
 import { quietSweep } from './measures/quiet-sweep.ts';
 import { replacedNode } from './measures/replaced-node.ts';
 import { restarts } from './measures/restarts.ts';
+import { serveChurn } from './measures/serve-churn.ts';
 import { serve } from './measures/serve.ts';
 import { startup } from './measures/startup.ts';
 import { sweep } from './measures/sweep.ts';
@@ -28,6 +29,7 @@ const measures = {
   'fix-plan': fixPlan,
   plan,
   serve,
+  'serve-churn': serveChurn,
   startup,
   sweep,
   'quiet-sweep': quietSweep,

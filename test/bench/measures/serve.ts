@@ -1,17 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE_MS, SECOND_MS, timestamp } from '../../../lib/base/time.ts';
-import { serveManifests } from '../../../lib/install/manifests/serve.ts';
-import { identityOf } from '../../lab/cluster/cluster.ts';
-import { eventually, freePort } from '../../lab/index.ts';
-import { LOOPBACK } from '../../lab/ports.ts';
+import { eventually } from '../../lab/index.ts';
 import type { Workspace } from '../../lab/workspace.ts';
 import { builtCli } from '../rig/built.ts';
-import { serveFleet } from '../rig/fleet-server.ts';
-import { GeneratedFleet, LARGEST } from '../rig/fleet.ts';
+import { LARGEST } from '../rig/fleet.ts';
 import { generatedNode } from '../rig/objects.ts';
-import { cpuMsOf, megabytes, peakMbOf, type Measure, type Row } from '../rig/timing.ts';
+import { costs, PATIENCE, startServe, type Cost } from '../rig/serve.ts';
+import { megabytes, peakMbOf, type Measure, type Row } from '../rig/timing.ts';
 
-const PATIENCE = { timeoutMs: 900_000 };
 /** A kubelet's default `nodeStatusReportFrequency`. It renews its Lease more often, but those are not watched. */
 const HEARTBEAT_MS = 5 * MINUTE_MS;
 const CHANGES = 3;
@@ -19,51 +15,9 @@ const LISTS_PER_MINUTE = 1 / 60;
 /** At rest, one interval in five ends in a scan. */
 const SCANS_PER_MINUTE = 1 / 5;
 
-interface Cost {
-  cpuMs: number;
-  bytes: number;
-}
-
-const costs = (each: (kind: keyof Cost) => number): Cost => ({ cpuMs: each('cpuMs'), bytes: each('bytes') });
-
-/** Starts `serve` with its default flags, under Node as its pod sets that up, and waits for its first scan. */
-async function started(workspace: Workspace, [node, launcher]: string[]) {
-  const { credentials, watches, traffic } = await serveFleet(workspace, new GeneratedFleet(LARGEST));
-  const port = await freePort();
-  const deployment = serveManifests({ image: 'any', bundle: Buffer.of() }).find(({ kind }) => kind === 'Deployment');
-  const [container] = deployment.spec.template.spec.containers;
-  const nodeFlags = container.command.slice(1, container.command.indexOf('--eval'));
-  const env = {
-    ...Object.fromEntries(container.env.map(({ name, value }) => [name, value])),
-    KUBECONFIG: identityOf(workspace, `serve-${port}`, credentials).kubeconfig,
-  };
-  const child = workspace.spawn({ command: [node, ...nodeFlags, launcher, 'serve', `--port=${port}`], env });
-  for (const stream of [child.stdout, child.stderr]) stream.resume();
-
-  const get = async (path: string) => (await fetch(`http://${LOOPBACK}:${port}${path}`)).text();
-  // Once a second, since the answers count towards its processor time.
-  const metric = async (name: string) =>
-    new RegExp(`^${name}.* (\\d+)$`, 'm').exec(await sleep(SECOND_MS).then(() => get('/metrics')))?.[1];
-  const covers = (nodes: number) =>
-    eventually(
-      `${nodes} nodes are covered`,
-      async () => (await metric('everynode_nodes_covered')) === `${nodes}`,
-      PATIENCE,
-    );
-  const spent = (): Cost => ({ cpuMs: cpuMsOf(child.pid), bytes: traffic() });
-  async function costOf(work: () => Promise<unknown>): Promise<Cost> {
-    const before = spent();
-    await work();
-    const after = spent();
-    return costs((kind) => after[kind] - before[kind]);
-  }
-  await covers(LARGEST.nodes);
-  return { child, watches, get, metric, covers, costOf };
-}
-
 /** A minute of a release that lists everything for each scan: from the end of one scan to the end of the next. */
 async function minuteOfBaseline(workspace: Workspace, launcher: string): Promise<Cost> {
-  const { child, metric, costOf } = await started(workspace, [process.execPath, launcher]);
+  const { child, metric, costOf } = await startServe(workspace, [process.execPath, launcher]);
   const [began, first] = [performance.now(), await metric('everynode_last_scan')];
   const cycle = await costOf(() =>
     eventually('it has scanned again', async () => (await metric('everynode_last_scan')) !== first, PATIENCE),
@@ -81,11 +35,7 @@ function rowOf(what: string, show: (value: number) => string, ours: number, base
 
 /** `BENCH_BASELINE` is the path of `bin/launch.cjs` in a built checkout of 0.2.0. */
 export const serve: Measure = async (workspace) => {
-  const { child, watches, get, covers, costOf } = await started(workspace, await builtCli(workspace));
-  async function send(resource: string, type: string, object: object) {
-    await eventually(`it watches ${resource}`, () => watches.get(resource).isOpen());
-    watches.get(resource).send(type, object);
-  }
+  const { child, send, get, covers, costOf } = await startServe(workspace, await builtCli(workspace));
 
   const quiet = await costOf(async () => {
     const began = performance.now();

@@ -51,6 +51,13 @@ export function encodedPod(template: string, id: string, node: string, fill = (t
 const daemonPod = (index: number, crashing: boolean) =>
   podTemplate({ kind: 'DaemonSet', name: `agent-${index}`, uid: uidOf(3, index) }, crashing);
 
+/** The JSON of a generated pod, as if it had been created at `since` and were not Ready yet. */
+export const asStarting = (pod: string, since: string): string =>
+  pod
+    .replaceAll(CREATED, since)
+    .replaceAll('"ready":true', '"ready":false')
+    .replaceAll('Ready","status":"True"', 'Ready","status":"False"');
+
 export class GeneratedFleet {
   readonly size: Size;
   #templates: string[] = [];
@@ -93,11 +100,7 @@ export class GeneratedFleet {
     const now = timestamp(Date.now());
     const old = JSON.parse(this.#templates[0]);
     this.#templates[0] = JSON.stringify({ ...old, status: { ...old.status, startTime: CREATED } });
-    const unready = this.#templates[0]
-      .replaceAll(CREATED, now)
-      .replace(REVISION, 'new')
-      .replaceAll('"ready":true', '"ready":false')
-      .replaceAll('Ready","status":"True"', 'Ready","status":"False"');
+    const unready = asStarting(this.#templates[0], now).replace(REVISION, 'new');
     for (const node of nodes) this.#ownPods.set(`0@${node}`, unready);
     this.#revisions = [generatedRevision(1, REVISION, CREATED), generatedRevision(2, 'new', now)];
     return Date.parse(now);
