@@ -18,7 +18,7 @@ const pod = fc.record({
   ),
 });
 
-test('finds what a search through all pods finds, in their order', () => {
+test('finds what a search through all pods finds, in their order', async () => {
   const property = fc.property(fc.subarray(NODES), fc.array(pod, { maxLength: 40, size: 'max' }), (names, pods) => {
     const index = new PodIndex({ nodes: names.map((name) => ({ name })), pods });
 
@@ -34,5 +34,5 @@ test('finds what a search through all pods finds, in their order', () => {
       for (const node of NODES) expect(index.of(id, node)).toEqual(own.filter((each) => each.node === node));
     }
   });
-  fc.assert(property, fuzzing(100));
+  await fc.assert(property, fuzzing(100));
 });

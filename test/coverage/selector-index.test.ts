@@ -12,7 +12,7 @@ const term = fc.record({
   selector: fc.array(fc.record({ key, operator, values: fc.array(value, { maxLength: 3 }) }), { maxLength: 2 }),
 });
 
-test('finds what trying every selector finds, once each and in order', () => {
+test('finds what trying every selector finds, once each and in order', async () => {
   const property = fc.property(fc.array(term), namespace, fc.dictionary(key, value), (terms, own, labels) => {
     const tried = terms.filter(
       ({ namespaces, selector }) => (namespaces?.includes(own) ?? true) && matchesSelector(labels, selector),
@@ -20,5 +20,5 @@ test('finds what trying every selector finds, once each and in order', () => {
 
     expect(new SelectorIndex(terms, (each) => each).selecting(own, labels)).toEqual(tried);
   });
-  fc.assert(property, fuzzing(1000));
+  await fc.assert(property, fuzzing(1000));
 });

@@ -21,7 +21,7 @@ function valuesIn(text: string, chunkSize = Infinity, collector = new Collector(
 
 const listOf = (items: string) => `apiVersion: v1\nitems:\n${items}kind: List\n`;
 
-test('gives what another parser makes of the whole text, in any layout and wherever the chunks end', () => {
+test('gives what another parser makes of the whole text, in any layout and wherever the chunks end', async () => {
   const unit = fc.constantFrom(...'\n #&*"é1', '- ', 'kind: Secret\n', 'items:', '---', 'no', 'e3');
   const text = fc.string({ unit });
   const data = fc.oneof(text, fc.integer(), fc.boolean(), fc.dictionary(fc.constantFrom('kind', 'a'), fc.array(text)));
@@ -36,7 +36,7 @@ test('gives what another parser makes of the whole text, in any layout and where
 
     expect(valuesIn(documents.join('').replaceAll('\n', end), size).map(whatCounts)).toEqual(whole.map(whatCounts));
   });
-  fc.assert(property, fuzzing(500));
+  await fc.assert(property, fuzzing(500));
 });
 
 test.each([

@@ -95,7 +95,7 @@ const podsOn = (nodeName, tenants, placing = {}) =>
     ),
   );
 
-test('chooses what an exhaustive search chooses', () => {
+test('chooses what an exhaustive search chooses', async () => {
   const sizes = new Set();
   const property = fc.property(fc.noBias(scene), ({ tenants, others, budgets, lacking }) => {
     const movable = podsOn('full', tenants);
@@ -116,7 +116,7 @@ test('chooses what an exhaustive search chooses', () => {
     sizes.add(chosen?.length);
   });
   // Never fewer, since a set of four is rare.
-  fc.assert(property, { ...fuzzing(500), numRuns: 500 });
+  await fc.assert(property, { ...fuzzing(500), numRuns: 500 });
 
   expect(sizes).toEqual(new Set([undefined, 1, 2, 3, 4]));
 });

@@ -24,11 +24,11 @@ test.each([
   for (const value of [one, other, one]) expect(intern(value)).toStrictEqual(value);
 });
 
-test('gives back what it was given, whatever came before', () => {
+test('gives back what it was given, whatever came before', async () => {
   const leaf = fc.constantFrom('', 'a', '1', 1, 1n, true, null, undefined);
   const small = fc.object({ key: fc.constantFrom('a', 'b'), values: [leaf], maxDepth: 2, maxKeys: 2 });
 
-  fc.assert(
+  await fc.assert(
     fc.property(small, (value) => expect(intern(value)).toEqual(value)),
     fuzzing(2000),
   );
