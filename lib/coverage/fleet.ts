@@ -34,6 +34,16 @@ export interface Placement {
   doubt?: Doubt;
 }
 
+const ownAmong = (pods: readonly Pod[], daemonSet: DaemonSet | undefined) =>
+  pods.filter(({ owner }) => owner?.uid === daemonSet?.uid);
+
+/** They are rare, and a new list for every placement would be much of the garbage of judging a large fleet. */
+function leftoversAmong(pods: readonly Pod[], daemonSet: DaemonSet | undefined): readonly Pod[] {
+  let leftovers: Pod[] | undefined;
+  for (const pod of pods) if (pod.owner?.uid !== daemonSet?.uid) (leftovers ??= []).push(pod);
+  return leftovers ?? NO_PODS;
+}
+
 /** A view of a cluster, indexed for judging. */
 export class Fleet {
   readonly view: ClusterView;
@@ -150,10 +160,8 @@ export class Fleet {
     const daemonSet = this.daemonSet(daemonSetId);
     const node = this.node(nodeName);
     const pods = this.#pods.of(daemonSetId, nodeName);
-    const isOwn = ({ owner }: Pod) => owner?.uid === daemonSet?.uid;
-    // Leftovers are rare, and two new lists for every placement are most of the garbage of judging a large fleet.
-    const hasLeftovers = !pods.every(isOwn);
-    const own = hasLeftovers ? pods.filter(isOwn) : pods;
+    const leftovers = leftoversAmong(pods, daemonSet);
+    const own = leftovers.length > 0 ? ownAmong(pods, daemonSet) : pods;
     const checked = daemonSet && node && this.#checkJob(daemonSet, node, own);
     return {
       daemonSetId,
@@ -162,7 +170,7 @@ export class Fleet {
       node,
       eligibility: daemonSet && node && eligibilityOf(daemonSet, node),
       pods: own,
-      leftovers: hasLeftovers ? pods.filter((pod) => !isOwn(pod)) : NO_PODS,
+      leftovers,
       degradation: typeof checked === 'object' ? checked : undefined,
       doubt: typeof checked === 'string' ? checked : undefined,
     };

@@ -21,7 +21,9 @@ const LEAST_LEAD_MS = 2 * SECOND_MS;
 /** The workloads that started on a new node before the daemon first served there. */
 interface Race {
   node: Node;
-  workloads: Pod[];
+  workloads: number;
+  /** The IDs of those that fail. */
+  failing: string[];
   leadMs: number;
 }
 
@@ -52,14 +54,17 @@ function raceOn({ daemonSet, node, pods }: Placement, fleet: Fleet, now: number)
   if (!daemonSet || !node || node.ignored || now - node.createdAt >= RECENT_MS) return undefined;
   const servedAt = firstServedAt(daemonSet, node, pods, fleet);
   if (servedAt === undefined) return undefined;
-  const leadOf = ({ startedAt = Infinity }: Pod) => servedAt - startedAt;
-  // A pod that started before the Node was created was running when its kubelet registered anew.
-  const workloads = fleet
-    .podsOn(node.name)
-    .filter(
-      (pod) => leadOf(pod) >= LEAST_LEAD_MS && (pod.startedAt ?? 0) >= node.createdAt && shouldFollow(daemonSet, pod),
-    );
-  return workloads.length > 0 ? { node, workloads, leadMs: Math.max(...workloads.map(leadOf)) } : undefined;
+  const race: Race = { node, workloads: 0, failing: [], leadMs: 0 };
+  for (const pod of fleet.podsOn(node.name)) {
+    // A pod that started before the Node was created was running when its kubelet registered anew.
+    if (!shouldFollow(daemonSet, pod) || pod.startedAt === undefined || pod.startedAt < node.createdAt) continue;
+    const leadMs = servedAt - pod.startedAt;
+    if (leadMs < LEAST_LEAD_MS) continue;
+    race.workloads++;
+    race.leadMs = Math.max(race.leadMs, leadMs);
+    if (pod.isFailing) race.failing.push(podId(pod));
+  }
+  return race.workloads > 0 ? race : undefined;
 }
 
 export const lateStart: DaemonSetRule<'late-start', 'workloads-first'> = {
@@ -80,8 +85,8 @@ export const lateStart: DaemonSetRule<'late-start', 'workloads-first'> = {
     const [longest] = races;
     if (!longest) return undefined;
 
-    const workloads = races.flatMap((race) => race.workloads);
-    const failing = workloads.filter(({ isFailing }) => isFailing).map(podId);
+    const workloads = races.reduce((sum, race) => sum + race.workloads, 0);
+    const failing = races.flatMap((race) => race.failing);
     const joinedAt = races.map(({ node }) => node.createdAt);
     const setUp =
       'Give new nodes a startup taint, and run the program that lifts it once their daemons serve, as docs/startup.md shows.';
@@ -92,7 +97,7 @@ export const lateStart: DaemonSetRule<'late-start', 'workloads-first'> = {
       lastsUntil: latestOf(0, joinedAt) + RECENT_MS,
       summary: `On new nodes, workloads start before ${daemonSet.id} serves.`,
       evidence: [
-        `${countOf(workloads.length, 'workload')} came first on ${countOf(races.length, 'node')} of the last day: ${someOf(races.map(({ node }) => node.name))}.`,
+        `${countOf(workloads, 'workload')} came first on ${countOf(races.length, 'node')} of the last day: ${someOf(races.map(({ node }) => node.name))}.`,
         `The longest lead was ${describeDuration(longest.leadMs)}, on ${longest.node.name}.`,
         ...(failing.length > 0 ? [`Of those workloads, these fail: ${someOf(failing.sort(byName))}.`] : []),
       ],

@@ -1,4 +1,4 @@
-import { latest, latestOf, MINUTE_MS } from '../../base/time.ts';
+import { latestOf, MINUTE_MS } from '../../base/time.ts';
 import type { Placement } from '../fleet.ts';
 import { nudgeCommand } from '../next-steps.ts';
 import { bySurvival, occupies } from '../predicates.ts';
@@ -16,7 +16,7 @@ const COUNTERS = [
 function recount(placements: readonly Placement[]) {
   const counts = { desired: 0, current: 0, ready: 0, misscheduled: 0 };
   for (const { eligibility, pods } of placements) {
-    const [pod] = pods.filter(occupies).sort(bySurvival);
+    const pod = pods.length > 1 ? pods.filter(occupies).sort(bySurvival)[0] : pods.find(occupies);
     if (eligibility?.kind === 'eligible') {
       counts.desired++;
       if (pod) counts.current++;
@@ -27,9 +27,10 @@ function recount(placements: readonly Placement[]) {
 }
 
 function changedAt({ node, pods }: Placement): number {
-  let time = latest(0, node?.createdAt, node?.ready?.since);
-  for (const { addedAt } of node?.taints ?? []) time = latest(time, addedAt);
-  for (const pod of pods) time = latest(time, pod.createdAt, pod.deletedAt, pod.ready?.since);
+  let time = Math.max(node?.createdAt ?? 0, node?.ready?.since ?? 0);
+  for (const { addedAt = 0 } of node?.taints ?? []) time = Math.max(time, addedAt);
+  for (const { createdAt, deletedAt = 0, ready } of pods)
+    time = Math.max(time, createdAt, deletedAt, ready?.since ?? 0);
   return time;
 }
 

@@ -27,6 +27,9 @@ function asOf(now: number, pod: Pod, node: Node): Pod {
 const isBetweenCrashes = ({ problem }: Pod) =>
   problem?.containers.some(({ recoversAt }) => recoversAt !== undefined) ?? false;
 
+/** True of nearly every pod, so it spares a large fleet the lists of `failingAmong`. */
+const isSound = (pod: Pod) => isServing(pod) && !pod.problem;
+
 function failingAmong(pods: readonly Pod[], node: Node, now: number): Pod | undefined {
   const failing = pods
     .map((pod) => asOf(now, pod, node))
@@ -55,8 +58,9 @@ export const unready: PlacementRule<'unready', Cause> = {
   nodeReasons: [RUNTIME_DOWN],
 
   judge({ daemonSet, node, pods }, context) {
-    const pod = node && failingAmong(pods, node, context.now);
-    if (!daemonSet || !node || !pod) return undefined;
+    if (!daemonSet || !node || (pods.every(isSound) && !isRuntimeDown(node))) return undefined;
+    const pod = failingAmong(pods, node, context.now);
+    if (!pod) return undefined;
     const { firstAt = Infinity, ...unreadyCause } = unreadyCauseOf(pod, daemonSet, node, context);
     const unreadySince = latest(pod.createdAt, pod.problem?.boundAt, pod.ready?.since);
     return {
