@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOUR_MS, MINUTE_MS, SECOND_MS, timestamp } from '../../../lib/base/time.ts';
-import { parseQuantity } from '../../../lib/coverage/fit/quantity.ts';
 import { builtCli } from '../rig/built.ts';
 import { asStarting, LARGEST } from '../rig/fleet.ts';
 import { CREATED, generatedNode } from '../rig/objects.ts';
-import { startServe } from '../rig/serve.ts';
-import { megabytes, peakMbOf, type Measure } from '../rig/timing.ts';
+import { startServe, underPodLimit, underTarget } from '../rig/serve.ts';
+import { peakMbOf, type Measure } from '../rig/timing.ts';
 
 /** A whole grace period, which is how long `serve` remembers each start. */
 const PLAYED_MS = 5 * MINUTE_MS;
 const START_MS = 20 * SECOND_MS;
+const HURRIED_EVERY_MS = 10;
 /** As the page does. */
 const MAP_EVERY_MS = 2 * SECOND_MS;
 
 export const serveChurn: Measure = async (workspace) => {
-  const { child, fleet, container, send, get, covers } = await startServe(workspace, await builtCli(workspace));
+  const { child, fleet, send, get, covers } = await startServe(workspace, await builtCli(workspace));
   const joinedAt = new Map<number, string>();
   const createdAt = (node: number) => joinedAt.get(node) ?? CREATED;
   let replaced = 0;
@@ -25,20 +25,30 @@ export const serveChurn: Measure = async (workspace) => {
     for (let index = 0; index < pods.length; index++) await send('pods', type, podFrom(pods.at(index)));
   }
 
-  async function join(node: number) {
-    joinedAt.set(node, timestamp(Date.now()));
+  async function join(node: number, at: number) {
+    joinedAt.set(node, timestamp(at));
     await send('nodes', 'ADDED', nodeAt(node));
-    await sendPodsOf(node, 'ADDED', (json) => JSON.parse(asStarting(json, createdAt(node))));
   }
 
-  async function replaceOldestBy(node: number) {
-    await sendPodsOf(node, 'MODIFIED', (json) => {
+  async function replaceOldestBy(node: number, podsAre: 'ADDED' | 'MODIFIED') {
+    const readyAt = timestamp(Math.min(Date.now(), Date.parse(createdAt(node)) + START_MS));
+    await sendPodsOf(node, podsAre, (json) => {
       const pod = JSON.parse(json.replaceAll(CREATED, createdAt(node)));
-      for (const condition of pod.status.conditions) condition.lastTransitionTime = timestamp(Date.now());
+      for (const condition of pod.status.conditions) condition.lastTransitionTime = readyAt;
       return pod;
     });
     await sendPodsOf(node - LARGEST.nodes, 'DELETED');
     await send('nodes', 'DELETED', generatedNode(node - LARGEST.nodes));
+  }
+
+  /** Replaces every node as the last hour would have, but faster, and with pods that have started already. */
+  async function playLastHour() {
+    const began = Date.now() - HOUR_MS;
+    for (; replaced < LARGEST.nodes; replaced++) {
+      await join(LARGEST.nodes + replaced, began + (replaced * HOUR_MS) / LARGEST.nodes);
+      await replaceOldestBy(LARGEST.nodes + replaced, 'ADDED');
+      await sleep(HURRIED_EVERY_MS);
+    }
   }
 
   /** The peak so far, after playing nodes that live so long. */
@@ -50,8 +60,11 @@ export const serveChurn: Measure = async (workspace) => {
     const viewer = setInterval(() => (map = get('/')), MAP_EVERY_MS);
     for (let step = 0; step < count + starting; step++) {
       await sleep(Math.max(0, began + step * everyMs - performance.now()));
-      if (step < count) await join(first + step);
-      if (step >= starting) await replaceOldestBy(first + step - starting);
+      if (step < count) {
+        await join(first + step, Date.now());
+        await sendPodsOf(first + step, 'ADDED', (json) => JSON.parse(asStarting(json, createdAt(first + step))));
+      }
+      if (step >= starting) await replaceOldestBy(first + step - starting, 'MODIFIED');
     }
     clearInterval(viewer);
     await map;
@@ -63,21 +76,11 @@ export const serveChurn: Measure = async (workspace) => {
     return peakMbOf(child.pid);
   }
 
+  await playLastHour();
   const [hourly, brief] = [await peakWith(HOUR_MS), await peakWith(5 * MINUTE_MS)];
   child.kill();
-  const limit = container.resources.limits.memory;
   return [
-    {
-      measure: '`serve` at 5,000 nodes that live an hour, with its map open: memory',
-      result: megabytes(hourly),
-      target: 'under 250 MB',
-      met: hourly < 250,
-    },
-    {
-      measure: 'The same, where they live five minutes',
-      result: megabytes(brief),
-      target: `its pod's limit of ${limit}`,
-      met: brief < Number(parseQuantity(limit, 0)) / 1e6,
-    },
+    underTarget('`serve` at 5,000 nodes that live an hour, with its map open: memory', hourly),
+    underPodLimit('The same, where they live five minutes', brief),
   ];
 };

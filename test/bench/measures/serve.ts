@@ -5,12 +5,13 @@ import type { Workspace } from '../../lab/workspace.ts';
 import { builtCli } from '../rig/built.ts';
 import { LARGEST } from '../rig/fleet.ts';
 import { generatedNode } from '../rig/objects.ts';
-import { costs, PATIENCE, startServe, type Cost } from '../rig/serve.ts';
-import { megabytes, peakMbOf, type Measure, type Row } from '../rig/timing.ts';
+import { costs, PATIENCE, startServe, underPodLimit, underTarget, type Cost } from '../rig/serve.ts';
+import { peakMbOf, type Measure, type Row } from '../rig/timing.ts';
 
 /** A kubelet's default `nodeStatusReportFrequency`. It renews its Lease more often, but those are not watched. */
 const HEARTBEAT_MS = 5 * MINUTE_MS;
 const CHANGES = 3;
+const EXPIRED = { kind: 'Status', code: 410 };
 const LISTS_PER_MINUTE = 1 / 60;
 /** At rest, one interval in five ends in a scan. */
 const SCANS_PER_MINUTE = 1 / 5;
@@ -35,7 +36,7 @@ function rowOf(what: string, show: (value: number) => string, ours: number, base
 
 /** `BENCH_BASELINE` is the path of `bin/launch.cjs` in a built checkout of 0.2.0. */
 export const serve: Measure = async (workspace) => {
-  const { child, send, get, covers, costOf } = await startServe(workspace, await builtCli(workspace));
+  const { child, fleet, send, get, metric, covers, costOf } = await startServe(workspace, await builtCli(workspace));
 
   const quiet = await costOf(async () => {
     const began = performance.now();
@@ -55,11 +56,24 @@ export const serve: Measure = async (workspace) => {
     await get('/');
   }
   const list = await costOf(async () => {
-    for (const resource of ['pods', 'nodes']) await send(resource, 'ERROR', { kind: 'Status', code: 410 });
+    for (const resource of ['pods', 'nodes']) await send(resource, 'ERROR', EXPIRED);
     return covers(LARGEST.nodes);
   });
   await get('/');
   const mb = peakMbOf(child.pid);
+
+  fleet.crash(1);
+  await send('pods', 'ERROR', EXPIRED);
+  await covers(0);
+  await get('/');
+  await send('nodes', 'DELETED', generatedNode(0));
+  await eventually(
+    'it has judged the fault again',
+    async () => (await metric('everynode_nodes_eligible')) === `${LARGEST.nodes - 1}`,
+    PATIENCE,
+  );
+  await get('/');
+  const faultyMb = peakMbOf(child.pid);
   child.kill();
 
   const ours = costs((kind) => quiet[kind] + scans.at(-1)[kind] * SCANS_PER_MINUTE + list[kind] * LISTS_PER_MINUTE);
@@ -67,13 +81,12 @@ export const serve: Measure = async (workspace) => {
     ? await minuteOfBaseline(workspace, process.env.BENCH_BASELINE)
     : undefined;
   return [
-    {
-      measure: `\`serve\` at 5,000 nodes and 150,000 pods, through ${CHANGES} changes and a second list, each with its map fetched: memory`,
-      result: megabytes(mb),
-      target: 'under 250 MB',
-      met: mb < 250,
-    },
+    underTarget(
+      `\`serve\` at 5,000 nodes and 150,000 pods, through ${CHANGES} changes and a second list, each with its map fetched: memory`,
+      mb,
+    ),
     rowOf('processor time', (ms) => `${(ms / SECOND_MS).toFixed(2)} s`, ours.cpuMs, baseline?.cpuMs),
     rowOf('API traffic', (bytes) => `${(bytes / 1e6).toFixed(1)} MB`, ours.bytes, baseline?.bytes),
+    underPodLimit('Its memory once a daemon crashes on every node', faultyMb),
   ];
 };

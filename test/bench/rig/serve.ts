@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND_MS } from '../../../lib/base/time.ts';
+import { parseQuantity } from '../../../lib/coverage/fit/quantity.ts';
 import { serveManifests } from '../../../lib/install/manifests/serve.ts';
 import { identityOf } from '../../lab/cluster/cluster.ts';
 import { eventually, freePort } from '../../lab/index.ts';
@@ -7,9 +8,29 @@ import { LOOPBACK } from '../../lab/ports.ts';
 import type { Workspace } from '../../lab/workspace.ts';
 import { serveFleet } from './fleet-server.ts';
 import { GeneratedFleet, LARGEST } from './fleet.ts';
-import { cpuMsOf } from './timing.ts';
+import { cpuMsOf, megabytes, type Row } from './timing.ts';
 
 export const PATIENCE = { timeoutMs: 900_000 };
+
+const deployment = serveManifests({ image: 'any', bundle: Buffer.of() }).find(({ kind }) => kind === 'Deployment');
+const [container] = deployment.spec.template.spec.containers;
+
+export const underTarget = (measure: string, mb: number): Row => ({
+  measure,
+  result: megabytes(mb),
+  target: 'under 250 MB',
+  met: mb < 250,
+});
+
+export function underPodLimit(measure: string, mb: number): Row {
+  const limit = container.resources.limits.memory;
+  return {
+    measure,
+    result: megabytes(mb),
+    target: `its pod's limit of ${limit}`,
+    met: mb * 1e6 < parseQuantity(limit, 0),
+  };
+}
 
 export interface Cost {
   cpuMs: number;
@@ -23,8 +44,6 @@ export async function startServe(workspace: Workspace, [node, launcher]: string[
   const fleet = new GeneratedFleet(LARGEST);
   const { credentials, watches, traffic } = await serveFleet(workspace, fleet);
   const port = await freePort();
-  const deployment = serveManifests({ image: 'any', bundle: Buffer.of() }).find(({ kind }) => kind === 'Deployment');
-  const [container] = deployment.spec.template.spec.containers;
   const nodeFlags = container.command.slice(1, container.command.indexOf('--eval'));
   const env = {
     ...Object.fromEntries(container.env.map(({ name, value }) => [name, value])),
@@ -55,5 +74,5 @@ export async function startServe(workspace: Workspace, [node, launcher]: string[
     watches.get(resource).send(type, object);
   }
   await covers(LARGEST.nodes);
-  return { child, fleet, container, send, get, metric, covers, costOf };
+  return { child, fleet, send, get, metric, covers, costOf };
 }
