@@ -42,11 +42,14 @@ const probe = (path: string) => ({
   failureThreshold: 6,
 });
 
+// Node would derive these from the memory limit: a heap of only half of it, and a young generation so small that much of
+// a scan's garbage lives long enough to be kept for a full collection.
+const HEAP_FLAGS = ['--min-semi-space-size=4', '--max-semi-space-size=4', '--max-old-space-size=768'];
+
 const containerOf = ({ image, settings }: ServeFacts) => ({
   name: 'serve',
   image,
-  // In a smaller young generation, much of a scan's garbage lives long enough to be kept for a full collection.
-  command: SCRIPT_COMMAND.toSpliced(1, 0, '--min-semi-space-size=4'),
+  command: SCRIPT_COMMAND.toSpliced(1, 0, ...HEAP_FLAGS),
   args: ['serve', '--address=*', '--local-map', ...(settings ? [`--config=${SCRIPT_FOLDER}/${SETTINGS_FILE}`] : [])],
   // Otherwise glibc keeps a pool of freed memory for each of Node's threads, and the buffers of the last list.
   env: [
@@ -56,7 +59,8 @@ const containerOf = ({ image, settings }: ServeFacts) => ({
   ports: [{ name: 'http', containerPort: SERVE_PORT }],
   livenessProbe: probe('/healthz'),
   readinessProbe: probe('/readyz'),
-  resources: { requests: { cpu: '50m', memory: '300Mi' }, limits: { memory: '512Mi' } },
+  // The limit leaves room for a fault on every node, which is when it must not be killed.
+  resources: { requests: { cpu: '50m', memory: '300Mi' }, limits: { memory: '1Gi' } },
   securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
   volumeMounts: [SCRIPT_MOUNT],
 });
