@@ -1,9 +1,10 @@
 // A fault of a pool does not end with its node. The next node will show whether it lasts.
 
 import { getOrMake } from '../base/memo.ts';
-import { latestOf, MINUTE_MS } from '../base/time.ts';
+import { MINUTE_MS } from '../base/time.ts';
 import { LONGEST_SUCCESSION, POOL_HISTORY_MS, poolKeyOf, successionIn } from './pool-history.ts';
 import type { FindingRecord } from './record.ts';
+import { isFailure } from './spell.ts';
 
 /** How long a fault whose nodes have left waits for another node of their pool. */
 const SUCCESSOR_WITHIN_MS = 30 * MINUTE_MS;
@@ -13,13 +14,23 @@ const PAUSES_AWAITED = 4;
 export const AWAITS_SUCCESSOR =
   'Its nodes have left without the daemon. The next node of the pool will show whether it lasts.';
 
+/** When the pod that came into service began to start, as far as that is known. */
+export const startOf = ({ spell, servedAt = 0 }: FindingRecord): number => Math.min(spell?.since ?? servedAt, servedAt);
+
+/** Of the pods that came into service before `time`, the last to begin. */
+export function lastSoundStart(pool: readonly FindingRecord[], time: number): FindingRecord | undefined {
+  let last: FindingRecord | undefined;
+  for (const record of pool)
+    if ((record.servedAt ?? Infinity) < time && (!last || startOf(record) > startOf(last))) last = record;
+  return last;
+}
+
 /** The pool had the fault before, and started a node soundly in between. So only some of its nodes get it. */
 function cameBack({ spell }: FindingRecord, pool: readonly FindingRecord[]): boolean {
-  if (!spell) return false;
-  const soundAt = latestOf(
-    0,
-    pool.map(({ servedAt = 0 }) => (servedAt < spell.since ? servedAt : 0)),
-  );
+  const sound = spell && lastSoundStart(pool, spell.since);
+  if (!spell || !sound) return false;
+  // A pod that was already starting when the fault began shows no break in it.
+  const soundAt = startOf(sound);
   return pool.some(
     ({ spell: earlier }) =>
       earlier?.cause === spell.cause &&
@@ -48,8 +59,15 @@ export function unansweredTest(records: readonly FindingRecord[], now: number): 
     const pool = byPool.get(key) ?? [];
     if (now >= leftAt + SUCCESSOR_WITHIN_MS && now >= getOrMake(dueBy, key, () => nextNodeDueBy(pool, now)))
       return false;
-    const isAlike = ({ state, finding }: FindingRecord) =>
-      state === 'settling' && finding.cause === record.finding.cause;
-    return !pool.some(({ servedAt = 0 }) => servedAt > leftAt) || pool.some(isAlike) || cameBack(record, pool);
+    const answeredAt = pool.reduce(
+      (first, { servedAt = 0 }) => (servedAt > leftAt ? Math.min(first, servedAt) : first),
+      Infinity,
+    );
+    // In a busy pool some pod is always starting, so one that is merely unready counts only if it was so by then.
+    const isAlike = ({ state, finding, spell }: FindingRecord) =>
+      state === 'settling' &&
+      finding.cause === record.finding.cause &&
+      (isFailure(finding) || (spell?.since ?? Infinity) < answeredAt);
+    return answeredAt === Infinity || pool.some(isAlike) || cameBack(record, pool);
   };
 }

@@ -9,24 +9,26 @@ import { AMONG_SOUND_STARTS } from '../findings/early.ts';
 import { findingOf } from '../findings/finding.ts';
 import { poolKeyOf } from '../findings/pool-history.ts';
 import type { FindingRecord } from '../findings/record.ts';
+import { lastSoundStart, startOf } from '../findings/unanswered.ts';
 
 /** It passed before anyone was told, and its node did not leave with it. */
 const hasPassed = ({ state, revision, spell }: FindingRecord) =>
   state === 'resolved' && revision === 0 && spell?.leftAt === undefined;
 
-/** The last to come into service, and those next to the beginning of each spell that has not ended in service. */
+/** The last to come into service, and those next to the beginning and the end of each spell that was never served. */
 function turningPoints(passed: readonly FindingRecord[], pool: readonly FindingRecord[]): FindingRecord[] {
   const served = passed
-    .flatMap((record) => (record.servedAt === undefined ? [] : { record, at: record.servedAt }))
-    .sort((a, b) => a.at - b.at);
-  const unservedSince = new Set(
-    pool.flatMap(({ spell }) => (spell && spell.servedAt === undefined ? spell.since : [])),
-  );
-  const neighbours = [...unservedSince].flatMap((since) => [
-    served.findLast(({ at }) => at < since),
-    served.find(({ at }) => at > since),
-  ]);
-  return [served.at(-1), ...neighbours].flatMap((each) => each?.record ?? []);
+    .filter(({ servedAt }) => servedAt !== undefined)
+    .sort((a, b) => (a.servedAt ?? 0) - (b.servedAt ?? 0));
+  const unserved = pool.flatMap(({ spell }) => (spell && spell.servedAt === undefined ? spell : []));
+  const beginnings = [...new Set(unserved.map(({ since }) => since))];
+  const ends = [...new Set(unserved.flatMap(({ leftAt }) => leftAt ?? []))];
+  return [
+    served.at(-1),
+    ...[...beginnings, Infinity].map((since) => lastSoundStart(served, since)),
+    ...beginnings.map((since) => served.find((record) => startOf(record) > since)),
+    ...ends.map((leftAt) => served.find(({ servedAt = 0 }) => servedAt > leftAt)),
+  ].filter((record) => record !== undefined);
 }
 
 /** Those that are among the slowest starts of a new node, or will be once earlier ones are forgotten. */

@@ -50,6 +50,26 @@ test('an image that never pulls on nodes that live 50 s is paged once', async ()
   expect(pagesOf(world)).toEqual(['unready open']);
 });
 
+test.each(['image-pull', 'not-ready'])(
+  'the page for %s in a busy pool resolves soon after its last bad node, though starts overlap',
+  async (cause) => {
+    const world = await paging();
+    const isBad = ({ createdAt }) => createdAt >= NOW + 5 * MINUTE_MS && createdAt < NOW + 20 * MINUTE_MS;
+    const cluster = (now) => {
+      const nodes = churning(now, { lifeS: 280, everyS: 30 });
+      return beside(
+        nodes,
+        nodes.map((node) => startingPod(node, now, 50, isBad(node) ? cause : 'serving')),
+      );
+    };
+
+    await play(world, 24, cluster);
+    expect(pagesOf(world)).toEqual(['unready open']);
+    await play(world, 7, cluster);
+    expect(pagesOf(world)).toEqual(['unready resolved']);
+  },
+);
+
 /** A startup taint that everynode does not know, which goes after 40 s. Two nodes of three are taken back before. */
 function bootstrapping(now) {
   const { starting = [], open = [] } = Object.groupBy(churning(now, { lifeS: 150, everyS: 60 }), (node) =>

@@ -95,3 +95,21 @@ test.each([189, 40])(
     expect(states).toMatch(/^0{90,108}1{140,}0{30,}$/);
   },
 );
+
+test.each(['image-pull', 'not-ready'])(
+  'the finding of a busy pool ends soon after its last node with the cause %s, though starts overlap',
+  async (cause) => {
+    const isBad = ({ createdAt }) => createdAt >= NOW + 5 * MINUTE_MS && createdAt < NOW + 20 * MINUTE_MS;
+    let lastShownMs = 0;
+    for (let ms = 0; ms < 40 * MINUTE_MS; ms += 10 * SECOND_MS) {
+      const nodes = churn.churning(NOW + ms, { everyS: 30, lifeS: 280 });
+      const pods = nodes.map((node) => churn.startingPod(node, NOW + ms, 50, isBad(node) ? cause : 'serving'));
+      const findings = await findingsAt(ms, { nodes, daemonSets: [churn.agent], pods });
+      if (findings.includes(`unready/${cause}`)) lastShownMs = ms;
+    }
+
+    // The last bad node leaves after 24 minutes and 10 seconds.
+    expect(lastShownMs).toBeGreaterThanOrEqual(24 * MINUTE_MS);
+    expect(lastShownMs).toBeLessThan(26 * MINUTE_MS);
+  },
+);
