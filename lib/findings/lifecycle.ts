@@ -33,6 +33,8 @@ export interface Sighting {
 export type Absence = Recovery & {
   /** Since when a pod serves. */
   servedAt?: number;
+  /** That pod had served before, and has only regained its readiness. */
+  isRegained?: boolean;
   /** Or it is being removed, and its pod has gone first. */
   nodeIsGone?: boolean;
   /** Why the observation cannot show whether the fault lasts. */
@@ -216,12 +218,16 @@ export function openEarly(stored: FindingRecord, { because, mayBeSlow }: EarlyOp
   return announce({ ...stored, finding, state: 'open', openedAt: at, mayBeSlowUntil }, 'Finding Opened', at);
 }
 
-function withEndOfSpell(stored: FindingRecord, { servedAt, nodeIsGone }: Absence, at: number): FindingRecord {
+function withEndOfSpell(stored: FindingRecord, absence: Absence, at: number): FindingRecord {
+  const { servedAt, isRegained, nodeIsGone } = absence;
   if (nodeIsGone) return { ...stored, spell: spellEnded(stored.spell, { leftAt: at }) };
   if (servedAt === undefined) return stored;
-  const spell = spellEnded(stored.spell, { servedAt: Math.max(servedAt, stored.spell?.since ?? 0) });
-  // A crash loop reads Ready between its crashes, and that is no sound start.
-  return { ...stored, spell, servedAt: stored.crashRunMs === undefined ? servedAt : stored.servedAt };
+  const { finding, settlesAt = 0, recovery, crashRunMs } = stored;
+  const wasHarmless = (isActive(stored) && mayBeStarting(finding) && !recovery && servedAt < settlesAt) || undefined;
+  const spell = spellEnded(stored.spell, { servedAt: Math.max(servedAt, stored.spell?.since ?? 0), wasHarmless });
+  // A crash loop reads Ready between its crashes, and that is no sound start either.
+  const isSoundStart = !isRegained && crashRunMs === undefined;
+  return { ...stored, spell, servedAt: isSoundStart ? servedAt : stored.servedAt };
 }
 
 /** Not knowing is no ending, and does not start the grace period again. Nothing once the doubt has lasted too long. */

@@ -88,12 +88,18 @@ function withLongerProof(context: RuleContext): RuleContext {
 /** A spell that begins this soon after its pod was created is that pod's start. */
 const POD_START_MS = MINUTE_MS;
 
-/** Its pod is Ready again though nothing was replaced or mended, so this may be the first of many spells. */
-function mayFlap({ finding, spell, crashRunMs }: FindingRecord, { fleet }: RuleContext): boolean {
-  if (finding.cause !== ('not-ready' satisfies CauseName) || isNodeFault(finding)) return false;
-  if (!spell || spell.isFromJoining || crashRunMs !== undefined || finding.causedBy !== undefined) return false;
+/** Its spell is no start: the pod had been in service, on a node that was no longer joining. */
+function lostReadiness({ finding, spell }: FindingRecord, { fleet }: RuleContext): boolean {
+  if (finding.cause !== ('not-ready' satisfies CauseName) || !spell || spell.isFromJoining) return false;
   const { pods } = fleet.placement(finding.daemonSet ?? '', finding.node ?? '');
   return pods.some(({ uid, createdAt }) => uid === spell.podUid && createdAt < spell.since - POD_START_MS);
+}
+
+/** Its pod is Ready again though nothing was replaced or mended, so this may be the first of many spells. */
+function mayFlap(record: FindingRecord, context: RuleContext): boolean {
+  const { finding, crashRunMs } = record;
+  if (isNodeFault(finding) || crashRunMs !== undefined || finding.causedBy !== undefined) return false;
+  return lostReadiness(record, context);
 }
 
 /** What has become of a finding whose fault the view does not show. */
@@ -107,7 +113,7 @@ export function absenceOf(record: FindingRecord, context: RuleContext): Absence 
   if (!placement.node) return { ...recovery, nodeIsGone: true };
   if (isCovered(placement)) {
     const readySince = placement.pods.filter(isServing).map(({ ready }) => ready?.since ?? context.now);
-    return { ...recovery, servedAt: latestOf(0, readySince) };
+    return { ...recovery, servedAt: latestOf(0, readySince), isRegained: lostReadiness(record, context) };
   }
   const isExcused = recovery.kind === 'ended' && recovery.ending === 'excused';
   const doubt = isExcused ? doubtAbout(finding, placement, context) : undefined;

@@ -6,8 +6,9 @@ import type { DaemonSet } from '../coverage/model.ts';
 import { poolOf } from '../coverage/pools.ts';
 import { isServing } from '../coverage/predicates.ts';
 import { entriesFor } from '../coverage/required.ts';
-import type { JudgingSettings, RuleContext } from '../coverage/rule.ts';
+import { graceOf, type JudgingSettings, type RuleContext } from '../coverage/rule.ts';
 import type { RuleName } from '../coverage/rules/index.ts';
+import { unready } from '../coverage/rules/unready.ts';
 import { selectionsOf } from '../coverage/selectors.ts';
 import type { FindingRecord } from './record.ts';
 import { isFailure, type Spell } from './spell.ts';
@@ -34,7 +35,7 @@ export function scopeOf({ id, constraints, requiredOn }: DaemonSet, settings: Ju
 export const isHarmful = ({ rule, isExposed, isFromJoining }: Spell): boolean =>
   isFromJoining === true && (isExposed === true || rule !== ('excluded' satisfies RuleName));
 
-/** When a pod of the DaemonSet last came into service in the pool. The pods show starts that no hint did. */
+/** When a pod of the DaemonSet last started soundly in the pool. The pods show starts that no hint did. */
 export function lastServedAt(
   { daemonSetId = '', pool }: { daemonSetId?: string; pool?: string },
   history: readonly FindingRecord[],
@@ -43,8 +44,11 @@ export function lastServedAt(
   const pods = context.fleet
     .placementsOf(daemonSetId)
     .flatMap(({ node, pods: own }) => (node && poolOf(node, context.settings) === pool ? own : []));
+  // An older pod may only have regained its readiness. If it was slow instead, it has a record.
+  const graceMs = graceOf(unready, context.settings);
+  const started = pods.filter(({ ready, createdAt }) => (ready?.since ?? Infinity) <= createdAt + graceMs);
   return latestOf(0, [
-    ...pods.filter(isServing).map(({ ready }) => ready?.since),
+    ...started.filter(isServing).map(({ ready }) => ready?.since),
     ...history.map(({ servedAt }) => servedAt),
   ]);
 }

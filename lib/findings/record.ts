@@ -39,7 +39,7 @@ const findingRecordSchema = z.object({
   crashRunMs: z.number().optional(),
   /** The latest time that its node went without the daemon. */
   spell: spellSchema.optional(),
-  /** When a pod last came into service after a fault here, open or not. */
+  /** When a pod last started soundly after a fault here, open or not. */
   servedAt: z.number().optional(),
   /** Its pod has lost its readiness again soon after regaining it. */
   isFlapping: z.boolean().optional(),

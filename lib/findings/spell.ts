@@ -26,6 +26,8 @@ export const spellSchema = z.object({
   /** When the node was found deleted, if it had not been served by then. */
   leftAt: z.number().optional(),
   servedAt: z.number().optional(),
+  /** Its finding had opened early, but its pod was merely unready and served within the grace period. */
+  wasHarmless: z.boolean().optional(),
 });
 
 export type Spell = z.infer<typeof spellSchema>;
@@ -77,5 +79,7 @@ export function spellAfter(last: Spell | undefined, lack: Lack, graceMs: number,
   return { ...lack, since, failedAt, earlier: { count: count + 1, ms: Math.round(owedMs) } };
 }
 
-export const spellEnded = (spell: Spell | undefined, end: Pick<Spell, 'leftAt' | 'servedAt'>): Spell | undefined =>
+type End = Pick<Spell, 'leftAt' | 'servedAt' | 'wasHarmless'>;
+
+export const spellEnded = (spell: Spell | undefined, end: End): Spell | undefined =>
   spell && isOngoing(spell) ? { ...spell, ...end } : spell;

@@ -4,7 +4,7 @@ import { getOrMake } from '../base/memo.ts';
 import { MINUTE_MS } from '../base/time.ts';
 import { LONGEST_SUCCESSION, POOL_HISTORY_MS, poolKeyOf, successionIn } from './pool-history.ts';
 import type { FindingRecord } from './record.ts';
-import { isFailure } from './spell.ts';
+import { isFailure, type Spell } from './spell.ts';
 
 /** How long a fault whose nodes have left waits for another node of their pool. */
 const SUCCESSOR_WITHIN_MS = 30 * MINUTE_MS;
@@ -17,17 +17,26 @@ export const AWAITS_SUCCESSOR =
 /** When the pod that came into service began to start, as far as that is known. */
 export const startOf = ({ spell, servedAt = 0 }: FindingRecord): number => Math.min(spell?.since ?? servedAt, servedAt);
 
-/** Of the pods that came into service before `time`, the last to begin. */
-export function lastSoundStart(pool: readonly FindingRecord[], time: number): FindingRecord | undefined {
+/** Of the pods that began no later than the spell and came into service before its node left, the last to begin. */
+export function lastSoundStart(
+  pool: readonly FindingRecord[],
+  { since, leftAt = Infinity }: Pick<Spell, 'since' | 'leftAt'>,
+): FindingRecord | undefined {
   let last: FindingRecord | undefined;
-  for (const record of pool)
-    if ((record.servedAt ?? Infinity) < time && (!last || startOf(record) > startOf(last))) last = record;
+  for (const record of pool) {
+    if ((record.servedAt ?? Infinity) >= leftAt || startOf(record) > since) continue;
+    if (!last || startOf(record) > startOf(last)) last = record;
+  }
   return last;
 }
 
+/** It ended in service, which its pod would not have done anyway. */
+export const wasFixed = ({ finding, spell }: FindingRecord): boolean =>
+  finding.ending === 'served' && !spell?.wasHarmless;
+
 /** The pool had the fault before, and started a node soundly in between. So only some of its nodes get it. */
 function cameBack({ spell }: FindingRecord, pool: readonly FindingRecord[]): boolean {
-  const sound = spell && lastSoundStart(pool, spell.since);
+  const sound = spell && lastSoundStart(pool, spell);
   if (!spell || !sound) return false;
   // A pod that was already starting when the fault began shows no break in it.
   const soundAt = startOf(sound);

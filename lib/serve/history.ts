@@ -6,7 +6,7 @@ import type { ClusterView } from '../coverage/model.ts';
 import type { Memory } from '../coverage/rule.ts';
 import { POOL_HISTORY_MS, SUCCESSION_HISTORY_MS } from '../findings/pool-history.ts';
 import { findingFormat, findingKey, isActive, isProving, mayBeSlowAt, type FindingRecord } from '../findings/record.ts';
-import { AWAITS_SUCCESSOR, unansweredTest } from '../findings/unanswered.ts';
+import { AWAITS_SUCCESSOR, unansweredTest, wasFixed } from '../findings/unanswered.ts';
 import { findingKeeper } from '../pipeline/keep-findings.ts';
 import { firstStartsDue } from '../pipeline/rollout-checks.ts';
 import { causeOf } from '../scan/outcome.ts';
@@ -30,8 +30,7 @@ const alertOf = (fault: Fault) => `${fault.daemonSetId ?? ''} ${fault.pool ?? ''
 const mendsUnconfirmed = (record: FindingRecord, earlier: Fault | undefined) =>
   record.mayBeSlowUntil !== undefined && isProving(record) && earlier?.severity !== 'critical';
 
-const wasFixedAfter = ({ finding, resolvedAt = 0 }: FindingRecord, left: FindingRecord) =>
-  finding.ending === 'served' &&
+const answers = ({ finding, resolvedAt = 0 }: FindingRecord, left: FindingRecord) =>
   finding.daemonSet === left.finding.daemonSet &&
   causeOf(finding) === causeOf(left.finding) &&
   resolvedAt > (left.spell?.leftAt ?? 0);
@@ -43,6 +42,8 @@ export class History {
   #memory: Memory = new Map();
   /** The fault of each open finding, as it last showed. Absent before the first scan. */
   #open: Map<string, Fault> | undefined;
+  /** By ID, the last to leave of each alert's unanswered faults. It is kept while another node shows that alert, too. */
+  #unanswered = new Map<string, Fault>();
   #dueAt = Infinity;
 
   get isEmpty(): boolean {
@@ -93,29 +94,32 @@ export class History {
       const earlier = this.#open?.get(id);
       if (earlier) open.set(id, earlier);
     }
-    for (const fault of this.#awaitingSuccessors(all, open, now)) open.set(fault.id, fault);
+    this.#unanswered = this.#unansweredAmong(all, now);
+    // Otherwise an alert would end with every node.
+    const alerts = new Set(open.values().map(alertOf));
+    for (const [id, fault] of this.#unanswered) if (!alerts.has(alertOf(fault))) open.set(id, fault);
     this.#open = open;
     return { ...scan, faults: [...open.values(), ...settling] };
   }
 
-  /** One for each fault of a pool that no node shows at present. Otherwise its alert would end with every node. */
-  #awaitingSuccessors(records: readonly FindingRecord[], open: ReadonlyMap<string, Fault>, now: number): Fault[] {
+  #unansweredAmong(records: readonly FindingRecord[], now: number): Map<string, Fault> {
     const ended = records.flatMap((record) => {
-      const fault = record.state === 'resolved' ? this.#open?.get(record.id) : undefined;
+      const fault = record.state === 'resolved' && (this.#open?.get(record.id) ?? this.#unanswered.get(record.id));
       return fault ? { record, fault } : [];
     });
-    if (ended.length === 0) return [];
+    if (ended.length === 0) return new Map();
     const isUnanswered = unansweredTest(records, now);
-    const shown = new Set(open.values().map(alertOf));
+    const fixes = records.filter(wasFixed);
     const waiting = ended
-      .filter(({ record, fault }) => isUnanswered(record) && !shown.has(alertOf(fault)))
       // A fix that has worked on another node, in whichever pool, is answer enough.
-      .filter(({ record }) => !records.some((other) => wasFixedAfter(other, record)))
+      .filter(({ record }) => isUnanswered(record) && !fixes.some((fix) => answers(fix, record)))
+      .sort((a, b) => (a.record.spell?.leftAt ?? 0) - (b.record.spell?.leftAt ?? 0))
       .map(({ fault }) => ({
         ...fault,
         evidence: [...new Set([...fault.evidence.slice(0, 1), AWAITS_SUCCESSOR, ...fault.evidence])],
       }));
-    return [...new Map(waiting.map((fault) => [alertOf(fault), fault])).values()];
+    const lastOfEach = new Map(waiting.map((fault) => [alertOf(fault), fault])).values();
+    return new Map(lastOfEach.map((fault) => [fault.id, fault]));
   }
 
   /** Takes the scan into the records, and returns them. */
@@ -131,7 +135,7 @@ export class History {
       if (!record) continue;
       // There is no bus to take its events.
       if (record.unannounced.length > 0) await findings.update(findingKey(id), () => ({ ...record, unannounced: [] }));
-      const keptMs = record.isKeptForPool || this.#open?.has(id) ? SUCCESSION_HISTORY_MS : POOL_HISTORY_MS;
+      const keptMs = record.isKeptForPool || this.#unanswered.has(id) ? SUCCESSION_HISTORY_MS : POOL_HISTORY_MS;
       if (record.state !== 'resolved' || now - (record.resolvedAt ?? now) <= keptMs) records.push(record);
       else this.#forget(record);
     }

@@ -25,7 +25,7 @@ function turningPoints(passed: readonly FindingRecord[], pool: readonly FindingR
   const ends = [...new Set(unserved.flatMap(({ leftAt }) => leftAt ?? []))];
   return [
     served.at(-1),
-    ...[...beginnings, Infinity].map((since) => lastSoundStart(served, since)),
+    ...[...unserved, { since: Infinity }].map((spell) => lastSoundStart(served, spell)),
     ...beginnings.map((since) => served.find((record) => startOf(record) > since)),
     ...ends.map((leftAt) => served.find(({ servedAt = 0 }) => servedAt > leftAt)),
   ].filter((record) => record !== undefined);

@@ -2,7 +2,7 @@ import { expect, jest, test } from '@jest/globals';
 import { MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
 import { NOW } from '../builders/model.ts';
 import { PagerWorld } from '../notify/pagers/world.ts';
-import { agent, agentPod, churning, inPool, play, startingPod, workloadOn } from './churn.ts';
+import { agent, agentPod, churning, inPool, MISLEADING_POOLS, play, startingPod, workloadOn } from './churn.ts';
 import { World } from './world.ts';
 
 const SETTINGS = { mode: 'observe', grace: { 'status-drift': '30d' } };
@@ -69,6 +69,27 @@ test.each(['image-pull', 'not-ready'])(
     expect(pagesOf(world)).toEqual(['unready resolved']);
   },
 );
+
+test.each(Object.entries(MISLEADING_POOLS))('nodes that are never Ready page once, despite %s', async (_, poolAt) => {
+  const world = await paging();
+  await play(world, 90, (now) => beside(poolAt(now).nodes, poolAt(now).pods));
+
+  expect(pagesOf(world)).toEqual(['unready open']);
+});
+
+test('a fault that comes back while a sound node is still starting is one page', async () => {
+  const world = await paging();
+  const bad = ['spot-10', 'spot-12', 'spot-28'];
+  await play(world, 30, (now) => {
+    const nodes = churning(now, { lifeS: 400, everyS: 40 });
+    return beside(
+      nodes,
+      nodes.map((node) => startingPod(node, now, 120, bad.includes(node.name) ? 'image-pull' : 'serving')),
+    );
+  });
+
+  expect(pagesOf(world)).toEqual(['unready open']);
+});
 
 /** A startup taint that everynode does not know, which goes after 40 s. Two nodes of three are taken back before. */
 function bootstrapping(now) {

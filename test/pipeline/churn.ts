@@ -47,6 +47,36 @@ export function startingPod(node, now, startS, state = 'serving') {
   return agentPod(node, state, state === 'serving' ? startedAt : node.createdAt);
 }
 
+const neverReady = (node) => agentPod(node, 'not-ready');
+
+/** Every new node is never Ready, while the pod of an old one loses its readiness for 20 s every `blipEveryS`. */
+function besideBlips(now, { blipEveryS, ...pace }) {
+  const [old, nodes] = [inPool('spot', 'old'), churning(now, pace)];
+  const lostAt = now - ((now - NOW) % (blipEveryS * SECOND_MS));
+  const backAt = lostAt + 20 * SECOND_MS;
+  const blipping = now < backAt ? agentPod(old, 'not-ready', lostAt) : agentPod(old, 'serving', backAt);
+  return { nodes: [old, ...nodes], pods: [blipping, ...nodes.map(neverReady)] };
+}
+
+/** Four nodes join every ten minutes, 15 s apart, and every second one is never Ready. */
+function halfOfEachBatch(now) {
+  const joined = churning(now, { everyS: 15, lifeS: 400 }).map((node) => [node, secondsAt(node.createdAt) % 600]);
+  const batch = joined.filter(([, afterS]) => afterS < 60);
+  const pods = batch.map(([node, afterS]) => (afterS % 30 ? neverReady(node) : startingPod(node, now, 10)));
+  return { nodes: batch.map(([node]) => node), pods };
+}
+
+/** Pools whose fault lasts, though pods in them keep turning Ready. */
+export const MISLEADING_POOLS = {
+  'an old pod that blips beside nodes that overlap': (now) =>
+    besideBlips(now, { everyS: 200, lifeS: 400, blipEveryS: 420 }),
+  'an old pod that blips beside nodes with pauses between': (now) =>
+    besideBlips(now, { everyS: 500, lifeS: 400, blipEveryS: 660 }),
+  'an old pod that blips beside nodes that leave within the grace period': (now) =>
+    besideBlips(now, { everyS: 280, lifeS: 280, blipEveryS: 360 }),
+  'sound nodes in each batch': halfOfEachBatch,
+};
+
 const fingerprintsOf = ({ nodes, pods }) =>
   new Map(
     [...new Set([...nodes.map(({ name }) => name), ...pods.map(({ node }) => node)])].map((name) => [

@@ -113,3 +113,16 @@ test.each(['image-pull', 'not-ready'])(
     expect(lastShownMs).toBeLessThan(26 * MINUTE_MS);
   },
 );
+
+test.each(Object.entries(churn.MISLEADING_POOLS))(
+  'nodes that are never Ready are one unbroken finding, despite %s',
+  async (_, poolAt) => {
+    let states = '';
+    for (let ms = 0; ms < 120 * MINUTE_MS; ms += 15 * SECOND_MS) {
+      const findings = await findingsAt(ms, { ...poolAt(NOW + ms), daemonSets: [churn.agent] });
+      states += Number(findings.includes('unready/not-ready'));
+    }
+
+    expect(states).toMatch(/^0{1,80}1+$/);
+  },
+);

@@ -2,7 +2,7 @@ import { latestOf, SECOND_MS } from '../../base/time.ts';
 import { byName } from '../../base/wording.ts';
 import { findingSchema, type Finding } from '../../findings/finding.ts';
 import { isActive, type FindingRecord } from '../../findings/record.ts';
-import { unansweredTest } from '../../findings/unanswered.ts';
+import { unansweredTest, wasFixed } from '../../findings/unanswered.ts';
 import { digestOf, episodeKey, isOngoing, type Episode } from './episode.ts';
 import { groupFindings, isEffect, keysOf, leadFinder, skippedPoolOf, type Group } from './grouping.ts';
 
@@ -91,7 +91,7 @@ function incidentOf(key: string, group: Group, ongoing: Episode | undefined, kno
   // A fix that has worked on another of its nodes, in whichever pool, is answer enough.
   const fixedAt = latestOf(
     0,
-    resolved.map(({ finding, resolvedAt }) => (finding.ending === 'served' ? resolvedAt : 0)),
+    resolved.filter(wasFixed).map(({ resolvedAt }) => resolvedAt),
   );
   const unanswered = resolved.filter((record) => (record.spell?.leftAt ?? 0) > fixedAt && isUnanswered(record));
   const nodes = [...new Set([...before.nodes, ...members.flatMap(({ finding }) => finding.node ?? [])])];
