@@ -162,10 +162,12 @@ function outlivingNodes(alike: readonly Current[], history: readonly FindingReco
   const outwaiting = isFailure(fault) ? [] : outwaitingSoundStarts(alike, left, history, { graceMs, now });
   if (counted.length < fewestNodes) return outwaiting;
 
-  const coveredMs = timeCovered([...counted, ...alike.map(({ spell }) => spell)], from, now);
+  // Nodes that left before their daemon started say nothing about a blip on an old one.
+  const heirs = isFailure(fault) ? alike : alike.filter(({ spell }) => spell.isFromJoining);
+  const coveredMs = timeCovered([...counted, ...heirs.map(({ spell }) => spell)], from, now);
   const nodes = `${countOf(counted.length, 'node')}${pool === undefined ? '' : ` of the pool ${pool}`}`;
   const because = `The fault outlives its nodes: ${nodes} left with it in the last ${describeDuration(now - from)}.`;
-  return [...outwaiting, ...forAll(alike, { at: now + neededMs - coveredMs, because })];
+  return [...outwaiting, ...forAll(heirs, { at: now + neededMs - coveredMs, because })];
 }
 
 /** With the node that has it now, that makes three. */

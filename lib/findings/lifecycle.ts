@@ -33,6 +33,8 @@ export interface Sighting {
 export type Absence = Recovery & {
   /** Since when a pod serves. */
   servedAt?: number;
+  /** It is the pod of the record's spell. */
+  isSamePod?: boolean;
   /** That pod had served before, and has only regained its readiness. */
   isRegained?: boolean;
   /** Or it is being removed, and its pod has gone first. */
@@ -218,15 +220,21 @@ export function openEarly(stored: FindingRecord, { because, mayBeSlow }: EarlyOp
   return announce({ ...stored, finding, state: 'open', openedAt: at, mayBeSlowUntil }, 'Finding Opened', at);
 }
 
+/** Its pod may have been sound all along. One that had waited longer has more likely been helped. */
+function passedByItself(stored: FindingRecord, { servedAt = Infinity, isSamePod }: Absence): boolean {
+  const { finding, spell, settlesAt, recovery } = stored;
+  if (!isSamePod || !spell || settlesAt === undefined || recovery !== undefined) return false;
+  return mayBeStarting(finding) && servedAt < (spell.since + settlesAt) / 2;
+}
+
 function withEndOfSpell(stored: FindingRecord, absence: Absence, at: number): FindingRecord {
   const { servedAt, isRegained, nodeIsGone } = absence;
   if (nodeIsGone) return { ...stored, spell: spellEnded(stored.spell, { leftAt: at }) };
   if (servedAt === undefined) return stored;
-  const { finding, settlesAt = 0, recovery, crashRunMs } = stored;
-  const wasHarmless = (isActive(stored) && mayBeStarting(finding) && !recovery && servedAt < settlesAt) || undefined;
+  const wasHarmless = (isActive(stored) && passedByItself(stored, absence)) || undefined;
   const spell = spellEnded(stored.spell, { servedAt: Math.max(servedAt, stored.spell?.since ?? 0), wasHarmless });
   // A crash loop reads Ready between its crashes, and that is no sound start either.
-  const isSoundStart = !isRegained && crashRunMs === undefined;
+  const isSoundStart = !isRegained && stored.crashRunMs === undefined;
   return { ...stored, spell, servedAt: isSoundStart ? servedAt : stored.servedAt };
 }
 

@@ -113,7 +113,8 @@ export function absenceOf(record: FindingRecord, context: RuleContext): Absence 
   if (!placement.node) return { ...recovery, nodeIsGone: true };
   if (isCovered(placement)) {
     const readySince = placement.pods.filter(isServing).map(({ ready }) => ready?.since ?? context.now);
-    return { ...recovery, servedAt: latestOf(0, readySince), isRegained: lostReadiness(record, context) };
+    const isSamePod = placement.pods.some(({ uid }) => uid === record.spell?.podUid);
+    return { ...recovery, servedAt: latestOf(0, readySince), isSamePod, isRegained: lostReadiness(record, context) };
   }
   const isExcused = recovery.kind === 'ended' && recovery.ending === 'excused';
   const doubt = isExcused ? doubtAbout(finding, placement, context) : undefined;

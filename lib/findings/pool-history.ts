@@ -44,11 +44,10 @@ export function lastServedAt(
   const pods = context.fleet
     .placementsOf(daemonSetId)
     .flatMap(({ node, pods: own }) => (node && poolOf(node, context.settings) === pool ? own : []));
-  // An older pod may only have regained its readiness. If it was slow instead, it has a record.
+  // A pod that turned Ready later than this has only regained its readiness, or else was slow and has a record.
   const graceMs = graceOf(unready, context.settings);
-  const started = pods.filter(({ ready, createdAt }) => (ready?.since ?? Infinity) <= createdAt + graceMs);
   return latestOf(0, [
-    ...started.filter(isServing).map(({ ready }) => ready?.since),
+    ...pods.filter(isServing).map(({ ready, createdAt }) => Math.min(ready?.since ?? 0, createdAt + graceMs)),
     ...history.map(({ servedAt }) => servedAt),
   ]);
 }

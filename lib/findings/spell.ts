@@ -26,7 +26,7 @@ export const spellSchema = z.object({
   /** When the node was found deleted, if it had not been served by then. */
   leftAt: z.number().optional(),
   servedAt: z.number().optional(),
-  /** Its finding had opened early, but its pod was merely unready and served within the grace period. */
+  /** Its finding had opened early, but its pod was merely unready, and served by itself within half of the grace period. */
   wasHarmless: z.boolean().optional(),
 });
 

@@ -94,7 +94,7 @@ export class History {
       const earlier = this.#open?.get(id);
       if (earlier) open.set(id, earlier);
     }
-    this.#unanswered = this.#unansweredAmong(all, now);
+    this.#unanswered = this.#unansweredAmong(all, scan);
     // Otherwise an alert would end with every node.
     const alerts = new Set(open.values().map(alertOf));
     for (const [id, fault] of this.#unanswered) if (!alerts.has(alertOf(fault))) open.set(id, fault);
@@ -102,10 +102,12 @@ export class History {
     return { ...scan, faults: [...open.values(), ...settling] };
   }
 
-  #unansweredAmong(records: readonly FindingRecord[], now: number): Map<string, Fault> {
+  #unansweredAmong(records: readonly FindingRecord[], { fleet, now }: ScanResult): Map<string, Fault> {
     const ended = records.flatMap((record) => {
       const fault = record.state === 'resolved' && (this.#open?.get(record.id) ?? this.#unanswered.get(record.id));
-      return fault ? { record, fault } : [];
+      // No further node could answer for a DaemonSet that is gone or ignored.
+      const daemonSet = fault && fleet.daemonSet(fault.daemonSetId ?? '');
+      return daemonSet && !daemonSet.ignored ? { record, fault } : [];
     });
     if (ended.length === 0) return new Map();
     const isUnanswered = unansweredTest(records, now);

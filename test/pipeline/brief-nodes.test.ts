@@ -2,7 +2,17 @@ import { expect, jest, test } from '@jest/globals';
 import { MINUTE_MS, SECOND_MS } from '../../lib/base/time.ts';
 import { NOW } from '../builders/model.ts';
 import { PagerWorld } from '../notify/pagers/world.ts';
-import { agent, agentPod, churning, inPool, MISLEADING_POOLS, play, startingPod, workloadOn } from './churn.ts';
+import {
+  agent,
+  agentPod,
+  churning,
+  inPool,
+  MISLEADING_POOLS,
+  play,
+  secondsAt,
+  startingPod,
+  workloadOn,
+} from './churn.ts';
 import { World } from './world.ts';
 
 const SETTINGS = { mode: 'observe', grace: { 'status-drift': '30d' } };
@@ -89,6 +99,38 @@ test('a fault that comes back while a sound node is still starting is one page',
   });
 
   expect(pagesOf(world)).toEqual(['unready open']);
+});
+
+test('nodes that were taken back while starting are no reason to page for a later blip on an old one', async () => {
+  const world = await paging();
+  const old = inPool('spot', 'old');
+  const [lostAt, backAt] = [NOW + 14 * MINUTE_MS, NOW + 18 * MINUTE_MS];
+  await play(world, 25, (now) => {
+    const nodes = churning(now, { lifeS: 110, everyS: 120, untilS: 240 });
+    const since = now < lostAt ? old.createdAt : backAt;
+    const own = now >= lostAt && now < backAt ? agentPod(old, 'not-ready', lostAt) : agentPod(old, 'serving', since);
+    return beside([old, ...nodes], [own, ...nodes.map((node) => startingPod(node, now, 150))]);
+  });
+
+  expect(pagesOf(world)).toEqual([]);
+});
+
+test('a fault of every second node is over once the pods that waited for it turn Ready', async () => {
+  const world = await paging();
+  const mendedAt = NOW + 2420 * SECOND_MS;
+  const cluster = (now) => {
+    const nodes = churning(now, { lifeS: 280, everyS: 100 });
+    const podOn = (node) => {
+      if (node.createdAt > mendedAt || secondsAt(node.createdAt) % 200) return startingPod(node, now, 10);
+      return now < mendedAt ? agentPod(node, 'not-ready') : agentPod(node, 'serving', mendedAt);
+    };
+    return beside(nodes, nodes.map(podOn));
+  };
+
+  await play(world, 40, cluster);
+  expect(pagesOf(world)).toEqual(['unready open']);
+  await play(world, 5, cluster);
+  expect(pagesOf(world)).toEqual(['unready resolved']);
 });
 
 /** A startup taint that everynode does not know, which goes after 40 s. Two nodes of three are taken back before. */

@@ -126,3 +126,20 @@ test.each(Object.entries(churn.MISLEADING_POOLS))(
     expect(states).toMatch(/^0{1,80}1+$/);
   },
 );
+
+test.each([
+  ['deleted', []],
+  ['ignored', [{ ...churn.agent, ignored: true }]],
+])('a finding waits for no further node once its DaemonSet is %s', async (_, daemonSets) => {
+  const poolAt = (ms) => {
+    const nodes = churn.churning(NOW + ms, { everyS: 200, lifeS: 400 });
+    return { nodes, pods: nodes.map((node) => churn.agentPod(node, 'not-ready')) };
+  };
+  let findings;
+  for (let ms = 0; ms < 20 * MINUTE_MS; ms += 20 * SECOND_MS)
+    findings = await findingsAt(ms, { ...poolAt(ms), daemonSets: [churn.agent] });
+  expect(findings).toContain('unready/not-ready');
+
+  const later = await findingsAt(20 * MINUTE_MS, { ...poolAt(20 * MINUTE_MS), pods: [], daemonSets });
+  expect(later).not.toContain('unready/not-ready');
+});
