@@ -23,16 +23,18 @@ const oldGenerationBytes = () =>
 
 /**
  * For a command that runs for good: closes the holes that deleted pods leave, and gives the empty pages back. By itself,
- * V8 does that only once the process is idle, which on a cluster that scales it never is.
+ * V8 does that only once the process is idle, which on a cluster that scales it never is. The function that it
+ * returns does so at once.
  */
-export function keepTrimmingHeap(): void {
+export function keepTrimmingHeap(): () => void {
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc') as NodeJS.GCFunction;
   let liveBytes = 0;
-  // A timer fires between scans, when all that the last one made is garbage.
-  setInterval(() => {
+  function trim(): void {
     if (oldGenerationBytes() < liveBytes + TOLERATED_GROWTH_BYTES) return;
     collect({ type: 'major', execution: 'sync', flavor: 'last-resort' });
     liveBytes = oldGenerationBytes();
-  }, CHECK_EVERY_MS).unref();
+  }
+  setInterval(trim, CHECK_EVERY_MS).unref();
+  return trim;
 }

@@ -243,12 +243,13 @@ export interface Pod {
   node?: string;
   bound: boolean;
   /** A static pod, which goes only when its manifest file is removed. */
-  static: boolean;
+  static?: boolean;
   priority: number;
-  /** As admitted, which can differ from its template. */
+  /** As admitted, which can differ from its template. Once it is bound, only `node` names its node. */
   constraints: NodeConstraints;
   demand: Demand;
-  finalizers: readonly string[];
+  /** Never empty. */
+  finalizers?: readonly string[];
   phase: string;
   /** The condition PodScheduled, while it is unbound. Absent if no scheduler has tried. */
   scheduled?: Condition;

@@ -6,12 +6,14 @@ import type { CauseName } from '../coverage/rules/index.ts';
 import { unready } from '../coverage/rules/unready.ts';
 import {
   isHarmful,
+  joiningStartsIn,
   lastServedAt,
   LONGEST_SUCCESSION,
   POOL_HISTORY_MS,
   poolKey,
   poolKeyOf,
   successionIn,
+  usualStartIn,
   type NeverServed,
 } from './pool-history.ts';
 import { mayBeSlowAt, type FindingRecord } from './record.ts';
@@ -124,9 +126,7 @@ function outwaitingSoundStarts(
 ): Openings {
   const { starts, nodes, timesTheSlowest } = AMONG_SOUND_STARTS;
   const from = now - POOL_HISTORY_MS;
-  const startsMs = history.flatMap(({ spell }) =>
-    spell?.isFromJoining && spell.servedAt !== undefined && spell.servedAt > from ? spell.servedAt - spell.since : [],
-  );
+  const startsMs = joiningStartsIn(history, now).map(({ ms }) => ms);
   if (startsMs.length < starts) return [];
   const slowestMs = latestOf(0, startsMs);
   const tooLongMs = Math.max(timesTheSlowest * slowestMs, graceMs / 2);
@@ -158,7 +158,9 @@ function outlivingNodes(alike: readonly Current[], history: readonly FindingReco
     ? [Math.min(servedAt, now - 2 * graceMs), 1, graceMs]
     : [servedAt, WITHOUT_FAILURE.nodes, Math.round(WITHOUT_FAILURE.graces * graceMs)];
   const from = Math.max(countsFrom, now - POOL_HISTORY_MS);
-  const counted = left.filter(({ leftAt = 0 }) => leftAt > from);
+  // A node that was taken back sooner than the pool's pods start would have had none in any case.
+  const usualMs = isFailure(fault) ? 0 : usualStartIn(history, now);
+  const counted = left.filter(({ since, leftAt = 0 }) => leftAt > from && leftAt - since >= usualMs);
   const outwaiting = isFailure(fault) ? [] : outwaitingSoundStarts(alike, left, history, { graceMs, now });
   if (counted.length < fewestNodes) return outwaiting;
 
@@ -167,7 +169,11 @@ function outlivingNodes(alike: readonly Current[], history: readonly FindingReco
   const coveredMs = timeCovered([...counted, ...heirs.map(({ spell }) => spell)], from, now);
   const nodes = `${countOf(counted.length, 'node')}${pool === undefined ? '' : ` of the pool ${pool}`}`;
   const because = `The fault outlives its nodes: ${nodes} left with it in the last ${describeDuration(now - from)}.`;
-  return [...outwaiting, ...forAll(heirs, { at: now + neededMs - coveredMs, because })];
+  const at = now + neededMs - coveredMs;
+  return [
+    ...outwaiting,
+    ...heirs.flatMap((heir) => forAll([heir], { at: Math.max(at, heir.spell.since + usualMs), because })),
+  ];
 }
 
 /** With the node that has it now, that makes three. */

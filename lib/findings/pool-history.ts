@@ -41,16 +41,40 @@ export function lastServedAt(
   history: readonly FindingRecord[],
   context: RuleContext,
 ): number {
-  const pods = context.fleet
-    .placementsOf(daemonSetId)
-    .flatMap(({ node, pods: own }) => (node && poolOf(node, context.settings) === pool ? own : []));
+  const { fleet, settings } = context;
+  const pods = fleet.view.nodes
+    .filter((node) => poolOf(node, settings) === pool)
+    .flatMap(({ name }) => fleet.placement(daemonSetId, name).pods);
   // A pod that turned Ready later than this has only regained its readiness, or else was slow and has a record.
-  const graceMs = graceOf(unready, context.settings);
+  const graceMs = graceOf(unready, settings);
   return latestOf(0, [
     ...pods.filter(isServing).map(({ ready, createdAt }) => Math.min(ready?.since ?? 0, createdAt + graceMs)),
     ...history.map(({ servedAt }) => servedAt),
   ]);
 }
+
+/** How long each new node of the last hour went without the daemon before it was served. */
+export const joiningStartsIn = (history: readonly FindingRecord[], now: number): { servedAt: number; ms: number }[] =>
+  history.flatMap(({ spell }) => {
+    const { isFromJoining, since = 0, servedAt = 0 } = spell ?? {};
+    return isFromJoining && servedAt > now - POOL_HISTORY_MS ? { servedAt, ms: servedAt - since } : [];
+  });
+
+/** Enough that one slow start does not set the pace. */
+export const STARTS_OF_A_PACE = 5;
+
+/** The median of the last sound starts on the pool's new nodes. Zero if it has had none. */
+export function usualStartIn(history: readonly FindingRecord[], now: number): number {
+  const startsMs = joiningStartsIn(history, now)
+    .sort((a, b) => a.servedAt - b.servedAt)
+    .slice(-STARTS_OF_A_PACE)
+    .map(({ ms }) => ms);
+  return startsMs.sort((a, b) => a - b)[Math.floor(startsMs.length / 2)] ?? 0;
+}
+
+/** A pod that was merely unready for a shorter time may have been starting. */
+export const leftWithFault = (spell: Spell): boolean =>
+  spell.leftAt !== undefined && (isFailure(spell) || spell.leftAt - spell.since >= MINUTE_MS);
 
 /** The record of a short-lived node that lacked the daemon from joining to leaving. */
 export type NeverServed = FindingRecord & { spell: Spell & { leftAt: number } };
@@ -60,8 +84,7 @@ function wasNeverServed(record: FindingRecord, now: number): record is NeverServ
   if (spell?.leftAt === undefined || servedAt !== undefined || !isHarmful(spell)) return false;
   // A sound start after an older one may have been forgotten, unless the sweeps have kept its mark up to date.
   if (now - spell.leftAt >= (isKeptForPool ? SUCCESSION_HISTORY_MS : POOL_HISTORY_MS)) return false;
-  const lastedMs = spell.leftAt - spell.since;
-  return lastedMs < BRIEF_LIFE_MS && (isFailure(spell) || lastedMs >= MINUTE_MS);
+  return leftWithFault(spell) && spell.leftAt - spell.since < BRIEF_LIFE_MS;
 }
 
 /**

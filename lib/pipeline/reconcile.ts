@@ -40,7 +40,7 @@ export async function reconcile(
   const { fleet, now: observedAt } = judgement;
   const observed = { ...sweep, now: observedAt, readAt: now(), changes };
   const [findings, service] = await Promise.all([
-    findingKeeper(judgement, observedAt, pipeline),
+    findingKeeper(judgement, pipeline),
     new Heartbeats(table).last('sweep').then((sweptAt) => serviceKeeper(judgement, { ...observed, sweptAt }, pipeline)),
   ]);
   const timeFor = (ms: number) => {

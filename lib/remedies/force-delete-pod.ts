@@ -19,7 +19,7 @@ export const forceDeletePod: Remedy<'force-delete-pod'> = {
 
   async plan({ fault: { pod, node, daemonSet, daemonSetId = '', nodeName = '' }, fleet, machines }) {
     if (!pod || !isTerminating(pod)) return objection('nobody has asked for the pod to be deleted');
-    if (pod.finalizers.length > 0) return objection(`the finalizer ${pod.finalizers.join(', ')} would keep the pod`);
+    if (pod.finalizers) return objection(`the finalizer ${pod.finalizers.join(', ')} would keep the pod`);
 
     const { eligibility, pods } = fleet.placement(daemonSetId, nodeName);
     const wouldReturn = eligibility?.kind === 'eligible' && daemonSet?.deletedAt === undefined && pods.includes(pod);

@@ -2,7 +2,14 @@ import { AggregatorRegistry, Counter, Gauge, Registry } from 'prom-client';
 import type { PoolCount } from '../availability/survey.ts';
 import { printable } from '../base/printable.ts';
 import { SECOND_MS } from '../base/time.ts';
+import type { Coverage } from '../coverage/judge.ts';
 import type { Report } from './report.ts';
+
+/** What the metrics need of a report. */
+export type Figures = Pick<Report, 'judgedAt' | 'findings'> & {
+  daemonSets: readonly Coverage[];
+  unjudged: readonly unknown[];
+};
 
 const DAEMON_SET = ['namespace', 'daemonset'];
 
@@ -24,7 +31,7 @@ function registryOf(isCurrent: boolean, judgedAt: string | undefined): Registry 
 }
 
 /** No label names a node, so the number of series does not grow with the cluster. */
-function figuresOf({ judgedAt, daemonSets, findings, unjudged }: Report): Registry {
+function figuresOf({ judgedAt, daemonSets, findings, unjudged }: Figures): Registry {
   const registry = registryOf(true, judgedAt);
 
   const eligible = gaugeIn(registry, 'nodes_eligible', 'Nodes on which the DaemonSet belongs.', DAEMON_SET);
@@ -44,7 +51,7 @@ function figuresOf({ judgedAt, daemonSets, findings, unjudged }: Report): Regist
 }
 
 /** In Prometheus's text format. */
-export const metricsOf = (report: Report): Promise<string> => figuresOf(report).metrics();
+export const metricsOf = (figures: Figures): Promise<string> => figuresOf(figures).metrics();
 
 /** Every series has the label `context`. One that could not be read has no report. */
 export async function metricsByContext(scans: readonly { context: string; report?: Report }[]): Promise<string> {

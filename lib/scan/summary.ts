@@ -9,7 +9,7 @@ import type { Finding } from '../findings/finding.ts';
 import { widestKeyOf } from '../notify/incidents/grouping.ts';
 import { distinct } from '../notify/incidents/summary.ts';
 import { describeOpenBreaker } from '../safety/breaker.ts';
-import { bySeverity, SEVERITIES } from './findings.ts';
+import { bySeverity, SEVERITIES, type Findings } from './findings.ts';
 import { causeOf } from './outcome.ts';
 import type { DaemonSetReport, Report } from './report.ts';
 import { inPools, poolsAmong, type Pools } from './skips.ts';
@@ -145,7 +145,7 @@ export function notesOf(report: Report): Note[] {
   ];
 }
 
-export function totalsOf({ findings, settling, unjudged }: Report): string {
+export function totalsOf({ findings, settling, unjudged }: Findings & { unjudged: readonly unknown[] }): string {
   const counts = SEVERITIES.flatMap((severity) => {
     const count = findings.filter((finding) => finding.severity === severity).length;
     return count === 0 ? [] : [`${count} ${severity}`];

@@ -1,23 +1,21 @@
-import type { Log } from '../base/log.ts';
+import { MINUTE_MS } from '../base/time.ts';
 import { isSettling, type Fault } from '../coverage/fault.ts';
 import { Fleet } from '../coverage/fleet.ts';
 import { remember, REMEMBERED_MS } from '../coverage/memory.ts';
 import type { ClusterView } from '../coverage/model.ts';
 import type { Memory } from '../coverage/rule.ts';
 import { POOL_HISTORY_MS, SUCCESSION_HISTORY_MS } from '../findings/pool-history.ts';
-import { findingFormat, findingKey, isActive, isProving, mayBeSlowAt, type FindingRecord } from '../findings/record.ts';
+import { isActive, isProving, mayBeSlowAt, type FindingRecord } from '../findings/record.ts';
 import { AWAITS_SUCCESSOR, unansweredTest, wasFixed } from '../findings/unanswered.ts';
-import { findingKeeper } from '../pipeline/keep-findings.ts';
+import { findingSteps } from '../pipeline/finding-steps.ts';
 import { firstStartsDue } from '../pipeline/rollout-checks.ts';
 import { causeOf } from '../scan/outcome.ts';
 import type { ScanResult } from '../scan/scan.ts';
 import type { Settings } from '../settings/settings.ts';
-import { Collection } from '../store/collection.ts';
-import { MemoryTable } from '../store/memory-table.ts';
-import { RecentStarts, spareAmong } from './sound-starts.ts';
+import { spareAmong, startBefore } from './sound-starts.ts';
 
-// The keeper logs each change of each finding, and `serve` only their totals.
-const UNLOGGED: Log = { info: () => undefined, warn: () => undefined, error: () => undefined };
+/** The `for` of the alert rule for critical findings. */
+const ALERTS_AFTER_MS = 2 * MINUTE_MS;
 
 const evidenceOf = ({ finding, recovery }: FindingRecord) => [
   ...(recovery === undefined ? [] : [`Not yet known to be over: ${recovery}.`]),
@@ -37,8 +35,9 @@ const answers = ({ finding, resolvedAt = 0 }: FindingRecord, left: FindingRecord
 
 /** What the pipeline keeps in its table, kept in memory by the same code: the life of each finding, and what has served. */
 export class History {
-  readonly #table = new MemoryTable();
-  readonly #recentStarts = new RecentStarts();
+  /** By DaemonSet and ID. No finding rests on the history of another DaemonSet. */
+  readonly #records = new Map<string | undefined, Map<string, FindingRecord>>();
+  #lastFleet: Fleet | undefined;
   #memory: Memory = new Map();
   /** The fault of each open finding, as it last showed. Absent before the first scan. */
   #open: Map<string, Fault> | undefined;
@@ -62,13 +61,13 @@ export class History {
   }
 
   /** The scan with its faults dated by the history, so that exactly those of open findings are past their grace period. */
-  async apply(scan: ScanResult): Promise<ScanResult> {
+  apply(scan: ScanResult): ScanResult {
     const { faults, unjudged, now } = scan;
     // The first scan goes by the objects' times. Otherwise a restart would resolve every alert for a grace period.
     const overdue = new Map(
       this.isEmpty ? faults.flatMap((fault) => (isSettling(fault, now) ? [] : [[fault.id, fault]])) : [],
     );
-    const all = await this.#keep({
+    const all = this.#keep({
       ...scan,
       faults: faults.map((fault) => (overdue.has(fault.id) ? { ...fault, graceMs: 0 } : fault)),
     });
@@ -110,7 +109,7 @@ export class History {
       return daemonSet && !daemonSet.ignored ? { record, fault } : [];
     });
     if (ended.length === 0) return new Map();
-    const isUnanswered = unansweredTest(records, now);
+    const isUnanswered = unansweredTest(records, now, ALERTS_AFTER_MS);
     const fixes = records.filter(wasFixed);
     const waiting = ended
       // A fix that has worked on another node, in whichever pool, is answer enough.
@@ -125,35 +124,46 @@ export class History {
   }
 
   /** Takes the scan into the records, and returns them. */
-  async #keep(scan: ScanResult): Promise<FindingRecord[]> {
+  #keep(scan: ScanResult): FindingRecord[] {
     const { fleet, faults, settings, now } = scan;
-    const findings = new Collection(this.#table, findingFormat);
-    for (const tombstone of this.#recentStarts.takeFor(faults, now))
-      await findings.update(findingKey(tombstone.id), () => tombstone);
-    const keeper = await findingKeeper(scan, now, { table: this.#table, settings, log: UNLOGGED });
-    const records: FindingRecord[] = [];
-    for (const id of keeper.ids) {
-      const record = (await keeper.keep(id, false))?.after;
-      if (!record) continue;
-      // There is no bus to take its events.
-      if (record.unannounced.length > 0) await findings.update(findingKey(id), () => ({ ...record, unannounced: [] }));
-      const keptMs = record.isKeptForPool || this.#unanswered.has(id) ? SUCCESSION_HISTORY_MS : POOL_HISTORY_MS;
-      if (record.state !== 'resolved' || now - (record.resolvedAt ?? now) <= keptMs) records.push(record);
-      else this.#forget(record);
+    const byDaemonSet = Map.groupBy(faults, ({ daemonSetId }) => daemonSetId);
+    const due = firstStartsDue({ fleet, settings, now, memory: this.#memory }).map(([, at]) => at);
+    // One at a time, since all that a step needs beside its records is then garbage before the next begins.
+    for (const id of new Set([...this.#records.keys(), ...byDaemonSet.keys()])) {
+      const { records, nextEarlyAt } = this.#step(
+        { ...scan, faults: byDaemonSet.get(id) ?? [] },
+        this.#records.get(id),
+      );
+      if (records.size > 0) this.#records.set(id, records);
+      else this.#records.delete(id);
+      due.push(nextEarlyAt ?? Infinity);
     }
-    for (const record of spareAmong(records)) {
-      this.#recentStarts.add(record, settings);
-      this.#forget(record);
-    }
-    const checks = firstStartsDue({ fleet, settings, now, memory: this.#memory }).map(([, at]) => at);
-    this.#dueAt = records.reduce(
+    this.#lastFleet = fleet;
+    const all = [...this.#records.values().flatMap((records) => records.values())];
+    this.#dueAt = all.reduce(
       (first, { settlesAt = now }) => (settlesAt > now ? Math.min(first, settlesAt) : first),
-      Math.min(keeper.nextEarlyAt ?? Infinity, ...checks),
+      Math.min(...due),
     );
-    return records;
+    return all;
   }
 
-  #forget({ id }: FindingRecord): void {
-    this.#table.delete(findingFormat.partition, findingKey(id));
+  #step(scan: ScanResult, records = new Map<string, FindingRecord>()) {
+    const { faults, settings, now } = scan;
+    for (const fault of faults) {
+      const start = !records.has(fault.id) && this.#lastFleet && startBefore(fault, this.#lastFleet, settings);
+      if (start) records.set(fault.id, start);
+    }
+    const steps = findingSteps(scan, records, settings);
+    for (const id of steps.ids) {
+      const next = steps.next(id, records.get(id));
+      // There is no bus to take its events.
+      if (next) records.set(id, next.unannounced.length > 0 ? { ...next, unannounced: [] } : next);
+    }
+    for (const { id, resolvedAt = now, isKeptForPool } of records.values()) {
+      const keptMs = isKeptForPool || this.#unanswered.has(id) ? SUCCESSION_HISTORY_MS : POOL_HISTORY_MS;
+      if (now - resolvedAt > keptMs) records.delete(id);
+    }
+    for (const { id } of spareAmong([...records.values()], scan)) records.delete(id);
+    return { records, nextEarlyAt: steps.nextEarlyAt };
   }
 }

@@ -1,20 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { surveyOf, type Survey } from '../availability/survey.ts';
 import { SECOND_MS, timestamp } from '../base/time.ts';
-import type { Fault } from '../coverage/fault.ts';
+import { isSettling, type Fault } from '../coverage/fault.ts';
 import { isAdvisory } from '../coverage/rules/index.ts';
 import { livePageOf } from '../html/live-page.ts';
 import { clusterFlagsOf, type CommandTarget } from '../kubernetes/cluster-flags.ts';
 import { explainFailure, explainMissingRights } from '../kubernetes/failures.ts';
 import { LiveCluster } from '../kubernetes/reader.ts';
 import { settingsFrom } from '../pipeline/settings.ts';
+import { findingsAmong } from '../scan/findings.ts';
 import { metricsOf } from '../scan/metrics.ts';
-import { reportOf, type Report } from '../scan/report.ts';
+import { reportOf } from '../scan/report.ts';
 import { clockWarnings, judgeLive, type ScanOptions, type ScanResult } from '../scan/scan.ts';
 import { confirmGaps } from '../scan/second-look.ts';
 import { totalsOf } from '../scan/summary.ts';
 import { History } from './history.ts';
-import { LatestScan, SCAN_ALLOWANCE_MS } from './latest-scan.ts';
+import { LatestScan, SCAN_ALLOWANCE_MS, type ServedScan } from './latest-scan.ts';
 import { NodeSeconds } from './node-seconds.ts';
 import type { WatchedCluster } from './watched-cluster.ts';
 
@@ -27,7 +28,6 @@ export interface ScannerOptions extends Omit<ScanOptions, 'filename' | 'now'> {
 
 interface Scan {
   result: ScanResult;
-  report: Report;
   survey: Survey;
   /** The cluster's count of changes when it was read. */
   changes: number;
@@ -136,22 +136,32 @@ export class Scanner {
     judged.warnings.push(...clockWarnings(api.clock), ...(unwatched.length > 0 ? [unwatchedWarning(unwatched)] : []));
     if (this.#history.isEmpty) await confirmGaps(judged, new LiveCluster(api));
     const survey = surveyOf(judged, settings, memory);
-    const result = await this.#history.apply(judged);
-    const report = reportOf(result);
+    const result = this.#history.apply(judged);
 
-    this.#last = { result, report, survey, changes, endedAt: Date.now(), tookMs: performance.now() - startedAt };
+    this.#last = { result, survey, changes, endedAt: Date.now(), tookMs: performance.now() - startedAt };
     this.#countedChanges = changes;
     this.nodeSeconds.surveyed(survey.pools, readAt);
     await this.#publish(this.#last, now);
-    this.#logOnce([totalsOf({ ...report, settling: [] }), ...report.warnings, ...report.omissions].join('\n  '));
   }
 
-  async #publish({ result, report: scanned }: Scan, now: number): Promise<void> {
-    const report = { ...scanned, judgedAt: timestamp(now) };
+  async #publish({ result }: Scan, now: number): Promise<void> {
+    const { coverage: daemonSets, faults, unjudged, warnings, omissions } = result;
+    const judgedAt = timestamp(now);
+    // Where nodes are brief, thousands of pods are starting at any time. Only the page describes those.
+    const open = findingsAmong(
+      faults.filter((fault) => !isSettling(fault, result.now)),
+      result,
+    );
+    const metrics = await metricsOf({ ...open, judgedAt, daemonSets, unjudged });
+    this.latest.succeeded({ judgedAt, metrics, ...this.#pageOf(result, judgedAt) });
+    this.#logOnce([totalsOf({ ...open, unjudged }), ...warnings, ...omissions].join('\n  '));
+  }
+
+  #pageOf(result: ScanResult, judgedAt: string): Pick<ServedScan, 'etag' | 'page'> {
     const etag = `"${randomUUID()}"`;
     let drawn: Buffer | undefined;
-    const page = () => (drawn ??= Buffer.from(livePageOf(report, result, this.#options, etag)));
-    this.latest.succeeded({ judgedAt: report.judgedAt, metrics: await metricsOf(report), etag, page });
+    const draw = () => livePageOf({ ...reportOf(result), judgedAt }, result, this.#options, etag);
+    return { etag, page: () => (drawn ??= Buffer.from(draw())) };
   }
 
   #goBlind(error: unknown, forMs: number): void {

@@ -1,21 +1,24 @@
 // Each daemon pod that is seen to start leaves a tombstone. Where nodes are brief, an hour of those would outweigh the
 // cluster itself, and every scan would read them all. So `serve` keeps only what a later finding can rest on.
 
+import { latest } from '../base/time.ts';
 import type { Fault } from '../coverage/fault.ts';
-import { graceOf, type JudgingSettings } from '../coverage/rule.ts';
-import { ruleNamed } from '../coverage/rules/index.ts';
+import type { Fleet } from '../coverage/fleet.ts';
+import { isServing } from '../coverage/predicates.ts';
+import { graceOf, type JudgingSettings, type RuleContext } from '../coverage/rule.ts';
+import { ruleNamed, type CauseName } from '../coverage/rules/index.ts';
 import { unready } from '../coverage/rules/unready.ts';
 import { AMONG_SOUND_STARTS } from '../findings/early.ts';
 import { findingOf } from '../findings/finding.ts';
-import { poolKeyOf } from '../findings/pool-history.ts';
+import { poolKeyOf, STARTS_OF_A_PACE } from '../findings/pool-history.ts';
 import type { FindingRecord } from '../findings/record.ts';
-import { lastSoundStart, startOf } from '../findings/unanswered.ts';
+import { CONVINCING_RUNS, lastSoundStart, startOf } from '../findings/streak.ts';
 
 /** It passed before anyone was told, and its node did not leave with it. */
 const hasPassed = ({ state, revision, spell }: FindingRecord) =>
   state === 'resolved' && revision === 0 && spell?.leftAt === undefined;
 
-/** The last to come into service, and those next to the beginning and the end of each spell that was never served. */
+/** The last few, and those next to the beginning and the end of each spell that was never served. */
 function turningPoints(passed: readonly FindingRecord[], pool: readonly FindingRecord[]): FindingRecord[] {
   const served = passed
     .filter(({ servedAt }) => servedAt !== undefined)
@@ -25,8 +28,11 @@ function turningPoints(passed: readonly FindingRecord[], pool: readonly FindingR
   const ends = [...new Set(unserved.flatMap(({ leftAt }) => leftAt ?? []))];
   return [
     served.at(-1),
-    ...[...unserved, { since: Infinity }].map((spell) => lastSoundStart(served, spell)),
+    ...served.filter(({ spell }) => spell?.isFromJoining).slice(-STARTS_OF_A_PACE),
+    ...served.toSorted((a, b) => startOf(a) - startOf(b)).slice(-CONVINCING_RUNS),
+    ...unserved.map((spell) => lastSoundStart(served, spell)),
     ...beginnings.map((since) => served.find((record) => startOf(record) > since)),
+    ...ends.map((leftAt) => served.findLast(({ servedAt = 0 }) => servedAt < leftAt)),
     ...ends.map((leftAt) => served.find(({ servedAt = 0 }) => servedAt > leftAt)),
   ].filter((record) => record !== undefined);
 }
@@ -46,44 +52,39 @@ function slowestStarts(passed: readonly FindingRecord[]): FindingRecord[] {
   return slowest.map(({ record }) => record);
 }
 
+/** A further spell would count as its relapse. Unlike a start, it cannot be read from its pod. */
+const isRecentBlip = ({ spell, servedAt }: FindingRecord, { settings, now }: Pick<RuleContext, 'settings' | 'now'>) =>
+  spell?.servedAt !== undefined &&
+  (spell.servedAt !== servedAt || spell.earlier !== undefined) &&
+  now < spell.servedAt + graceOf(ruleNamed(spell.rule) ?? unready, settings);
+
 /** The tombstones without which each pool's history says the same. */
-export const spareAmong = (records: readonly FindingRecord[]): FindingRecord[] =>
+export const spareAmong = (
+  records: readonly FindingRecord[],
+  context: Pick<RuleContext, 'settings' | 'now'>,
+): FindingRecord[] =>
   [...Map.groupBy(records, poolKeyOf).values()].flatMap((pool) => {
     const passed = pool.filter(hasPassed);
     const telling = new Set([...turningPoints(passed, pool), ...slowestStarts(passed)]);
-    return passed.filter((record) => !telling.has(record));
+    return passed.filter((record) => !telling.has(record) && !isRecentBlip(record, context));
   });
 
-/** What spare tombstones say of their own pods, for as long as a further spell would count as a relapse. */
-export class RecentStarts {
-  readonly #byId = new Map<string, Pick<FindingRecord, 'spell' | 'servedAt'> & { until: number }>();
-
-  add({ id, spell, servedAt }: FindingRecord, settings: JudgingSettings): void {
-    if (spell?.servedAt === undefined) return;
-    this.#byId.set(id, {
-      spell,
-      servedAt,
-      until: spell.servedAt + graceOf(ruleNamed(spell.rule) ?? unready, settings),
-    });
-  }
-
-  /** Gives back the tombstones that these faults follow, and forgets the starts that are too old for a later one. */
-  takeFor(faults: readonly Fault[], now: number): FindingRecord[] {
-    const tombstones = faults.flatMap((fault) => this.#take(fault) ?? []);
-    for (const [id, { until }] of this.#byId) if (until < now) this.#byId.delete(id);
-    return tombstones;
-  }
-
-  #take(fault: Fault): FindingRecord | undefined {
-    const { id } = fault;
-    const start = this.#byId.get(id);
-    if (!start) return undefined;
-    this.#byId.delete(id);
-    return {
-      ...{ version: 1, id, state: 'resolved', spell: start.spell, servedAt: start.servedAt, revision: 0 },
-      // The fault's own record replaces these.
-      ...{ finding: findingOf(fault, []), incarnation: '', circumstances: '', observedAt: 0 },
-      ...{ sightings: {}, unannounced: [] },
-    };
-  }
+/** The tombstone of the start that this fault is a relapse of, as its pod showed that in the last scan. */
+export function startBefore(fault: Fault, lastFleet: Fleet, settings: JudgingSettings): FindingRecord | undefined {
+  const { id, daemonSetId = '', nodeName = '' } = fault;
+  const { node, pods } = lastFleet.placement(daemonSetId, nodeName);
+  const pod = pods.find((each) => each.uid === fault.pod?.uid && isServing(each));
+  const servedAt = pod?.ready?.since;
+  if (!pod || servedAt === undefined) return undefined;
+  const since = Math.min(servedAt, latest(pod.createdAt, node?.ready?.since));
+  const graceMs = graceOf(unready, settings);
+  // A pod that took longer than that to turn Ready has only regained its readiness.
+  if (servedAt - since >= graceMs || fault.since - servedAt >= graceMs) return undefined;
+  const spell = { rule: unready.name, cause: 'not-ready' satisfies CauseName, podUid: pod.uid, since, servedAt };
+  return {
+    ...{ version: 1, id, state: 'resolved', spell, servedAt, revision: 0 },
+    // The fault's own record replaces these.
+    ...{ finding: findingOf(fault, []), incarnation: '', circumstances: '', observedAt: 0 },
+    ...{ sightings: {}, unannounced: [] },
+  };
 }

@@ -21,7 +21,7 @@ export type Sight =
   /** `unwatched` names the resources that the login may only list. `heardAt` is by this machine's clock. */
   | { kind: 'whole'; unwatched: string[]; heardAt: number };
 
-type AnyMirror = Omit<Mirror<Identified, unknown>, 'values'>;
+type AnyMirror = Omit<Mirror<Identified, unknown>, 'values' | 'where'>;
 
 /** A watch can lose an event without an error, and only a list makes up for that. */
 const RELIST_AFTER_MS = HOUR_MS;
@@ -137,9 +137,9 @@ export class WatchedCluster {
     const names = this.#changedNodes;
     return {
       onlyNodes: [...names],
-      nodes: nodes.values().filter(({ name }) => names.has(name)),
+      nodes: nodes.where(({ name }) => names.has(name)),
       daemonSets: daemonSets.values(),
-      pods: pods.values().filter(({ node = '' }) => names.has(node)),
+      pods: pods.where(({ node = '' }) => names.has(node)),
     };
   }
 

@@ -35,14 +35,9 @@ export class MemoryTable implements Table {
   }
 
   remove({ partition, key, etag }: Item): Promise<void> {
-    if (this.#locate(partition, key).found?.etag === etag) this.delete(partition, key);
-    return Promise.resolve();
-  }
-
-  /** Nothing expires here by itself. */
-  delete(partition: string, key: string): void {
     const { items, index, found } = this.#locate(partition, key);
-    if (found) items.splice(index, 1);
+    if (found?.etag === etag) items.splice(index, 1);
+    return Promise.resolve();
   }
 
   /** Where the key is, or would go. */

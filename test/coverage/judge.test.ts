@@ -71,7 +71,7 @@ test('an unclear annotation gives a warning, hides nothing and stops remedies', 
 
 test('a placement on which a rule throws is unjudged, and the others are judged', () => {
   const view = viewOf([daemonSet(), lostNode('a'), pod('a'), node('b')]);
-  view.pods[0].finalizers = undefined;
+  view.pods[0].finalizers = {};
 
   expect(judged(view)).toMatchObject({ unjudged: [{ id: 'ns/agent@a' }], faults: [{ id: 'ns/agent@b' }] });
 });

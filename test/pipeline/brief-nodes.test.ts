@@ -115,6 +115,22 @@ test('nodes that were taken back while starting are no reason to page for a late
   expect(pagesOf(world)).toEqual([]);
 });
 
+test("nodes that are taken back sooner than the pool's pods start are no fault", async () => {
+  const world = await paging();
+  const isTakenBack = ({ name }) => ['spot-4', 'spot-5', 'spot-6'].includes(name);
+  await play(world, 30, (now) => {
+    const nodes = churning(now, { lifeS: 600, everyS: 200 }).filter(
+      (node) => !isTakenBack(node) || ageOf(node, now) < 200,
+    );
+    return beside(
+      nodes,
+      nodes.map((node) => startingPod(node, now, 240)),
+    );
+  });
+
+  expect(world.events).toEqual([]);
+});
+
 test('a fault of every second node is over once the pods that waited for it turn Ready', async () => {
   const world = await paging();
   const mendedAt = NOW + 2420 * SECOND_MS;

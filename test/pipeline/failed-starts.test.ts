@@ -314,7 +314,7 @@ describe('a finding that rests on time alone', () => {
     for (let seconds = 0; seconds <= 400; seconds += 10) {
       const view = { daemonSets: [agent], createEvents: [], ...clusterAt(at(seconds)) };
       const judged = judgeLive(view, {}, settings, at(seconds), history.remember(view, settings, at(seconds)));
-      const { findings } = reportOf(await history.apply({ ...judged, source: 'test', target: {} }));
+      const { findings } = reportOf(history.apply({ ...judged, source: 'test', target: {} }));
       const severity = findings.find(({ rule }) => rule === 'unready')?.severity;
       if (severity !== changes.at(-1)?.severity) changes.push({ seconds, severity });
     }

@@ -95,13 +95,61 @@ describe('a fault that outlives its nodes', () => {
     expect(pagesOf(world)).toEqual(['unready open']);
   });
 
-  test('is not one bad node, whose alert ends with the next sound start after it', async () => {
+  /** Of nodes that join every 90 s and live ten minutes, these never pull the image. */
+  const withBad = (bad, podOn = startingPod) =>
+    withPool({ everyS: 90, lifeS: 600 }, (node, now) =>
+      podOn(node, now, 10, bad.includes(Number(node.name.split('-')[1])) ? 'image-pull' : 'serving'),
+    );
+
+  test.each([
+    { story: 'one node in twelve', bad: [1, 13, 25] },
+    { story: 'three nodes in a row, and then three more', bad: [1, 2, 3, 9, 20, 21] },
+  ])('is one page, though sound nodes start while none has it: $story', async ({ bad }) => {
     const world = await paging();
-    const stateOn = ({ name }) => (name === 'spot-1' ? 'image-pull' : 'serving');
+    await play(world, 50, withBad(bad));
+
+    expect(pagesOf(world)).toEqual(['unready open']);
+  });
+
+  test('is one page where the nodes in between leave too soon for a finding', async () => {
+    const world = await paging();
+    const isBetween = ({ name }) => name === 'spot-20';
+    await play(world, 65, (now) => {
+      const { nodes, pods } = withBad([1, 20, 36])(now);
+      const gone = nodes.find((node) => isBetween(node) && now > node.createdAt + 2 * MINUTE_MS);
+      return { nodes: nodes.filter((node) => node !== gone), pods: pods.filter(({ node }) => node !== gone?.name) };
+    });
+
+    expect(pagesOf(world)).toEqual(['unready open']);
+  });
+
+  test('ends 30 minutes after one bad node, where others were starting soundly all along', async () => {
+    const world = await paging();
+    await play(world, 40, withBad([1]));
+    expect(pagesOf(world)).toEqual(['unready open']);
+    await play(world, 3, withBad([1]));
+
+    expect(pagesOf(world)).toEqual(['unready resolved']);
+  });
+
+  test('ends as soon as a new revision starts soundly', async () => {
+    const world = await paging();
+    const released = (node, ...rest) => ({
+      ...startingPod(node, ...rest),
+      revision: node.createdAt > NOW + 11 * MINUTE_MS ? 'new' : 'old',
+    });
+    await play(world, 15, withBad([1], released));
+
+    expect(pagesOf(world)).toEqual(['unready resolved']);
+  });
+
+  test('ends with the replacement of one bad node, in a pool that starts no others', async () => {
+    const world = await paging();
+    const stateOn = ({ name }) => (name === 'spot-0' ? 'image-pull' : 'serving');
     await play(
       world,
       15,
-      withPool({ everyS: 90, lifeS: 600 }, (node, now) => startingPod(node, now, 10, stateOn(node))),
+      withPool({ everyS: 700, lifeS: 600 }, (node, now) => startingPod(node, now, 10, stateOn(node))),
     );
 
     expect(pagesOf(world)).toEqual(['unready resolved']);

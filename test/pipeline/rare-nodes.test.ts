@@ -169,7 +169,7 @@ test('`serve` shows one unbroken finding from the third node until one is served
   for (let now = NOW; now < NOW + 7 * HOUR_MS; now += 60 * SECOND_MS) {
     const view = { daemonSets: [agent], createEvents: [], revisions: [], ...cluster(now) };
     const judged = judgeLive(view, {}, settings, now, history.remember(view, settings, now));
-    const { findings } = reportOf(await history.apply({ ...judged, source: 'test', target: {} }));
+    const { findings } = reportOf(history.apply({ ...judged, source: 'test', target: {} }));
     if (findings.length !== changedAtMinute.length % 2) changedAtMinute.push((now - NOW) / (60 * SECOND_MS));
   }
 

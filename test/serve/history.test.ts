@@ -16,7 +16,7 @@ beforeEach(() => void (history = new History()));
 async function findingsAt(ms, parts) {
   const view = { nodes: [old], daemonSets: [agent], pods: [], createEvents: [], revisions: [], ...parts };
   const judged = judgeLive(view, {}, settings, NOW + ms, history.remember(view, settings, NOW + ms));
-  const { findings } = reportOf(await history.apply({ ...judged, source: 'test', target: {} }));
+  const { findings } = reportOf(history.apply({ ...judged, source: 'test', target: {} }));
   return findings.filter(({ rule }) => rule !== 'status-drift').map(({ rule, cause }) => `${rule}/${cause}`);
 }
 
@@ -84,7 +84,7 @@ test.each([189, 40])(
   async (lifeS) => {
     const taints = [{ key: 'dedicated', value: 'batch', effect: 'NoSchedule' }];
     let states = '';
-    for (let ms = 0; ms < 50 * MINUTE_MS; ms += 10 * SECOND_MS) {
+    for (let ms = 0; ms < 55 * MINUTE_MS; ms += 10 * SECOND_MS) {
       const isMended = ms >= 42 * MINUTE_MS;
       const nodes = churn.churning(NOW + ms, { everyS: 360, lifeS, taints: isMended ? [] : taints });
       const starting = isMended ? nodes.map((node) => churn.startingPod(node, NOW + ms, 10)) : [];
@@ -126,6 +126,28 @@ test.each(Object.entries(churn.MISLEADING_POOLS))(
     expect(states).toMatch(/^0{1,80}1+$/);
   },
 );
+
+/** By the minute, whether a pool shows a finding. Its nodes live 400 s unless told, and those of `bad` never pull. */
+async function minutesOfPool(bad, minutes, lifeS = 400) {
+  let states = '';
+  for (let ms = 0; ms < minutes * MINUTE_MS; ms += 20 * SECOND_MS) {
+    const nodes = churn.churning(NOW + ms, { everyS: 120, lifeS });
+    const pods = nodes.map((node) =>
+      churn.startingPod(node, NOW + ms, 30, bad.includes(node.name) ? 'image-pull' : 'serving'),
+    );
+    const findings = await findingsAt(ms, { nodes, daemonSets: [churn.agent], pods });
+    if (ms % MINUTE_MS === 0) states += Number(findings.includes('unready/image-pull'));
+  }
+  return states;
+}
+
+test('a fault of one node in ten is one unbroken finding, from the first that an alert tells of', async () => {
+  expect(await minutesOfPool(['spot-5', 'spot-15', 'spot-25'], 60, 500)).toMatch(/^0{15,16}1+$/);
+});
+
+test('the finding of one node that leaves before any alert fires is not kept up', async () => {
+  expect(await minutesOfPool(['spot-5'], 25, 350)).toMatch(/^0{15,16}1{1,2}0+$/);
+});
 
 test.each([
   ['deleted', []],

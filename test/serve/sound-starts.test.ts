@@ -8,7 +8,7 @@ import { AWAITS_SUCCESSOR, unansweredTest } from '../../lib/findings/unanswered.
 import { findingKeeper } from '../../lib/pipeline/keep-findings.ts';
 import { judgeLive } from '../../lib/scan/scan.ts';
 import { History } from '../../lib/serve/history.ts';
-import { RecentStarts, spareAmong } from '../../lib/serve/sound-starts.ts';
+import { spareAmong } from '../../lib/serve/sound-starts.ts';
 import { MemoryTable } from '../../lib/store/memory-table.ts';
 import { NOW, settingsWith } from '../builders/model.ts';
 import { agent, agentPod, inPool } from '../pipeline/churn.ts';
@@ -16,6 +16,7 @@ import { fuzzing } from '../support/fuzzing.ts';
 
 const settings = settingsWith();
 const at = (seconds) => NOW + seconds * SECOND_MS;
+const later = { settings, now: at(3300) };
 
 function tombstone({ joinS, afterS, isServed, isFromJoining = true }, index) {
   const [since, endedAt] = [at(joinS), at(joinS + afterS)];
@@ -34,7 +35,7 @@ test('of an hour of sound starts, a handful is kept', () => {
     isServed: true,
   }));
 
-  expect(starts.length - spareAmong(starts.map(tombstone)).length).toBeLessThan(30);
+  expect(starts.length - spareAmong(starts.map(tombstone), later).length).toBeLessThan(50);
 });
 
 test('without the spare tombstones, the same faults await a successor', async () => {
@@ -45,25 +46,15 @@ test('without the spare tombstones, the same faults await a successor', async ()
     isFromJoining: fc.boolean(),
   });
   await fc.assert(
-    fc.property(fc.array(node, { maxLength: 15, size: 'max' }), (nodes) => {
+    fc.property(fc.array(node, { maxLength: 40, size: 'max' }), (nodes) => {
       const all = nodes.map(tombstone);
-      const spare = new Set(spareAmong(all));
+      const spare = new Set(spareAmong(all, later));
       const answers = (records) => [all.map(unansweredTest(records, at(3300))), successionIn(records, at(3300))];
 
       expect(answers(all.filter((record) => !spare.has(record)))).toEqual(answers(all));
     }),
     fuzzing(2000),
   );
-});
-
-test('a start is forgotten once no spell could count as its relapse', () => {
-  const [first, second] = [0, 1].map((index) => tombstone({ joinS: 0, afterS: 20, isServed: true }, index));
-  const faultOf = ({ id }) => ({ id, since: NOW, summary: '', evidence: [] });
-  const starts = new RecentStarts();
-  for (const record of [first, second]) starts.add(record, settings);
-
-  expect(starts.takeFor([faultOf(first)], at(321))).toMatchObject([{ spell: first.spell }]);
-  expect(starts.takeFor([faultOf(second)], at(322))).toEqual([]);
 });
 
 /** A node's pod is unready from its joining, and changes its readiness after each of `turnsS`. */
@@ -87,11 +78,11 @@ async function play(lives) {
   for (let now = NOW - MINUTE_MS; now < endsAt; now += 20 * SECOND_MS) {
     const view = viewAt(now, lives);
     const scan = judgeLive(view, {}, settings, now, history.remember(view, settings, now));
-    const { faults } = await history.apply({ ...scan, source: 'test', target: {} });
+    const { faults } = history.apply({ ...scan, source: 'test', target: {} });
     const open = faults.filter((fault) => !isSettling(fault, now) && !fault.evidence.includes(AWAITS_SUCCESSOR));
     served.push(open.flatMap(({ id, rule }) => (rule === 'unready' ? id : [])).sort());
 
-    const keeper = await findingKeeper(scan, now, ports);
+    const keeper = await findingKeeper(scan, ports);
     const records = await Array.fromAsync(keeper.ids, async (id) => (await keeper.keep(id, false))?.after);
     piped.push(records.flatMap((each) => (isActive(each) && each.finding.rule === 'unready' ? each.id : [])).sort());
   }

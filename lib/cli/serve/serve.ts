@@ -42,9 +42,11 @@ export async function serve(options: ServeOptions): Promise<never> {
   const stop = (): void => process.exit(exit.clean);
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, stop);
 
-  keepTrimmingHeap();
+  const trimHeap = keepTrimmingHeap();
   for (;;) {
     await scanner.step();
+    // Before a request for the map adds its garbage to that of a scan.
+    trimHeap();
     await sleep(STEP_MS);
   }
 }

@@ -15,11 +15,9 @@ export function podFromTemplate(daemonSet: DaemonSet, node: Node, priority = 0):
     owner: { apiVersion: 'apps/v1', kind: 'DaemonSet', name, uid },
     node: node.name,
     bound: false,
-    static: false,
     priority: template.priority ?? priority,
     constraints: { ...constraints, tolerations: [...constraints.tolerations, ...addedTolerationsOf(constraints)] },
     demand: template.demand,
-    finalizers: [],
     phase: 'Pending',
   };
 }

@@ -15,14 +15,14 @@ const MAY_YET_GO =
 function podEvidence(pod: Pod, { daemonSetId, daemonSet, leftovers }: Placement): string[] {
   const fate = daemonSet ? 'deleted and created again' : 'deleted';
   return [
-    pod.finalizers.length > 0 && `Its finalizers: ${pod.finalizers.join(', ')}.`,
+    pod.finalizers !== undefined && `Its finalizers: ${pod.finalizers.join(', ')}.`,
     pod.deleteBy !== undefined && `${podId(pod)} was deleted, and was due to end by ${timestamp(pod.deleteBy)}.`,
     leftovers.includes(pod) && `Its DaemonSet, ${daemonSetId}, has been ${fate}.`,
   ].filter((line) => line !== false);
 }
 
-const finalizerStep = (pod: Pod) => ({
-  advice: `Find out why the controller behind ${pod.finalizers.join(', ')} has not let the pod go. A forced deletion does not get past a finalizer.`,
+const finalizerStep = (pod: Pod, finalizers: readonly string[]) => ({
+  advice: `Find out why the controller behind ${finalizers.join(', ')} has not let the pod go. A forced deletion does not get past a finalizer.`,
   command: onPod('describe', pod),
 });
 
@@ -35,14 +35,13 @@ const nodeGone = (pod: Pod, placement: Placement): Diagnosis<Cause> => ({
     ...(pod.bound && !isTerminating(pod) ? [MAY_YET_GO] : []),
     ...podEvidence(pod, placement),
   ],
-  nextStep:
-    pod.finalizers.length > 0
-      ? finalizerStep(pod)
-      : {
-          advice:
-            'Check that the Node is still gone, then remove the pod. If the machine is alive, restart its kubelet instead: it registers only once.',
-          command: onPod('delete', pod, '--force', '--grace-period=0'),
-        },
+  nextStep: pod.finalizers
+    ? finalizerStep(pod, pod.finalizers)
+    : {
+        advice:
+          'Check that the Node is still gone, then remove the pod. If the machine is alive, restart its kubelet instead: it registers only once.',
+        command: onPod('delete', pod, '--force', '--grace-period=0'),
+      },
   pod,
 });
 
@@ -91,8 +90,8 @@ function stuckTerminating(pod: Pod, placement: Placement, { fleet, settings }: R
     evidence: [...eventEvidence(failure), ...podEvidence(pod, placement)],
     // A finalizer may only be waiting for the kubelet.
     nextStep:
-      pod.finalizers.length > 0 && failure?.reason !== 'FailedKillPod'
-        ? finalizerStep(pod)
+      pod.finalizers && failure?.reason !== 'FailedKillPod'
+        ? finalizerStep(pod, pod.finalizers)
         : teardownStep(pod, failure),
     pod,
   };

@@ -20,7 +20,7 @@ function asOf(now: number, pod: Pod, node: Node): Pod {
   const containers = pod.problem.containers.filter(
     (each) => now < (each.recoversAt ?? Infinity) && !isFirstSinceBoot(each, node),
   );
-  return { ...pod, problem: { ...pod.problem, containers } };
+  return containers.length < pod.problem.containers.length ? { ...pod, problem: { ...pod.problem, containers } } : pod;
 }
 
 // If being Ready between crashes counted as recovery, every restart would reset the grace period.

@@ -44,7 +44,7 @@ const probe = (path: string) => ({
 
 // Node would derive these from the memory limit: a heap of only half of it, and a young generation so small that much of
 // a scan's garbage lives long enough to be kept for a full collection.
-const HEAP_FLAGS = ['--min-semi-space-size=4', '--max-semi-space-size=4', '--max-old-space-size=768'];
+const HEAP_FLAGS = ['--min-semi-space-size=8', '--max-semi-space-size=8', '--max-old-space-size=768'];
 
 const containerOf = ({ image, settings }: ServeFacts) => ({
   name: 'serve',

@@ -60,7 +60,8 @@ export const compactNode = ({ metadata, spec, status }: NodeFields): Node => ({
   ...identityOf(metadata),
   ...overridesOf(metadata),
   deletedAt: timeOf(metadata?.deletionTimestamp),
-  labels: metadata?.labels ?? {},
+  // The decoder adds them one by one, which leaves a hash table of five times the size.
+  labels: { ...metadata?.labels },
   taints: (spec?.taints ?? []).map(({ key, value, effect, timeAdded }) => ({
     key,
     value: value ?? '',

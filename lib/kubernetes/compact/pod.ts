@@ -2,7 +2,7 @@ import { latest, latestOf, SECOND_MS } from '../../base/time.ts';
 import { recoveryTimeOf } from '../../coverage/crashes.ts';
 import type { ContainerProblem, Exit, Pod, PodProblem, Restarts } from '../../coverage/model.ts';
 import { RESTARTS_OF_A_LOOP } from '../../coverage/predicates.ts';
-import type { ContainerFields, ContainerStatusFields, PodFields } from '../protobuf/pod.ts';
+import type { ContainerFields, ContainerStatusFields, PodFields, PodSpecFields } from '../protobuf/pod.ts';
 import { conditionOf, constraintsOf, identityOf, messageFrom, REVISION_LABEL, targetNodeOf, timeOf } from './common.ts';
 import { demandOf, isSidecar } from './demand.ts';
 import { intern } from './intern.ts';
@@ -69,7 +69,8 @@ function problemOf(pod: PodFields): PodProblem | undefined {
     boundAt: conditionOf(status?.conditions, 'PodScheduled')?.since,
     reason: status?.reason,
     message: messageFrom(status?.message),
-    containers: failing,
+    // Until they have run, those of one template wait alike.
+    containers: intern(failing),
     containersReady: holds('ContainersReady'),
     isSetUp: holds('PodReadyToStartContainers') || undefined,
     unmetGates: (spec?.readinessGates ?? []).map(({ conditionType }) => conditionType).filter((type) => !holds(type)),
@@ -127,7 +128,9 @@ const isFailing = (pod: PodFields) =>
     ({ ready, state, lastState }) => !ready && ((state?.terminated ?? lastState?.terminated)?.exitCode ?? 0) !== 0,
   );
 
-const NO_FINALIZERS: readonly string[] = [];
+/** Those of a bound pod, less what only names its node. So all pods of a template share them. */
+const sharedConstraintsOf = ({ nodeSelector, affinity, tolerations, hostNetwork }: PodSpecFields, isDaemon: boolean) =>
+  intern(constraintsOf({ nodeSelector, affinity: isDaemon ? undefined : affinity, tolerations, hostNetwork }));
 
 export function compactPod(pod: PodFields): Pod {
   const { metadata, spec, status } = pod;
@@ -135,7 +138,7 @@ export function compactPod(pod: PodFields): Pod {
   const controller = metadata?.ownerReferences?.find((reference) => reference.controller);
   const deleteBy = timeOf(metadata?.deletionTimestamp);
   const { name, uid, createdAt } = identityOf(metadata);
-  const constraints = constraintsOf(spec);
+  const ready = conditionOf(status?.conditions, 'Ready');
   const revision = metadata?.labels?.[REVISION_LABEL];
   const isDaemon = controller?.kind === 'DaemonSet';
   const restarts = isDaemon ? restartsOf(pod) : undefined;
@@ -143,6 +146,8 @@ export function compactPod(pod: PodFields): Pod {
     deleteBy,
     deletedAt: deleteBy && deleteBy - (metadata?.deletionGracePeriodSeconds ?? 0) * SECOND_MS,
     scheduled: bound ? undefined : conditionOf(status?.conditions, 'PodScheduled'),
+    static: metadata?.annotations?.['kubernetes.io/config.mirror'] !== undefined || undefined,
+    finalizers: metadata?.finalizers?.length ? metadata.finalizers : undefined,
     nominatedNode: status?.nominatedNodeName,
     isFailing: isFailing(pod) || undefined,
     problem: bound && isDaemon ? problemOf(pod) : undefined,
@@ -163,15 +168,14 @@ export function compactPod(pod: PodFields): Pod {
         name: controller.name,
         uid: controller.uid,
       }),
-    node: constraints.nodeName ?? targetNodeOf(spec),
+    node: spec?.nodeName ? intern(spec.nodeName) : targetNodeOf(spec),
     bound,
-    static: metadata?.annotations?.['kubernetes.io/config.mirror'] !== undefined,
     priority: spec?.priority ?? 0,
-    constraints,
+    constraints: bound ? sharedConstraintsOf(spec, isDaemon) : constraintsOf(spec),
     demand: intern(demandOf(pod)),
-    finalizers: metadata?.finalizers ?? NO_FINALIZERS,
     phase: intern(status?.phase ?? 'Pending'),
-    ready: conditionOf(status?.conditions, 'Ready'),
+    // Times are whole seconds, and the pods of a node or a rollout turn Ready together.
+    ready: ready && intern(ready),
     startedAt: startedAtOf(pod),
     revision: revision && intern(revision),
     templateGeneration: metadata?.labels?.['pod-template-generation'],

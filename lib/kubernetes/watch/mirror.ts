@@ -78,6 +78,10 @@ export class Mirror<Item extends Identified, Kept> {
     return [...this.#byUid.values()];
   }
 
+  where(isWanted: (kept: Kept) => boolean): Kept[] {
+    return this.#byUid.values().filter(isWanted).toArray();
+  }
+
   /** Lists it anew, and then watches it. Resolves once the watch is open, or it is clear that it will not be. */
   async relist(api: KubernetesApi): Promise<void> {
     this.#settled = Promise.withResolvers();
@@ -136,6 +140,8 @@ export class Mirror<Item extends Identified, Kept> {
       this.#listed?.push(known);
     } else {
       this.#listed?.push(kept);
+      // Otherwise the map would keep its first copy of the UID, beside that of the new object.
+      this.#byUid.delete(uid);
       this.#byUid.set(uid, kept);
       this.#onChange(this.#source.nodeOf?.(kept));
     }

@@ -3,10 +3,10 @@ import { HOUR_MS, MINUTE_MS, SECOND_MS, timestamp } from '../../../lib/base/time
 import { builtCli } from '../rig/built.ts';
 import { asStarting, LARGEST } from '../rig/fleet.ts';
 import { CREATED, generatedNode } from '../rig/objects.ts';
-import { startServe, underPodLimit, underTarget } from '../rig/serve.ts';
+import { startServe, underTarget } from '../rig/serve.ts';
 import { peakMbOf, type Measure } from '../rig/timing.ts';
 
-/** A whole grace period, which is how long `serve` remembers each start. */
+/** A whole grace period, and long enough to replace every node at the higher rate. */
 const PLAYED_MS = 5 * MINUTE_MS;
 const START_MS = 20 * SECOND_MS;
 const HURRIED_EVERY_MS = 10;
@@ -81,6 +81,6 @@ export const serveChurn: Measure = async (workspace) => {
   child.kill();
   return [
     underTarget('`serve` at 5,000 nodes that live an hour, with its map open: memory', hourly),
-    underPodLimit('The same, where they live five minutes', brief),
+    underTarget('The same, where they live five minutes', brief),
   ];
 };

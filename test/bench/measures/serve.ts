@@ -5,7 +5,7 @@ import type { Workspace } from '../../lab/workspace.ts';
 import { builtCli } from '../rig/built.ts';
 import { LARGEST } from '../rig/fleet.ts';
 import { generatedNode } from '../rig/objects.ts';
-import { costs, PATIENCE, startServe, underPodLimit, underTarget, type Cost } from '../rig/serve.ts';
+import { costs, PATIENCE, startServe, underTarget, type Cost } from '../rig/serve.ts';
 import { peakMbOf, type Measure, type Row } from '../rig/timing.ts';
 
 /** A kubelet's default `nodeStatusReportFrequency`. It renews its Lease more often, but those are not watched. */
@@ -87,6 +87,6 @@ export const serve: Measure = async (workspace) => {
     ),
     rowOf('processor time', (ms) => `${(ms / SECOND_MS).toFixed(2)} s`, ours.cpuMs, baseline?.cpuMs),
     rowOf('API traffic', (bytes) => `${(bytes / 1e6).toFixed(1)} MB`, ours.bytes, baseline?.bytes),
-    underPodLimit('Its memory once a daemon crashes on every node', faultyMb),
+    underTarget('Its memory once a daemon crashes on every node', faultyMb),
   ];
 };

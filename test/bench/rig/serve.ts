@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND_MS } from '../../../lib/base/time.ts';
-import { parseQuantity } from '../../../lib/coverage/fit/quantity.ts';
 import { serveManifests } from '../../../lib/install/manifests/serve.ts';
 import { identityOf } from '../../lab/cluster/cluster.ts';
 import { eventually, freePort } from '../../lab/index.ts';
@@ -21,16 +20,6 @@ export const underTarget = (measure: string, mb: number): Row => ({
   target: 'under 250 MB',
   met: mb < 250,
 });
-
-export function underPodLimit(measure: string, mb: number): Row {
-  const limit = container.resources.limits.memory;
-  return {
-    measure,
-    result: megabytes(mb),
-    target: `its pod's limit of ${limit}`,
-    met: mb * 1e6 < parseQuantity(limit, 0),
-  };
-}
 
 export interface Cost {
   cpuMs: number;

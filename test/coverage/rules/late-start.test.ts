@@ -97,7 +97,7 @@ test('serve shows the latest nodes, and keeps the finding when they have gone', 
   const [history, settings] = [new History(), settingsWith()];
   async function evidenceOn(objects) {
     const scan = judgeLive(viewOf([agent, ...objects]), {}, settings, NOW);
-    const { faults } = await history.apply({ ...scan, source: 'test' });
+    const { faults } = history.apply({ ...scan, source: 'test' });
     return faults.find(({ rule }) => rule === 'late-start')?.evidence[1];
   }
 
