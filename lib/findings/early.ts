@@ -97,6 +97,12 @@ function failingRevision(failing: readonly Current[], records: readonly FindingR
   ];
 }
 
+/** `serve` keeps only a sample of the nodes before these. */
+export const MOST_NODES_COUNTED = 100;
+
+const nodesIn = ({ length }: readonly Spell[]) =>
+  length < MOST_NODES_COUNTED ? countOf(length, 'node') : `${MOST_NODES_COUNTED} or more nodes`;
+
 /** Pods that may only have been starting need more proof: one node can be taken back early, and its successor be slow. */
 const WITHOUT_FAILURE = { nodes: 2, graces: 4 / 3 };
 
@@ -132,7 +138,7 @@ function outwaitingSoundStarts(
   const tooLongMs = Math.max(timesTheSlowest * slowestMs, graceMs / 2);
   const stuck = left.filter(({ since, leftAt = 0 }) => leftAt > from && leftAt - since >= tooLongMs);
   if (stuck.length < nodes) return [];
-  const because = `The fault outlives its nodes: ${countOf(stuck.length, 'node')} left with it in the last ${describeDuration(POOL_HISTORY_MS)}, while others started within ${describeDuration(slowestMs)}.`;
+  const because = `The fault outlives its nodes: ${nodesIn(stuck)} left with it in the last ${describeDuration(POOL_HISTORY_MS)}, while others started within ${describeDuration(slowestMs)}.`;
   return alike
     .filter(({ spell }) => spell.isFromJoining)
     .flatMap((current) => forAll([current], { at: current.spell.since + tooLongMs, because }));
@@ -167,7 +173,7 @@ function outlivingNodes(alike: readonly Current[], history: readonly FindingReco
   // Nodes that left before their daemon started say nothing about a blip on an old one.
   const heirs = isFailure(fault) ? alike : alike.filter(({ spell }) => spell.isFromJoining);
   const coveredMs = timeCovered([...counted, ...heirs.map(({ spell }) => spell)], from, now);
-  const nodes = `${countOf(counted.length, 'node')}${pool === undefined ? '' : ` of the pool ${pool}`}`;
+  const nodes = `${nodesIn(counted)}${pool === undefined ? '' : ` of the pool ${pool}`}`;
   const because = `The fault outlives its nodes: ${nodes} left with it in the last ${describeDuration(now - from)}.`;
   const at = now + neededMs - coveredMs;
   return [
@@ -203,7 +209,7 @@ function passedFromNodeToNode(
   const left = unserved.filter(({ since, leftAt }) => leftAt !== undefined && since > from);
   if (left.length < NODES_IN_SUCCESSION) return [];
   const firstAt = left.reduce((first, { since }) => Math.min(first, since), now);
-  const because = `The fault outlives its nodes: ${countOf(left.length, 'node')} had it from joining to leaving in the last ${describeDuration(now - firstAt)}.`;
+  const because = `The fault outlives its nodes: ${nodesIn(left)} had it from joining to leaving in the last ${describeDuration(now - firstAt)}.`;
   return alike
     .filter(({ spell, record }) => isHarmful(spell) && record.servedAt === undefined)
     .flatMap((current) => forAll([current], { at: Math.max(firstAt + graceMs, retriedAt(current, now)), because }));

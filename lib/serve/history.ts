@@ -12,6 +12,7 @@ import { firstStartsDue } from '../pipeline/rollout-checks.ts';
 import { causeOf } from '../scan/outcome.ts';
 import type { ScanResult } from '../scan/scan.ts';
 import type { Settings } from '../settings/settings.ts';
+import { surplusAmong } from './departed-nodes.ts';
 import { spareAmong, startBefore } from './sound-starts.ts';
 
 /** The `for` of the alert rule for critical findings. */
@@ -52,6 +53,11 @@ export class History {
   /** When a grace period or a proof next ends, by the API server's clock. */
   get dueAt(): number {
     return this.#dueAt;
+  }
+
+  /** The last fleet would otherwise stay in memory beside the next list. */
+  lostSight(): void {
+    this.#lastFleet = undefined;
   }
 
   remember(view: ClusterView, settings: Settings, now: number): Memory {
@@ -163,6 +169,7 @@ export class History {
       const keptMs = isKeptForPool || this.#unanswered.has(id) ? SUCCESSION_HISTORY_MS : POOL_HISTORY_MS;
       if (now - resolvedAt > keptMs) records.delete(id);
     }
+    for (const { id } of surplusAmong([...records.values()])) if (!this.#unanswered.has(id)) records.delete(id);
     for (const { id } of spareAmong([...records.values()], scan)) records.delete(id);
     return { records, nextEarlyAt: steps.nextEarlyAt };
   }

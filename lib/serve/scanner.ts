@@ -168,6 +168,7 @@ export class Scanner {
     const because = this.#explain(error);
     this.#last = undefined;
     this.#retryAt = Date.now() + forMs;
+    this.#history.lostSight();
     this.nodeSeconds.lostSight();
     this.latest.failed(because);
     this.#logOnce(`The cluster cannot be judged, and no figures are served: ${because}`);
