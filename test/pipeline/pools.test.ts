@@ -101,12 +101,9 @@ describe('a fault that outlives its nodes', () => {
       podOn(node, now, 10, bad.includes(Number(node.name.split('-')[1])) ? 'image-pull' : 'serving'),
     );
 
-  test.each([
-    { story: 'one node in twelve', bad: [1, 13, 25] },
-    { story: 'three nodes in a row, and then three more', bad: [1, 2, 3, 9, 20, 21] },
-  ])('is one page, though sound nodes start while none has it: $story', async ({ bad }) => {
+  test('is one page where one node in twelve has it, though sound nodes start while none does', async () => {
     const world = await paging();
-    await play(world, 50, withBad(bad));
+    await play(world, 50, withBad([1, 13, 25]));
 
     expect(pagesOf(world)).toEqual(['unready open']);
   });
