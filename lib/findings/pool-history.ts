@@ -53,9 +53,10 @@ export function lastServedAt(
   ]);
 }
 
-/** How long each new node of the last hour went without the daemon before it was served. */
+/** How long each new node of the last hour went without the daemon before it was served, unless that was a fault. */
 export const joiningStartsIn = (history: readonly FindingRecord[], now: number): { servedAt: number; ms: number }[] =>
-  history.flatMap(({ spell }) => {
+  history.flatMap(({ spell, openedAt }) => {
+    if (openedAt !== undefined && !spell?.wasHarmless) return [];
     const { isFromJoining, since = 0, servedAt = 0 } = spell ?? {};
     return isFromJoining && servedAt > now - POOL_HISTORY_MS ? { servedAt, ms: servedAt - since } : [];
   });
@@ -69,7 +70,7 @@ export function usualStartIn(history: readonly FindingRecord[], now: number): nu
     .sort((a, b) => a.servedAt - b.servedAt)
     .slice(-STARTS_OF_A_PACE)
     .map(({ ms }) => ms);
-  return startsMs.sort((a, b) => a - b)[Math.floor(startsMs.length / 2)] ?? 0;
+  return startsMs.sort((a, b) => a - b)[Math.ceil(startsMs.length / 2) - 1] ?? 0;
 }
 
 /** A pod that was merely unready for a shorter time may have been starting. */

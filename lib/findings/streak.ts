@@ -25,18 +25,20 @@ export function lastSoundStart(
 }
 
 /**
- * Where only some nodes get a fault, a run of bad ones and then a run of sound ones can be chance. Once the bad ones after
- * the first, times the sound ones, come to this, that chance is about 3% for a fault of up to half of the nodes.
+ * Where only some nodes get a fault, a run of bad rounds and then a run of sound nodes can be chance. Once the rounds after
+ * the first, times the sound nodes, come to this, that chance is about 3% for a fault of up to half of the nodes.
  */
 export const CONVINCING_RUNS = 12;
+/** Nodes that join together tend to be of one kind, and so count as one round. */
+const ROUND_MS = MINUTE_MS;
+/** Half of all sound starts take longer than the usual one, and a node can be taken back during any. */
+const USUAL_STARTS_OF_A_FAULT = 2;
 
 /** The last nodes of a pool that left with one cause, and the starts around them. */
 export interface Streak {
-  nodes: number;
-  /** When the last of them began to lack the daemon. */
-  lastAt: number;
-  /** Those of them after which a node started soundly, and a later one had the fault again. */
-  interrupted: number;
+  rounds: number;
+  /** A node started soundly between two of them. */
+  isInterrupted: boolean;
   soundSince: FindingRecord[];
   /** Since when a node that is still there has shown the cause, within its grace period. */
   settlingSince: number;
@@ -54,22 +56,30 @@ function boutsOf(oldestFirst: readonly Spell[]): Streak['bouts'] {
   return bouts;
 }
 
+function roundsIn(oldestFirst: readonly Spell[]): number {
+  let [rounds, nextAt] = [0, 0];
+  for (const { since } of oldestFirst) if (since >= nextAt) [rounds, nextAt] = [rounds + 1, since + ROUND_MS];
+  return rounds;
+}
+
 export function streakOf(cause: string, pool: readonly FindingRecord[], now: number): Streak {
-  const usualMs = usualStartIn(pool, now);
+  const tooLongMs = USUAL_STARTS_OF_A_FAULT * usualStartIn(pool, now);
   const showsFault = (spell: Spell) =>
-    leftWithFault(spell) && (isFailure(spell) || (spell.leftAt ?? 0) - spell.since >= usualMs);
+    leftWithFault(spell) && (isFailure(spell) || (spell.leftAt ?? 0) - spell.since >= tooLongMs);
   const left = pool
-    .flatMap(({ spell }) => (spell?.cause === cause && spell.isFromJoining && showsFault(spell) ? spell : []))
+    .flatMap(({ spell, openedAt }) => {
+      if (spell?.cause !== cause || !spell.isFromJoining || spell.leftAt === undefined) return [];
+      return openedAt !== undefined || showsFault(spell) ? spell : [];
+    })
     .sort((a, b) => a.since - b.since);
   const last = left.at(-1);
   const lastAt = last?.since ?? 0;
   const recent = left.filter(({ leftAt = 0 }) => leftAt > lastAt - POOL_HISTORY_MS);
   const sound = last && lastSoundStart(pool, last);
   return {
-    nodes: recent.length,
-    lastAt,
+    rounds: roundsIn(recent),
     // A pod that was already starting when the fault began shows no break in it.
-    interrupted: sound ? recent.filter(({ since }) => since < startOf(sound)).length : 0,
+    isInterrupted: sound !== undefined && recent.some(({ since }) => since < startOf(sound)),
     soundSince: pool.filter((record) => record.servedAt !== undefined && startOf(record) > lastAt),
     settlingSince: pool
       .filter(({ state, finding }) => state === 'settling' && finding.cause === cause)
@@ -85,13 +95,9 @@ export function quietAfter(leftAt: number, { bouts }: Streak): number {
 }
 
 /** Whether the sound starts since a streak show that it is over. Some nodes may have been starting soundly all along. */
-export function isOver(streak: Streak, { podRevision, spell }: FindingRecord): boolean {
-  const { nodes, lastAt, interrupted, soundSince } = streak;
-  // Each node of an earlier run also counts against the last run.
-  if ((nodes - 2 * interrupted - 1) * soundSince.length >= CONVINCING_RUNS) return true;
+export function isOver({ rounds, isInterrupted, soundSince }: Streak, { podRevision }: FindingRecord): boolean {
+  if (isInterrupted) return false;
   const isOfOtherRevision = (sound: FindingRecord) =>
     podRevision !== undefined && (sound.podRevision ?? podRevision) !== podRevision;
-  // No other node got the fault in all the time that this one had it.
-  const wasItsOwn = (spell?.leftAt ?? 0) >= lastAt + QUIET_MS;
-  return interrupted === 0 && (wasItsOwn || soundSince.some(isOfOtherRevision));
+  return (rounds - 1) * soundSince.length >= CONVINCING_RUNS || soundSince.some(isOfOtherRevision);
 }

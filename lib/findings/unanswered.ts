@@ -59,7 +59,7 @@ export function unansweredTest(
 
     // In a pool that had started no other node of late, it has been replaced, and no further one is on its way.
     const wasReplaced = () => !pool.some(({ servedAt = 0 }) => servedAt < leftAt && servedAt > now - POOL_HISTORY_MS);
-    if (streak.nodes <= 1 && (answeredAt < openedAt + unheardMs || wasReplaced())) return false;
+    if (streak.rounds <= 1 && (answeredAt < openedAt + unheardMs || wasReplaced())) return false;
     return !isOver(streak, record);
   };
 }

@@ -131,6 +131,56 @@ test("nodes that are taken back sooner than the pool's pods start are no fault",
   expect(world.events).toEqual([]);
 });
 
+test('one slow start does not hide that no later node is served', async () => {
+  const world = await paging();
+  await play(world, 25, (now) => {
+    const slow = churning(now, { lifeS: 600, everyS: 1, untilS: 0 });
+    const later = churning(now, { lifeS: 280, everyS: 100 }).filter(({ createdAt }) => secondsAt(createdAt) >= 600);
+    const pods = [
+      ...slow.map((node) => startingPod(node, now, 290)),
+      ...later.map((node) => agentPod(node, 'not-ready')),
+    ];
+    return beside([...slow, ...later], pods);
+  });
+
+  expect(pagesOf(world)).toEqual(['unready open']);
+});
+
+test('a page ends on time, though healthy nodes are later taken back while they start', async () => {
+  const world = await paging();
+  const numberOf = ({ name }) => Number(name.split('-')[1]);
+  await play(world, 46, (now) => {
+    const nodes = churning(now, { lifeS: 600, everyS: 120 }).filter(
+      (node) => numberOf(node) % 10 !== 9 || ageOf(node, now) < 80,
+    );
+    const pods = nodes.map((node) =>
+      startingPod(node, now, numberOf(node) === 2 || numberOf(node) % 10 === 9 ? 900 : 60),
+    );
+    return beside(nodes, pods);
+  });
+
+  expect(pagesOf(world)).toEqual(['unready resolved']);
+});
+
+test('bad nodes that live over an hour, with five minutes between them, are one page', async () => {
+  const world = await paging();
+  await play(world, 90, (now) => {
+    const sound = churning(now, { lifeS: 240, everyS: 240 });
+    const bad = churning(now, { lifeS: 4200, everyS: 4500 }).map((node) => ({
+      ...node,
+      name: `bad-${node.name}`,
+      uid: `bad-${node.uid}`,
+    }));
+    const pods = [
+      ...sound.map((node) => startingPod(node, now, 20)),
+      ...bad.map((node) => agentPod(node, 'image-pull')),
+    ];
+    return beside([...sound, ...bad], pods);
+  });
+
+  expect(pagesOf(world)).toEqual(['unready open']);
+});
+
 test('a fault of every second node is over once the pods that waited for it turn Ready', async () => {
   const world = await paging();
   const mendedAt = NOW + 2420 * SECOND_MS;
