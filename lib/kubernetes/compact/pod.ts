@@ -128,9 +128,17 @@ const isFailing = (pod: PodFields) =>
     ({ ready, state, lastState }) => !ready && ((state?.terminated ?? lastState?.terminated)?.exitCode ?? 0) !== 0,
   );
 
+/** Admission may have added requirements to the term with which the controller pinned the pod. */
+function unpinned(affinity: PodSpecFields['affinity']): PodSpecFields['affinity'] {
+  const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  if (!terms?.every(({ matchExpressions }) => matchExpressions?.length)) return undefined;
+  const nodeSelectorTerms = terms.map(({ matchExpressions }) => ({ matchExpressions }));
+  return { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
+}
+
 /** Those of a bound pod, less what only names its node. So all pods of a template share them. */
 const sharedConstraintsOf = ({ nodeSelector, affinity, tolerations, hostNetwork }: PodSpecFields, isDaemon: boolean) =>
-  intern(constraintsOf({ nodeSelector, affinity: isDaemon ? undefined : affinity, tolerations, hostNetwork }));
+  intern(constraintsOf({ nodeSelector, affinity: isDaemon ? unpinned(affinity) : affinity, tolerations, hostNetwork }));
 
 export function compactPod(pod: PodFields): Pod {
   const { metadata, spec, status } = pod;
