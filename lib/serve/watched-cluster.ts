@@ -14,6 +14,7 @@ import { nodeList } from '../kubernetes/protobuf/node.ts';
 import { podList } from '../kubernetes/protobuf/pod.ts';
 import { ifAllowed, OF_DAEMONSETS } from '../kubernetes/reader.ts';
 import { Mirror, type Identified, type Source } from '../kubernetes/watch/mirror.ts';
+import { PodShelf } from '../kubernetes/watch/shelf.ts';
 
 export type Sight =
   | { kind: 'listing' }
@@ -43,6 +44,7 @@ function mirrorsOf(namespace: string | undefined, onChange: (node?: string) => v
       schema: podList,
       compact: compactPod,
       nodeOf: ({ node }) => node,
+      shelf: new PodShelf(),
     }),
     events: mirror({ path: paths.events(namespace), query: OF_DAEMONSETS, compact: compactEvent, isOptional: true }),
     lifts: mirror({ ...LIFT_EVENTS, isOptional: true }),

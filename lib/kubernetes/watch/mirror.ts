@@ -4,6 +4,7 @@ import type { Compact } from '../answer.ts';
 import type { KubernetesApi } from '../api.ts';
 import { hasStatus } from '../errors.ts';
 import { ListWatcher, type WatchHandler, type WatchTimings } from './list-watcher.ts';
+import type { Shelf } from './shelf.ts';
 import type { WatchTarget } from './stream.ts';
 
 export interface Identified {
@@ -14,6 +15,8 @@ export interface Source<Item, Kept> extends WatchTarget<Item> {
   compact: Compact<Item, Kept>;
   /** The node whose service an object bears on. */
   nodeOf?: (kept: Kept) => string | undefined;
+  /** By default, a map. */
+  shelf?: Shelf<Kept>;
   /** Tried if the login may not list `path`. */
   narrowerPath?: string;
   /** A cluster can be judged without it. */
@@ -35,7 +38,7 @@ const TIMINGS: WatchTimings = { silenceMs: 30 * SECOND_MS, firstRetryMs: 500, lo
 export class Mirror<Item extends Identified, Kept> {
   readonly #source: Source<Item, Kept>;
   readonly #onChange: (node?: string) => void;
-  readonly #byUid = new Map<string, Kept>();
+  readonly #shelf: Shelf<Kept>;
   /** During a list, the objects that it has brought so far. */
   #listed: Kept[] | undefined;
   #state: MirrorState = { kind: 'unread' };
@@ -49,6 +52,7 @@ export class Mirror<Item extends Identified, Kept> {
   constructor(source: Source<Item, Kept>, onChange: (node?: string) => void) {
     this.#source = source;
     this.#onChange = onChange;
+    this.#shelf = source.shelf ?? new Map<string, Kept>();
     this.#path = source.path;
   }
 
@@ -75,11 +79,17 @@ export class Mirror<Item extends Identified, Kept> {
   }
 
   values(): Kept[] {
-    return [...this.#byUid.values()];
+    // A list that grows to 150,000 items leaves twice its size behind.
+    const values = new Array<Kept>(this.#shelf.size);
+    let count = 0;
+    this.#shelf.forEach((kept) => (values[count++] = kept));
+    return values;
   }
 
   where(isWanted: (kept: Kept) => boolean): Kept[] {
-    return this.#byUid.values().filter(isWanted).toArray();
+    const wanted: Kept[] = [];
+    this.#shelf.forEach((kept) => isWanted(kept) && wanted.push(kept));
+    return wanted;
   }
 
   /** Lists it anew, and then watches it. Resolves once the watch is open, or it is clear that it will not be. */
@@ -116,7 +126,7 @@ export class Mirror<Item extends Identified, Kept> {
         this.#heardAt = this.#listedAt;
       },
       present: (item) => this.#store(item),
-      deleted: ({ metadata }) => this.#remove(metadata?.uid ?? ''),
+      deleted: (item) => this.#remove(item.metadata?.uid ?? '', this.#source.compact(item)),
       heard: () => {
         this.#heardAt = Date.now();
         if (this.#state.kind !== 'watching') this.#settle({ kind: 'watching' });
@@ -132,32 +142,32 @@ export class Mirror<Item extends Identified, Kept> {
   #store(item: Item): void {
     const uid = item.metadata?.uid ?? '';
     const kept = this.#source.compact(item);
-    const known = this.#byUid.get(uid);
+    const known = this.#shelf.get(uid, kept);
     if (kept === undefined) {
-      this.#remove(uid);
+      this.#remove(uid, known);
     } else if (known !== undefined && isDeepStrictEqual(kept, known)) {
       // A kubelet's heartbeat changes nothing in the model. An equal object is dropped while it is young and cheap to collect.
       this.#listed?.push(known);
     } else {
       this.#listed?.push(kept);
-      // Otherwise the map would keep its first copy of the UID, beside that of the new object.
-      this.#byUid.delete(uid);
-      this.#byUid.set(uid, kept);
+      this.#shelf.set(uid, kept);
       this.#onChange(this.#source.nodeOf?.(kept));
     }
   }
 
   #keepOnly(listed: readonly Kept[]): void {
     // A list has each object once. After a working watch it lacks none, and a set of 150,000 pods takes 10 MB to build.
-    if (listed.length === this.#byUid.size) return;
+    if (listed.length === this.#shelf.size) return;
     const present = new Set(listed);
-    for (const [uid, kept] of this.#byUid) if (!present.has(kept)) this.#remove(uid);
+    const gone: [string, Kept][] = [];
+    this.#shelf.forEach((kept, uid) => present.has(kept) || gone.push([uid, kept]));
+    for (const [uid, kept] of gone) this.#remove(uid, kept);
   }
 
-  #remove(uid: string): void {
-    const kept = this.#byUid.get(uid);
+  #remove(uid: string, like: Kept | undefined): void {
+    const kept = this.#shelf.get(uid, like);
     if (kept === undefined) return;
-    this.#byUid.delete(uid);
+    this.#shelf.delete(uid, kept);
     this.#onChange(this.#source.nodeOf?.(kept));
   }
 
@@ -169,7 +179,7 @@ export class Mirror<Item extends Identified, Kept> {
       this.#follow(api, narrowerPath);
     } else if (isListRefused && isOptional) {
       this.stop();
-      this.#byUid.clear();
+      this.#shelf.clear();
       this.#settle({ kind: 'forbidden' });
     } else if (!wasListing && hasStatus(error, 403, 405)) {
       this.stop();
