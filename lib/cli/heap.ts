@@ -13,7 +13,7 @@ export function keepHeapSmall(growthPercent = 30): void {
 }
 
 /** Less than a scan of the largest fleet leaves behind, and more than a quiet minute does. */
-const TOLERATED_GROWTH_BYTES = 8e6;
+const TOLERATED_GROWTH_BYTES = 4e6;
 const CHECK_EVERY_MS = 500;
 
 const oldGenerationBytes = () =>
