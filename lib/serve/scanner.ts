@@ -17,6 +17,7 @@ import { totalsOf } from '../scan/summary.ts';
 import { History } from './history.ts';
 import { LatestScan, SCAN_ALLOWANCE_MS, type ServedScan } from './latest-scan.ts';
 import { NodeSeconds } from './node-seconds.ts';
+import { withStartsAbridged } from './starting-pods.ts';
 import type { WatchedCluster } from './watched-cluster.ts';
 
 export interface ScannerOptions extends Omit<ScanOptions, 'filename' | 'now'> {
@@ -135,6 +136,7 @@ export class Scanner {
     const judged = { ...judgeLive(view, options, settings, now, memory), source, target };
     judged.warnings.push(...clockWarnings(api.clock), ...(unwatched.length > 0 ? [unwatchedWarning(unwatched)] : []));
     if (this.#history.isEmpty) await confirmGaps(judged, new LiveCluster(api));
+    judged.faults = withStartsAbridged(judged.faults, now);
     const survey = surveyOf(judged, settings, memory);
     const result = this.#history.apply(judged);
 
@@ -147,7 +149,7 @@ export class Scanner {
   async #publish({ result }: Scan, now: number): Promise<void> {
     const { coverage: daemonSets, faults, unjudged, warnings, omissions } = result;
     const judgedAt = timestamp(now);
-    // Where nodes are brief, thousands of pods are starting at any time. Only the page describes those.
+    // Only the page needs the others, of which there can be thousands.
     const open = findingsAmong(
       faults.filter((fault) => !isSettling(fault, result.now)),
       result,
