@@ -93,10 +93,9 @@ export function terminationOf(pod: DrainPod, { node }: NodeSnapshot, now: number
   const subject = podId(pod);
   if (isLost(node)) return { subject, because: 'it cannot end while the node does not report', outlook: 'uncertain' };
   if (now <= deleteBy) return { subject, because: 'it is shutting down', outlook: 'passing' };
-  const because =
-    finalizers.length > 0
-      ? `it is kept by the finalizer ${finalizers.join(' and ')}`
-      : `it should have ended by ${timestamp(deleteBy)}, and the kubelet has not confirmed that`;
+  const because = finalizers
+    ? `it is kept by the finalizer ${finalizers.join(' and ')}`
+    : `it should have ended by ${timestamp(deleteBy)}, and the kubelet has not confirmed that`;
   return { subject, because, outlook: 'uncertain' };
 }
 
