@@ -12,6 +12,7 @@ import {
   POOL_HISTORY_MS,
   poolKey,
   poolKeyOf,
+  roundsIn,
   successionIn,
   usualStartIn,
   type NeverServed,
@@ -105,8 +106,8 @@ const nodesIn = ({ length }: readonly Spell[]) =>
 
 /** Pods that may only have been starting need more proof: one node can be taken back early, and its successor be slow. */
 const WITHOUT_FAILURE = { nodes: 2, graces: 4 / 3 };
-/** So many unserved nodes in a row are a fault, however slowly the pool's pods have started before. */
-const NODES_AT_ANY_PACE = 5;
+/** So many rounds of unserved nodes in a row are a fault, however slowly the pool's pods have started before. */
+const ROUNDS_AT_ANY_PACE = 5;
 
 /** A shorter spell says nothing: it may be a node that went just after it came, or one that was shutting down. */
 export const isTelling = ({ since, leftAt = since }: Spell, settings: JudgingSettings, graceMs = 0): boolean =>
@@ -168,7 +169,7 @@ function outlivingNodes(alike: readonly Current[], history: readonly FindingReco
   const from = Math.max(countsFrom, now - POOL_HISTORY_MS);
   const recent = left.filter(({ leftAt = 0 }) => leftAt > from);
   // A node that was taken back sooner than the pool's pods start would have had none in any case.
-  const usualMs = isFailure(fault) || recent.length >= NODES_AT_ANY_PACE ? 0 : usualStartIn(history, now);
+  const usualMs = isFailure(fault) || roundsIn(recent) >= ROUNDS_AT_ANY_PACE ? 0 : usualStartIn(history, now);
   const counted = recent.filter(({ since, leftAt = 0 }) => leftAt - since >= usualMs);
   const outwaiting = isFailure(fault) ? [] : outwaitingSoundStarts(alike, left, history, { graceMs, now });
   if (counted.length < fewestNodes) return outwaiting;

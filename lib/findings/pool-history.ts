@@ -73,6 +73,14 @@ export function usualStartIn(history: readonly FindingRecord[], now: number): nu
   return startsMs.sort((a, b) => a - b)[Math.ceil(startsMs.length / 2) - 1] ?? 0;
 }
 
+/** Nodes that join within a minute tend to be of one kind and to share their fate, and so count as one round. */
+export function roundsIn(spells: readonly Spell[]): number {
+  let [rounds, nextAt] = [0, 0];
+  for (const { since } of spells.toSorted((a, b) => a.since - b.since))
+    if (since >= nextAt) [rounds, nextAt] = [rounds + 1, since + MINUTE_MS];
+  return rounds;
+}
+
 /** A pod that was merely unready for a shorter time may have been starting. */
 export const leftWithFault = (spell: Spell): boolean =>
   spell.leftAt !== undefined && (isFailure(spell) || spell.leftAt - spell.since >= MINUTE_MS);

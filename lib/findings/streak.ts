@@ -1,7 +1,7 @@
 // A fault may strike only some of a pool's nodes, so a sound start need not mean that it is over.
 
-import { MINUTE_MS } from '../base/time.ts';
-import { leftWithFault, POOL_HISTORY_MS, usualStartIn } from './pool-history.ts';
+import { latestOf, MINUTE_MS } from '../base/time.ts';
+import { joiningStartsIn, leftWithFault, POOL_HISTORY_MS, roundsIn } from './pool-history.ts';
 import type { FindingRecord } from './record.ts';
 import { isFailure, type Spell } from './spell.ts';
 
@@ -29,10 +29,6 @@ export function lastSoundStart(
  * the first, times the sound nodes, come to this, that chance is about 3% for a fault of up to half of the nodes.
  */
 export const CONVINCING_RUNS = 12;
-/** Nodes that join together tend to be of one kind, and so count as one round. */
-const ROUND_MS = MINUTE_MS;
-/** Half of all sound starts take longer than the usual one, and a node can be taken back during any. */
-const USUAL_STARTS_OF_A_FAULT = 2;
 
 /** The last nodes of a pool that left with one cause, and the starts around them. */
 export interface Streak {
@@ -56,14 +52,13 @@ function boutsOf(oldestFirst: readonly Spell[]): Streak['bouts'] {
   return bouts;
 }
 
-function roundsIn(oldestFirst: readonly Spell[]): number {
-  let [rounds, nextAt] = [0, 0];
-  for (const { since } of oldestFirst) if (since >= nextAt) [rounds, nextAt] = [rounds + 1, since + ROUND_MS];
-  return rounds;
-}
-
 export function streakOf(cause: string, pool: readonly FindingRecord[], now: number): Streak {
-  const tooLongMs = USUAL_STARTS_OF_A_FAULT * usualStartIn(pool, now);
+  const slowestMs = latestOf(
+    0,
+    joiningStartsIn(pool, now).map(({ ms }) => ms),
+  );
+  // A node can be taken back during a sound start that is slower than any so far, and is found gone a little later.
+  const tooLongMs = slowestMs + Math.max(slowestMs / 2, MINUTE_MS);
   const showsFault = (spell: Spell) =>
     leftWithFault(spell) && (isFailure(spell) || (spell.leftAt ?? 0) - spell.since >= tooLongMs);
   const left = pool

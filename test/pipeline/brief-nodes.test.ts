@@ -131,6 +131,23 @@ test("nodes that are taken back sooner than the pool's pods start are no fault",
   expect(world.events).toEqual([]);
 });
 
+test('nor are five that joined and were taken back together', async () => {
+  const world = await paging();
+  const batchAt = (atS, lifeS, now) =>
+    churning(now - atS * SECOND_MS, { everyS: 1, untilS: 4, lifeS, pool: `spot-${atS}` }).map(({ name, createdAt }) =>
+      inPool('spot', name, { createdAt: createdAt + atS * SECOND_MS }),
+    );
+  await play(world, 25, (now) => {
+    const nodes = [...batchAt(0, 500, now), ...batchAt(600, 260, now), ...batchAt(870, 600, now)];
+    return beside(
+      nodes,
+      nodes.map((node) => startingPod(node, now, 280)),
+    );
+  });
+
+  expect(world.events).toEqual([]);
+});
+
 test('one slow start does not hide that no later node is served', async () => {
   const world = await paging();
   await play(world, 25, (now) => {
