@@ -5,7 +5,7 @@ import { isAgentKeptOff } from '../coverage/gaps.ts';
 import type { Judgement } from '../coverage/judge.ts';
 import type { AffinityTerm, ClusterView, Node } from '../coverage/model.ts';
 import { poolOf } from '../coverage/pools.ts';
-import { canRunDaemons, isReady, isUserWorkload } from '../coverage/predicates.ts';
+import { canRunDaemons, isReady, isServing, isUserWorkload } from '../coverage/predicates.ts';
 import { entriesFor, isDeclared, requires } from '../coverage/required.ts';
 import type { JudgingSettings, Memory, RuleContext } from '../coverage/rule.ts';
 import type { CauseName, RuleName } from '../coverage/rules/index.ts';
@@ -113,7 +113,12 @@ function countsOn(
   return [...pools.values()];
 }
 
-export function surveyOf({ fleet, faults }: Surveyed, settings: JudgingSettings, memory?: Memory): Survey {
+/** The pod itself shows this, and it serves from the moment that it turns Ready. */
+const isMerelyUnready = ({ cause, pod }: Fault) =>
+  cause === ('not-ready' satisfies CauseName) && pod !== undefined && !isServing(pod);
+
+export function surveyOf({ fleet, faults: all }: Surveyed, settings: JudgingSettings, memory?: Memory): Survey {
+  const faults = all.filter((fault) => !isMerelyUnready(fault));
   const pools = countsOn(fleet.view.nodes, { fleet, faults }, settings, memory);
   return {
     pools,

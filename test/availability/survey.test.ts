@@ -31,3 +31,10 @@ test('an absent DaemonSet that has come back since the scan is counted once', ()
 
   expect(surveyOf(scan, settingsWith({ required })).poolsAfter(since)).toEqual(counts(1, 1, 0));
 });
+
+test('a pod that turns Ready between two scans serves from then on', () => {
+  const scan = judged({ daemonSets: [agent], nodes: [kept], pods: [agentPod(kept, 'not-ready')] });
+  const since = changed([kept.name], { nodes: [kept], pods: [agentPod(kept, 'serving')] });
+
+  expect(surveyOf(scan, settingsWith()).poolsAfter(since)).toEqual(counts(1, 0, 0));
+});
