@@ -14,6 +14,7 @@ import type { ScanResult } from '../scan/scan.ts';
 import type { Settings } from '../settings/settings.ts';
 import { surplusAmong } from './departed-nodes.ts';
 import { spareAmong, startBefore } from './sound-starts.ts';
+import { withoutTextOfStart, withStartsAbridged } from './starting-pods.ts';
 
 /** The `for` of the alert rule for critical findings. */
 const ALERTS_AFTER_MS = 2 * MINUTE_MS;
@@ -104,7 +105,7 @@ export class History {
     const alerts = new Set(open.values().map(alertOf));
     for (const [id, fault] of this.#unanswered) if (!alerts.has(alertOf(fault))) open.set(id, fault);
     this.#open = open;
-    return { ...scan, faults: [...open.values(), ...settling] };
+    return { ...scan, faults: [...open.values(), ...withStartsAbridged(settling)] };
   }
 
   #unansweredAmong(records: readonly FindingRecord[], { fleet, now }: ScanResult): Map<string, Fault> {
@@ -163,7 +164,7 @@ export class History {
     for (const id of steps.ids) {
       const next = steps.next(id, records.get(id));
       // There is no bus to take its events.
-      if (next) records.set(id, next.unannounced.length > 0 ? { ...next, unannounced: [] } : next);
+      if (next) records.set(id, next.unannounced.length > 0 ? { ...next, unannounced: [] } : withoutTextOfStart(next));
     }
     for (const { id, resolvedAt = now, isKeptForPool } of records.values()) {
       const keptMs = isKeptForPool || this.#unanswered.has(id) ? SUCCESSION_HISTORY_MS : POOL_HISTORY_MS;

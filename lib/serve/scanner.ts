@@ -17,7 +17,6 @@ import { totalsOf } from '../scan/summary.ts';
 import { History } from './history.ts';
 import { LatestScan, SCAN_ALLOWANCE_MS, type ServedScan } from './latest-scan.ts';
 import { NodeSeconds } from './node-seconds.ts';
-import { withStartsAbridged } from './starting-pods.ts';
 import type { WatchedCluster } from './watched-cluster.ts';
 
 export interface ScannerOptions extends Omit<ScanOptions, 'filename' | 'now'> {
@@ -136,7 +135,6 @@ export class Scanner {
     const judged = { ...judgeLive(view, options, settings, now, memory), source, target };
     judged.warnings.push(...clockWarnings(api.clock), ...(unwatched.length > 0 ? [unwatchedWarning(unwatched)] : []));
     if (this.#history.isEmpty) await confirmGaps(judged, new LiveCluster(api));
-    judged.faults = withStartsAbridged(judged.faults, now);
     const survey = surveyOf(judged, settings, memory);
     const result = this.#history.apply(judged);
 

@@ -44,8 +44,9 @@ export async function serve(options: ServeOptions): Promise<never> {
 
   const trimHeap = keepTrimmingHeap();
   for (;;) {
+    // On both sides, so that the garbage of a scan and that of drawing the map never add up.
+    trimHeap();
     await scanner.step();
-    // Before a request for the map adds its garbage to that of a scan.
     trimHeap();
     await sleep(STEP_MS);
   }

@@ -41,7 +41,9 @@ export async function startServe(workspace: Workspace, [node, launcher]: string[
   const child = workspace.spawn({ command: [node, ...nodeFlags, launcher, 'serve', `--port=${port}`], env });
   for (const stream of [child.stdout, child.stderr]) stream.resume();
 
-  const get = async (path: string) => (await fetch(`http://${LOOPBACK}:${port}${path}`)).text();
+  // On a slow machine a scan outlasts the keep-alive time, and unlike a browser, `fetch` does not try again.
+  const headers = { Connection: 'close' };
+  const get = async (path: string) => (await fetch(`http://${LOOPBACK}:${port}${path}`, { headers })).text();
   // Once a second, since the answers count towards its processor time.
   const metric = async (name: string) =>
     new RegExp(`^${name}.* (\\d+)$`, 'm').exec(await sleep(SECOND_MS).then(() => get('/metrics')))?.[1];
