@@ -14,6 +14,8 @@ export function keepHeapSmall(growthPercent = 30): void {
 
 /** Less than a scan of the largest fleet leaves behind, and more than a quiet minute does. */
 const TOLERATED_GROWTH_BYTES = 4e6;
+/** Below this, a collection before each scan would cost more processor time than its memory is worth. */
+const LARGE_HEAP_BYTES = 85e6;
 const CHECK_EVERY_MS = 500;
 
 const oldGenerationBytes = () =>
@@ -21,20 +23,27 @@ const oldGenerationBytes = () =>
     .filter(({ space_name }) => space_name !== 'new_space')
     .reduce((sum, { space_used_size }) => sum + space_used_size, 0);
 
+export interface Heap {
+  /** At once, if it has grown. */
+  trim: () => void;
+  /** For when much has become garbage without any growth. */
+  makeRoom: () => void;
+}
+
 /**
  * For a command that runs for good: closes the holes that deleted pods leave, and gives the empty pages back. By itself,
- * V8 does that only once the process is idle, which on a cluster that scales it never is. The function that it
- * returns does so at once.
+ * V8 does that only once the process is idle, which on a cluster that scales it never is.
  */
-export function keepTrimmingHeap(): () => void {
+export function keepTrimmingHeap(): Heap {
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc') as NodeJS.GCFunction;
   let liveBytes = 0;
-  function trim(): void {
-    if (oldGenerationBytes() < liveBytes + TOLERATED_GROWTH_BYTES) return;
+  function collectAbove(bytes: number): void {
+    if (oldGenerationBytes() < bytes) return;
     collect({ type: 'major', execution: 'sync', flavor: 'last-resort' });
     liveBytes = oldGenerationBytes();
   }
+  const trim = () => collectAbove(liveBytes + TOLERATED_GROWTH_BYTES);
   setInterval(trim, CHECK_EVERY_MS).unref();
-  return trim;
+  return { trim, makeRoom: () => collectAbove(LARGE_HEAP_BYTES) };
 }

@@ -13,7 +13,7 @@ import { causeOf } from '../scan/outcome.ts';
 import type { ScanResult } from '../scan/scan.ts';
 import type { Settings } from '../settings/settings.ts';
 import { surplusAmong } from './departed-nodes.ts';
-import { spareAmong, startBefore } from './sound-starts.ts';
+import { spareAmong, startsOfRelapsed, tombstoneBefore, type Start } from './sound-starts.ts';
 import { withoutTextOfStart, withStartsAbridged } from './starting-pods.ts';
 
 /** The `for` of the alert rule for critical findings. */
@@ -40,6 +40,7 @@ export class History {
   /** By DaemonSet and ID. No finding rests on the history of another DaemonSet. */
   readonly #records = new Map<string | undefined, Map<string, FindingRecord>>();
   #lastFleet: Fleet | undefined;
+  #starts = new Map<string, Start>();
   #memory: Memory = new Map();
   /** The fault of each open finding, as it last showed. Absent before the first scan. */
   #open: Map<string, Fault> | undefined;
@@ -61,7 +62,10 @@ export class History {
     this.#lastFleet = undefined;
   }
 
+  /** Begins a scan, and lets go of the last one's fleet. */
   remember(view: ClusterView, settings: Settings, now: number): Memory {
+    this.#starts = this.#lastFleet ? startsOfRelapsed(view.pods, this.#lastFleet) : new Map<string, Start>();
+    this.#lastFleet = undefined;
     const memory = remember({ fleet: new Fleet(view), settings, now, memory: this.#memory });
     this.#memory = new Map([...memory].filter(([, { goneAt = now }]) => now - goneAt < REMEMBERED_MS));
     return this.#memory;
@@ -157,8 +161,9 @@ export class History {
   #step(scan: ScanResult, records = new Map<string, FindingRecord>()) {
     const { faults, settings, now } = scan;
     for (const fault of faults) {
-      const start = !records.has(fault.id) && this.#lastFleet && startBefore(fault, this.#lastFleet, settings);
-      if (start) records.set(fault.id, start);
+      const start = this.#starts.get(fault.pod?.uid ?? '');
+      const tombstone = start && !records.has(fault.id) && tombstoneBefore(fault, start, settings);
+      if (tombstone) records.set(fault.id, tombstone);
     }
     const steps = findingSteps(scan, records, settings);
     for (const id of steps.ids) {

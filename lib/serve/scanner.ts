@@ -24,6 +24,8 @@ export interface ScannerOptions extends Omit<ScanOptions, 'filename' | 'now'> {
   /** The name of the context. */
   source: string;
   target: CommandTarget;
+  /** Called at the start of a scan, once the last one is garbage. */
+  makeRoom?: () => void;
 }
 
 interface Scan {
@@ -132,6 +134,7 @@ export class Scanner {
 
     const startedAt = performance.now();
     const memory = this.#history.remember(view, settings, now);
+    this.#dropLastScan();
     const judged = { ...judgeLive(view, options, settings, now, memory), source, target };
     judged.warnings.push(...clockWarnings(api.clock), ...(unwatched.length > 0 ? [unwatchedWarning(unwatched)] : []));
     if (this.#history.isEmpty) await confirmGaps(judged, new LiveCluster(api));
@@ -142,6 +145,14 @@ export class Scanner {
     this.#countedChanges = changes;
     this.nodeSeconds.surveyed(survey.pools, readAt);
     await this.#publish(this.#last, now);
+  }
+
+  /** It holds pods that have gone since. No request is answered until the new scan has taken its place. */
+  #dropLastScan(): void {
+    if (!this.#last) return;
+    this.#last = undefined;
+    this.latest.failed('a scan is under way');
+    this.#options.makeRoom?.();
   }
 
   async #publish({ result }: Scan, now: number): Promise<void> {

@@ -4,7 +4,8 @@
 import { latest } from '../base/time.ts';
 import type { Fault } from '../coverage/fault.ts';
 import type { Fleet } from '../coverage/fleet.ts';
-import { isServing } from '../coverage/predicates.ts';
+import type { Pod } from '../coverage/model.ts';
+import { daemonSetIdOf, isServing } from '../coverage/predicates.ts';
 import { graceOf, type JudgingSettings, type RuleContext } from '../coverage/rule.ts';
 import { ruleNamed, type CauseName } from '../coverage/rules/index.ts';
 import { unready } from '../coverage/rules/unready.ts';
@@ -69,18 +70,32 @@ export const spareAmong = (
     return passed.filter((record) => !telling.has(record) && !isRecentBlip(record, context));
   });
 
-/** The tombstone of the start that this fault is a relapse of, as its pod showed that in the last scan. */
-export function startBefore(fault: Fault, lastFleet: Fleet, settings: JudgingSettings): FindingRecord | undefined {
-  const { id, daemonSetId = '', nodeName = '' } = fault;
-  const { node, pods } = lastFleet.placement(daemonSetId, nodeName);
-  const pod = pods.find((each) => each.uid === fault.pod?.uid && isServing(each));
-  const servedAt = pod?.ready?.since;
-  if (!pod || servedAt === undefined) return undefined;
-  const since = Math.min(servedAt, latest(pod.createdAt, node?.ready?.since));
+export interface Start {
+  since: number;
+  servedAt: number;
+}
+
+/** By UID, the starts of the daemon pods that served in the last scan and no longer do. Only that scan shows them. */
+export function startsOfRelapsed(pods: readonly Pod[], lastFleet: Fleet): Map<string, Start> {
+  const starts = new Map<string, Start>();
+  for (const pod of pods) {
+    if (isServing(pod) && !pod.problem) continue;
+    const { node, pods: own } = lastFleet.placement(daemonSetIdOf(pod) ?? '', pod.node ?? '');
+    const servedAt = own.find((each) => each.uid === pod.uid && isServing(each))?.ready?.since;
+    if (servedAt === undefined) continue;
+    starts.set(pod.uid, { since: Math.min(servedAt, latest(pod.createdAt, node?.ready?.since)), servedAt });
+  }
+  return starts;
+}
+
+/** The tombstone of its pod's start, if this fault is a relapse of that. */
+export function tombstoneBefore(fault: Fault, start: Start, settings: JudgingSettings): FindingRecord | undefined {
+  const { id, pod } = fault;
+  const { since, servedAt } = start;
   const graceMs = graceOf(unready, settings);
   // A pod that took longer than that to turn Ready has only regained its readiness.
   if (servedAt - since >= graceMs || fault.since - servedAt >= graceMs) return undefined;
-  const spell = { rule: unready.name, cause: 'not-ready' satisfies CauseName, podUid: pod.uid, since, servedAt };
+  const spell = { rule: unready.name, cause: 'not-ready' satisfies CauseName, podUid: pod?.uid, since, servedAt };
   return {
     ...{ version: 1, id, state: 'resolved', spell, servedAt, revision: 0 },
     // The fault's own record replaces these.

@@ -53,6 +53,17 @@ test('a change is judged before the interval is over, and without another list',
   expect(lists('pods')).toBe(1);
 });
 
+test('no request finds it blind between one scan and the next', async () => {
+  const seen = [];
+  const makeRoom = () => setImmediate(() => seen.push(scanner.latest.state().kind));
+  await start({ interval: HOUR_MS, makeRoom });
+
+  toy.put(unreadyPod('b'));
+
+  await stepUntil('it has scanned again', () => seen.length > 0);
+  expect(seen[0]).toBe('current');
+});
+
 test('a spell that begins and ends between two scans is counted', async () => {
   // The first scan takes a minute, so the next waits.
   let calls = 0;

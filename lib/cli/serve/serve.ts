@@ -35,19 +35,18 @@ export async function serve(options: ServeOptions): Promise<never> {
 
   const cluster = new WatchedCluster(clientOf(connection), reconnect, options.namespace);
   const target = targetOf(options, connection.pinned);
-  const scanner = new Scanner(cluster, { ...options, source: context, target }, log);
+  const { trim, makeRoom } = keepTrimmingHeap();
+  const scanner = new Scanner(cluster, { ...options, source: context, target, makeRoom }, log);
   const server = await serveEndpoints(scanner, options);
   log(`Listening on ${urlOf(server.address() as AddressInfo)}`);
   // The first process of a container ignores a signal that it does not handle. Nothing here needs finishing.
   const stop = (): void => process.exit(exit.clean);
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, stop);
 
-  const trimHeap = keepTrimmingHeap();
   for (;;) {
-    // On both sides, so that the garbage of a scan and that of drawing the map never add up.
-    trimHeap();
     await scanner.step();
-    trimHeap();
+    // Before a request for the map adds its garbage to that of a scan.
+    trim();
     await sleep(STEP_MS);
   }
 }
